@@ -1,0 +1,1 @@
+//! Benchmarks of corehum's kernels and models.

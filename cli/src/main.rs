@@ -1,0 +1,3 @@
+//! The `corehum` command.
+
+fn main() {}

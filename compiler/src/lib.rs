@@ -1,0 +1,1 @@
+//! Compiles safetensors models into corehum plans.

@@ -1,0 +1,1 @@
+//! SIMD kernels for NEON, AVX2 and AVX-512.

@@ -1,0 +1,1 @@
+//! Turns diagnoses over time into alarms.

@@ -1,0 +1,1 @@
+//! Reads recordings as windows of samples at a plan's rate.
