@@ -1,0 +1,132 @@
+//! The header of a WAV file: RIFF, RIFX, RF64 and BW64.
+//!
+//! It is walked here because it has to be read from pipes, without seeking, and with lengths that are placeholders.
+
+use std::io::{self, ErrorKind, Read};
+
+use super::pcm::{Extent, Pcm, PcmFormat};
+use crate::{
+    Channel, Encoding, Error, Recording, Resolution, Result, encoding::Kind, error::invalid, recording::Stream,
+};
+
+const INTEGER: u64 = 1;
+const FLOAT: u64 = 3;
+const EXTENSIBLE: u64 = 0xfffe;
+
+pub(crate) fn open(mut stream: Stream, channel: Option<&Channel>) -> Result<Recording> {
+    let (format, resolution, extent) = read_header(&mut stream).map_err(|error| match error {
+        Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
+            Error::Invalid("the WAV file ends in its header, before any samples".into())
+        }
+        other => other,
+    })?;
+    let pcm = Pcm::new(stream, format, extent, channel)?;
+    Recording::new(pcm.info(resolution), pcm)
+}
+
+/// Whether `bytes` begin with a plausible chunk: a printable name and a length below 16 MiB.
+pub(super) fn starts_with_chunk(bytes: &[u8]) -> bool {
+    bytes.len() >= 8
+        && bytes[..4].iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte))
+        && bytes[7] == 0
+}
+
+/// The start of a chunk, with its byte order.
+struct Fields {
+    bytes: Vec<u8>,
+    big_endian: bool,
+}
+
+impl Fields {
+    fn read(stream: &mut Stream, length: u64, big_endian: bool) -> io::Result<Self> {
+        let mut bytes = vec![0; length as usize];
+        stream.read_exact(&mut bytes)?;
+        Ok(Self { bytes, big_endian })
+    }
+
+    /// The unsigned number of `size` bytes at `offset`, or 0 if the chunk is too short to hold it.
+    fn number(&self, offset: usize, size: usize) -> u64 {
+        let field = Encoding::new(Kind::Unsigned, size, self.big_endian).zip(self.bytes.get(offset..offset + size));
+        field.map_or(0, |(encoding, bytes)| encoding.value(bytes) as u64)
+    }
+}
+
+/// Reads up to the first sample.
+fn read_header(stream: &mut Stream) -> Result<(PcmFormat, Option<Resolution>, Extent)> {
+    let mut riff = Fields::read(stream, 12, false)?;
+    riff.big_endian = riff.bytes.starts_with(b"RIFX");
+    if !riff.bytes.ends_with(b"WAVE") {
+        invalid!("this RIFF file is not WAV audio");
+    }
+    let (mut format, mut long_sizes, mut position) = (None, None, 12u64);
+    loop {
+        let header = Fields::read(stream, 8, riff.big_endian)?;
+        let (name, size) = (&header.bytes[..4], header.number(4, 4));
+        position += 8;
+        if name == b"data" {
+            let Some((format, resolution)): Option<(PcmFormat, _)> = format else {
+                invalid!("the WAV file has no format chunk before its samples");
+            };
+            let frame_bytes = (format.encoding.bytes() * format.channels) as u64;
+            let (riff_size, size) = long_sizes.unwrap_or((riff.number(4, 4), size));
+            let extent = match size {
+                0 => Extent::Unfinished,
+                size if long_sizes.is_none() && is_placeholder(size, frame_bytes) => Extent::Unknown,
+                size if riff_size.saturating_add(7) > position.saturating_add(size) => {
+                    Extent::Frames(size / frame_bytes)
+                }
+                size => Extent::AtLeast(size / frame_bytes),
+            };
+            return Ok((format, resolution, extent));
+        }
+        let start = Fields::read(stream, size.min(40), riff.big_endian)?;
+        match name {
+            b"fmt " => format = Some(parse_format(&start)?),
+            b"ds64" => long_sizes = Some((start.number(0, 8), start.number(8, 8))),
+            _ => {}
+        }
+        let padded = size.next_multiple_of(2);
+        io::copy(&mut stream.by_ref().take(padded - start.bytes.len() as u64), &mut io::sink())?;
+        position += padded;
+    }
+}
+
+/// Writers that cannot seek put a length just below 2 or 4 GiB, which some round down to whole frames.
+fn is_placeholder(size: u64, frame_bytes: u64) -> bool {
+    const GSTREAMER: u64 = 0x7fff_0000;
+    const SOX: u64 = 0x7fff_f000;
+    const ARECORD: u64 = 0x8000_0000;
+    size >= 0xffff_ff00 || [GSTREAMER, SOX, ARECORD].iter().any(|mark| (mark - frame_bytes..=*mark).contains(&size))
+}
+
+fn parse_format(chunk: &Fields) -> Result<(PcmFormat, Option<Resolution>)> {
+    let (mut code, channels, rate) = (chunk.number(0, 2), chunk.number(2, 2), chunk.number(4, 4));
+    let (frame_bytes, mut bits) = (chunk.number(12, 2), chunk.number(14, 2));
+    if code == EXTENSIBLE {
+        code = chunk.number(24, 4);
+        bits = Some(chunk.number(18, 2)).filter(|valid| (1..bits).contains(valid)).unwrap_or(bits);
+    }
+    let name = match code {
+        INTEGER | FLOAT => None,
+        2 | 0x11 => Some("ADPCM".to_owned()),
+        6 => Some("A-law".to_owned()),
+        7 => Some("µ-law (mu-law)".to_owned()),
+        0x55 => Some("MP3".to_owned()),
+        code => Some(format!("format {code:#06x}")),
+    };
+    if let Some(name) = name {
+        invalid!("WAV audio in {name} is not read; convert it to integer or float PCM");
+    }
+    let bytes = frame_bytes.checked_div(channels).filter(|bytes| bytes * channels == frame_bytes).unwrap_or(0);
+    let kind = match (code, bytes) {
+        (FLOAT, _) => Kind::Float,
+        (_, 1) => Kind::Unsigned,
+        _ => Kind::Signed,
+    };
+    let encoding = Encoding::new(kind, bytes as usize, chunk.big_endian).filter(|_| (1..=8 * bytes).contains(&bits));
+    let Some(encoding) = encoding else {
+        invalid!("the WAV header is damaged: it gives {channels} channels of {bits} bits in {frame_bytes} bytes");
+    };
+    let resolution = encoding.resolution().map(|_| Resolution::of_bits(bits as u32));
+    Ok((PcmFormat { encoding, channels: channels as usize, rate: rate as f64 }, resolution))
+}

@@ -1,0 +1,137 @@
+//! How one sample is stored in bytes.
+
+use std::str::FromStr;
+
+use crate::{Error, Result, error::invalid};
+
+/// The limits of the converter behind integer samples, in the samples' own units.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Resolution {
+    /// The magnitude at which samples clip.
+    pub full_scale: f32,
+    /// The distance between neighbouring values.
+    pub step: f32,
+}
+
+impl Resolution {
+    /// The resolution of `bits`-bit PCM that has been scaled to ±1.
+    pub fn of_bits(bits: u32) -> Self {
+        Self { full_scale: 1.0, step: 0.5f32.powi(bits as i32 - 1) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Signed,
+    Unsigned,
+    Float,
+}
+
+/// A binary sample format. It parses from names such as `s16le`, `s24le`, `s32be`, `u8` and `f32le`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding {
+    kind: Kind,
+    bytes: usize,
+    big_endian: bool,
+}
+
+impl Encoding {
+    pub(crate) fn new(kind: Kind, bytes: usize, big_endian: bool) -> Option<Self> {
+        let exists = if kind == Kind::Float { matches!(bytes, 4 | 8) } else { matches!(bytes, 1..=4 | 8) };
+        exists.then_some(Self { kind, bytes, big_endian })
+    }
+
+    /// The size of one sample.
+    pub fn bytes(self) -> usize {
+        self.bytes
+    }
+
+    /// The resolution of what [`decode`](Self::decode) gives. Floats have none.
+    pub fn resolution(self) -> Option<Resolution> {
+        (self.kind != Kind::Float).then(|| Resolution::of_bits(8 * self.bytes as u32))
+    }
+
+    /// Appends one channel, counted from 0, of whole interleaved `frames` to `samples`. Integers are scaled to ±1.
+    ///
+    /// # Panics
+    /// If `channel` is not below `channels`.
+    pub fn decode(self, frames: &[u8], channel: usize, channels: usize, samples: &mut Vec<f32>) {
+        assert!(channel < channels, "channel {channel} of {channels}");
+        let half_range = 2f64.powi(8 * self.bytes as i32 - 1);
+        let (centre, scale) = match self.kind {
+            Kind::Signed => (0.0, half_range.recip()),
+            Kind::Unsigned => (half_range, half_range.recip()),
+            Kind::Float => (0.0, 1.0),
+        };
+        let (offset, stride) = (channel * self.bytes, channels * self.bytes);
+        match (self.kind, self.bytes, self.big_endian) {
+            (Kind::Signed, 2, false) => {
+                gather(frames, offset, stride, samples, |bytes| f32::from(i16::from_le_bytes(bytes)) / 32_768.0);
+            }
+            (Kind::Signed, 3, false) => gather(frames, offset, stride, samples, |[low, middle, high]| {
+                i32::from_le_bytes([0, low, middle, high]) as f32 / 2_147_483_648.0
+            }),
+            (Kind::Signed, 4, false) => {
+                gather(frames, offset, stride, samples, |bytes| i32::from_le_bytes(bytes) as f32 / 2_147_483_648.0);
+            }
+            (Kind::Float, 4, false) => gather(frames, offset, stride, samples, f32::from_le_bytes),
+            _ => samples.extend(
+                frames.chunks_exact(stride).map(|frame| ((self.value(&frame[offset..]) - centre) * scale) as f32),
+            ),
+        }
+    }
+
+    /// The number at the start of `bytes`, unscaled.
+    pub(crate) fn value(self, bytes: &[u8]) -> f64 {
+        let bytes = &bytes[..self.bytes];
+        let append = |bits: u64, byte: &u8| bits << 8 | u64::from(*byte);
+        let bits = if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) };
+        let unused = 64 - 8 * self.bytes;
+        match self.kind {
+            Kind::Signed => ((bits << unused) as i64 >> unused) as f64,
+            Kind::Unsigned => bits as f64,
+            Kind::Float if self.bytes == 4 => f32::from_bits(bits as u32).into(),
+            Kind::Float => f64::from_bits(bits),
+        }
+    }
+}
+
+/// Converts the `N` bytes at `offset` in each frame. Mono has a loop of its own, which vectorises.
+fn gather<const N: usize>(
+    frames: &[u8],
+    offset: usize,
+    stride: usize,
+    samples: &mut Vec<f32>,
+    convert: impl Fn([u8; N]) -> f32,
+) {
+    if stride == N {
+        samples.extend(frames.as_chunks().0.iter().map(|bytes| convert(*bytes)));
+    } else {
+        samples.extend(frames.chunks_exact(stride).map(|frame| convert(frame[offset..].as_chunks().0[0])));
+    }
+}
+
+impl FromStr for Encoding {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let parse = |name: &str| {
+            let (letter, rest) = name.split_at_checked(1)?;
+            let kind = match letter {
+                "s" => Kind::Signed,
+                "u" => Kind::Unsigned,
+                "f" => Kind::Float,
+                _ => return None,
+            };
+            if rest == "8" {
+                return Self::new(kind, 1, false);
+            }
+            let bits: usize = rest.strip_suffix("le").or(rest.strip_suffix("be"))?.parse().ok()?;
+            Self::new(kind, bits / 8, rest.ends_with("be")).filter(|_| bits.is_multiple_of(8))
+        };
+        match parse(&name.to_ascii_lowercase()) {
+            Some(encoding) => Ok(encoding),
+            None => invalid!("unknown sample format {name:?}; the usual ones are s16le, s24le, s32le, u8 and f32le"),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Finding the recordings in a folder, among whatever else people keep there.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::{Error, ReadOptions, Recording, Result, error::invalid};
+
+/// Files that are recordings. Those that are not read are listed too, so that they are reported and not left out.
+const RECORDINGS: &[&str] = &[
+    "wav", "wave", "bwf", "rf64", "flac", "csv", "tsv", "lvm", "npy", "mat", // read
+    "mp3", "m4a", "aac", "ogg", "opus", "aif", "aiff", "tdms", "npz", // refused by name
+];
+/// Files that are recordings if they hold a table of numbers.
+const PLAIN_TEXT: &[&str] = &["txt", "dat", "asc", "tab", "prn"];
+const DOCUMENTS: &[&str] = &["readme", "license", "licence", "notes", "metadata", "labels"];
+
+/// A recording in a `FOLDER/label/recording` tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Labelled {
+    /// The name of the label's folder.
+    pub label: String,
+    /// The recording.
+    pub path: PathBuf,
+}
+
+/// Every recording at any depth under `folder`, sorted by name. Hidden files and documents are passed over.
+///
+/// Fails if there is none.
+pub fn find_recordings(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.metadata()?.is_dir() {
+        invalid!("this is a file, not a folder");
+    }
+    let mut recordings = Vec::new();
+    for entry in
+        WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible)
+    {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && is_recording(entry.path()) => {
+                recordings.push(entry.into_path())
+            }
+            Ok(_) => {}
+            // A link back up the tree leads only to files that are listed already.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            // A broken link to a recording is reported when it is opened.
+            Err(error) if error.path().is_some_and(|path| path.is_symlink() && !path.exists()) => {
+                recordings.extend(error.path().filter(|path| is_recording(path)).map(Path::to_owned));
+            }
+            Err(error) => return Err(io::Error::other(error).into()),
+        }
+    }
+    if recordings.is_empty() {
+        invalid!("the folder holds no recordings (WAV, FLAC, CSV, TSV, text, .lvm, .npy or .mat)");
+    }
+    Ok(recordings)
+}
+
+/// The recordings of a `FOLDER/label/recording` tree, sorted by label and name. Files beside the labels' folders
+/// have no label and are passed over.
+///
+/// Fails if there is none.
+pub fn find_labelled(folder: &Path) -> Result<Vec<Labelled>> {
+    let label_of = |path: &Path| {
+        let label = path.strip_prefix(folder).ok()?.parent()?.iter().next()?;
+        Some(label.to_string_lossy().into_owned())
+    };
+    let labelled: Vec<_> = find_recordings(folder)?
+        .into_iter()
+        .filter_map(|path| Some(Labelled { label: label_of(&path)?, path }))
+        .collect();
+    if labelled.is_empty() {
+        invalid!("the recordings must be in one folder for each label, as in FOLDER/label/recording.wav");
+    }
+    Ok(labelled)
+}
+
+fn is_visible(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    !(name.starts_with(['.', '~']) || ["__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"].contains(&&*name))
+}
+
+fn is_recording(path: &Path) -> bool {
+    let is_among = |part: Option<&std::ffi::OsStr>, names: &[&str]| {
+        part.is_some_and(|part| names.iter().any(|name| part.eq_ignore_ascii_case(name)))
+    };
+    let holds_numbers = || !matches!(Recording::open(path, &ReadOptions::default()), Err(Error::NotARecording(_)));
+    !is_among(path.file_stem(), DOCUMENTS)
+        && (is_among(path.extension(), RECORDINGS) || is_among(path.extension(), PLAIN_TEXT) && holds_numbers())
+}

@@ -1,0 +1,173 @@
+//! One channel of a file or stream, whatever its format.
+
+use std::{
+    fs::File,
+    io::{BufReader, Cursor, Read},
+    path::Path,
+};
+
+use crate::{Channel, Error, Framing, PcmFormat, Resolution, Result, Windows, audio, error::invalid, table};
+
+/// The most samples that a source hands over at once.
+pub(crate) const CHUNK: usize = 16_384;
+
+pub(crate) type Stream = Box<dyn Read + Send>;
+
+/// What the user says about a recording.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The channel or column to read. The default is the first that holds a signal.
+    pub channel: Option<Channel>,
+    /// The rate, in hertz, of a file that does not state its own.
+    pub rate: Option<f64>,
+}
+
+/// What is known about a recording before its samples are read.
+#[derive(Clone, Debug)]
+pub struct Info {
+    /// Samples per second.
+    pub rate: f64,
+    /// Which channel is being read, for people: `channel 1 of 2`, `column 2 "Accel (g)"`.
+    pub channel: String,
+    /// The converter's full scale and step. Float data has neither.
+    pub resolution: Option<Resolution>,
+    /// How many samples to expect, where the file says. It is for showing progress: a damaged file holds fewer.
+    pub length: Option<u64>,
+}
+
+/// A decoder for one format.
+pub(crate) trait Source: Send {
+    /// Appends some samples, or none at the end. Anything that the user should be told goes into `notes`.
+    fn read(&mut self, samples: &mut Vec<f32>, notes: &mut Vec<String>) -> Result<()>;
+}
+
+/// One channel of a WAV, FLAC, text, LabVIEW, NumPy or MATLAB file, or of raw PCM, at the source's own rate.
+pub struct Recording {
+    info: Info,
+    source: Option<Box<dyn Source>>,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Recording {
+    /// Opens a file. Its content decides the format, not its name.
+    pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let file = File::open(path)?;
+        let seekable = file.metadata()?.is_file().then(|| file.try_clone()).transpose()?;
+        Self::identify(Box::new(file), seekable, options)
+    }
+
+    /// Reads any format that [`open`](Self::open) does from a stream, such as standard input.
+    pub fn from_reader(reader: impl Read + Send + 'static, options: &ReadOptions) -> Result<Self> {
+        Self::identify(Box::new(reader), None, options)
+    }
+
+    /// Reads headerless PCM until the stream ends.
+    pub fn from_pcm(reader: impl Read + Send + 'static, format: PcmFormat, channel: Option<&Channel>) -> Result<Self> {
+        audio::pcm::open(Box::new(reader), format, audio::pcm::Extent::Unknown, channel)
+    }
+
+    /// Wraps a signal that is already in memory.
+    pub fn from_samples(samples: Vec<f32>, rate: f64, resolution: Option<Resolution>) -> Result<Self> {
+        let info = Info { rate, channel: "channel 1 of 1".into(), resolution, length: Some(samples.len() as u64) };
+        Self::new(info, samples.into_iter())
+    }
+
+    pub(crate) fn new(info: Info, source: impl Source + 'static) -> Result<Self> {
+        check_rate(info.rate)?;
+        Ok(Self { info, source: Some(Box::new(source)), notes: Vec::new() })
+    }
+
+    fn identify(mut stream: Stream, seekable: Option<File>, options: &ReadOptions) -> Result<Self> {
+        options.rate.map(check_rate).transpose()?;
+        let mut magic = Vec::new();
+        stream.by_ref().take(12).read_to_end(&mut magic)?;
+        let stream: Stream = Box::new(BufReader::with_capacity(1 << 16, Cursor::new(magic.clone()).chain(stream)));
+        let starts_with = |signatures: &[&[u8]]| signatures.iter().any(|signature| magic.starts_with(signature));
+
+        let mut recording = if starts_with(&[b"RIFF", b"RIFX", b"RF64", b"BW64"]) {
+            audio::wav::open(stream, options.channel.as_ref())?
+        } else if starts_with(&[b"fLaC"]) {
+            audio::flac::open(stream, options.channel.as_ref())?
+        } else if starts_with(&[b"\x93NUMPY"]) {
+            return table::npy::open(stream, seekable, options);
+        } else if starts_with(&[b"MATLAB 5.0", b"MATLAB 7.3"]) {
+            return table::mat::open(stream, options);
+        } else if magic.is_empty() {
+            return Err(Error::NotARecording("the file is empty".into()));
+        } else if let Some(format) = foreign_format(&magic) {
+            invalid!("this is {format}, which is not read; convert it to WAV, FLAC, CSV or NumPy .npy");
+        } else {
+            return table::text::open(stream, options);
+        };
+        if let Some(rate) = options.rate.filter(|rate| *rate != recording.info.rate) {
+            let stated = recording.info.rate;
+            recording.notes.push(format!("read at the {stated} Hz that its header states, not at {rate} Hz"));
+        }
+        Ok(recording)
+    }
+
+    /// The rate, channel and resolution.
+    pub fn info(&self) -> &Info {
+        &self.info
+    }
+
+    /// What the user should be told, such as that the file was cut short. Complete once the last sample is read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Appends the next samples and returns their number, which is 0 at the end and after an error.
+    ///
+    /// On a live WAV or PCM stream it returns what has arrived, without waiting for more.
+    pub fn read(&mut self, samples: &mut Vec<f32>) -> Result<usize> {
+        let Some(mut source) = self.source.take() else { return Ok(0) };
+        let before = samples.len();
+        source.read(samples, &mut self.notes)?;
+        if samples.len() > before {
+            self.source = Some(source);
+        }
+        Ok(samples.len() - before)
+    }
+
+    /// Reads all that is left.
+    pub fn read_to_end(&mut self) -> Result<Vec<f32>> {
+        let mut samples = Vec::new();
+        while self.read(&mut samples)? > 0 {}
+        Ok(samples)
+    }
+
+    /// Cuts the recording into windows, or refuses a rate that is too low for the model.
+    pub fn windows(self, framing: &Framing) -> Result<Windows> {
+        Windows::new(self, framing)
+    }
+}
+
+impl Source for std::vec::IntoIter<f32> {
+    fn read(&mut self, samples: &mut Vec<f32>, _: &mut Vec<String>) -> Result<()> {
+        samples.extend(self.take(CHUNK));
+        Ok(())
+    }
+}
+
+pub(crate) fn check_rate(rate: f64) -> Result<()> {
+    if !(rate.is_finite() && rate > 0.0) {
+        invalid!("a rate must be a positive number of hertz, not {rate}");
+    }
+    Ok(())
+}
+
+/// Names the formats that users are likely to try, so that the refusal can say what the file is.
+fn foreign_format(magic: &[u8]) -> Option<&'static str> {
+    Some(match magic {
+        [b'I', b'D', b'3', 2..=4, ..] | [0xff, 0xfb | 0xfa | 0xf3 | 0xf2, ..] => "MP3 or other ID3-tagged audio",
+        [b'O', b'g', b'g', b'S', ..] => "Ogg audio",
+        [0, _, _, _, b'f', b't', b'y', b'p', ..] => "MP4 or M4A",
+        [b'F', b'O', b'R', b'M', _, _, _, _, b'A', b'I', b'F', ..] => "AIFF audio",
+        [b'P', b'K', 3, 4, ..] => "a ZIP archive (such as .xlsx or .npz)",
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => "an Excel .xls workbook",
+        [0x1f, 0x8b, ..] => "a gzip archive",
+        [0x89, b'H', b'D', b'F', ..] => "HDF5",
+        [b'T', b'D', b'S', b'm', ..] => "LabVIEW TDMS",
+        _ => return None,
+    })
+}

@@ -1,0 +1,57 @@
+//! The windows that a model wants.
+
+use crate::{Error, Result, error::invalid, recording::check_rate};
+
+/// The rate, length and spacing of windows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Framing {
+    /// The plan's rate, in hertz.
+    pub rate: f64,
+    /// The length of a window, in samples at the plan's rate.
+    pub window: usize,
+    /// The distance between the starts of windows, in samples at the plan's rate.
+    pub stride: usize,
+    /// The top of the band that the model listens to, in hertz.
+    pub highest_frequency: f64,
+    /// Whether what is left at the end gets one more window, which ends where the recording does.
+    pub tail: bool,
+}
+
+impl Framing {
+    /// Windows that follow each other without overlap, and a tail window.
+    pub fn new(rate: f64, window: usize, highest_frequency: f64) -> Self {
+        Self { rate, window, stride: window, highest_frequency, tail: true }
+    }
+
+    /// Sets the stride in seconds. `None` leaves it as it is.
+    pub fn with_stride(self, seconds: Option<f64>) -> Result<Self> {
+        let Some(seconds) = seconds else { return Ok(self) };
+        let stride = (seconds * self.rate).round();
+        if !(1.0..=f64::from(u32::MAX)).contains(&stride) {
+            let (shortest, longest) = (self.rate.recip(), (f64::from(u32::MAX) / self.rate).floor());
+            invalid!("the stride must be from {shortest} s (one sample) to {longest} s, not {seconds} s");
+        }
+        Ok(Self { stride: stride as usize, ..self })
+    }
+
+    /// Leaves out the tail window, so that at the default stride no sample counts twice.
+    pub fn whole_windows(self) -> Self {
+        Self { tail: false, ..self }
+    }
+
+    /// The length of a window in seconds.
+    pub fn window_seconds(&self) -> f64 {
+        self.window as f64 / self.rate
+    }
+
+    /// Refuses a source rate that is below the plan's and too low to hold the model's band.
+    pub fn check_source_rate(&self, rate: f64) -> Result<()> {
+        // A rate that was worked out from rounded times may fall just short.
+        const SLACK: f64 = 1.002;
+        check_rate(rate)?;
+        if rate * SLACK < self.rate.min(2.0 * self.highest_frequency) {
+            return Err(Error::RateTooLow { rate, highest_frequency: self.highest_frequency });
+        }
+        Ok(())
+    }
+}
