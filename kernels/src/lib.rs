@@ -1,1 +1,20 @@
-//! SIMD kernels for NEON, AVX2 and AVX-512.
+//! SIMD kernels for NEON, AVX2 and AVX-512, with a portable set for every other CPU.
+//!
+//! A kernel is written once, generic over [`simd::Simd`], and an [`Isa`] picks its instruction set at run time.
+//! Preparing a kernel may allocate, to pack its constants for that instruction set. Running one never does, and
+//! every safe function checks its lengths before any raw pointer is used.
+
+#![allow(unsafe_code)]
+
+mod aligned;
+mod float_mode;
+mod isa;
+pub mod math;
+pub mod network;
+pub mod sensor;
+pub mod signal;
+pub mod simd;
+
+pub use aligned::{ALIGNMENT, AlignedFloats};
+pub use float_mode::FlushDenormals;
+pub use isa::{Isa, IsaError};

@@ -1,0 +1,104 @@
+//! The result for one window.
+
+use crate::format::Tensor;
+
+/// Whether a window can be trusted with a label, and if not, why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// The window has a label.
+    Ok,
+    /// The sensor delivers nothing.
+    Silent,
+    /// The sensor delivers one value.
+    Stuck,
+    /// The samples hold NaN or infinity, or are so large that the result does.
+    NonFinite,
+}
+
+impl Status {
+    /// The name in JSON output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Silent => "silent",
+            Self::Stuck => "stuck",
+            Self::NonFinite => "non-finite",
+        }
+    }
+}
+
+/// Named tensors that a session has just computed.
+#[derive(Clone, Copy)]
+pub struct Tensors<'a> {
+    tensors: &'a [Tensor],
+    arena: &'a [f32],
+}
+
+impl<'a> Tensors<'a> {
+    pub(crate) fn new(tensors: &'a [Tensor], arena: &'a [f32]) -> Self {
+        Self { tensors, arena }
+    }
+
+    /// The values of the tensor called `name`, in PyTorch's order.
+    pub fn get(self, name: &str) -> Option<&'a [f32]> {
+        self.iter().find(|(tensor, _)| tensor.name == name).map(|(_, values)| values)
+    }
+
+    /// Each tensor with its values.
+    pub fn iter(self) -> impl ExactSizeIterator<Item = (&'a Tensor, &'a [f32])> {
+        self.tensors.iter().map(move |tensor| (tensor, &self.arena[tensor.range()]))
+    }
+}
+
+impl std::fmt::Debug for Tensors<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_map().entries(self.tensors.iter().map(|tensor| (&tensor.name, &tensor.shape))).finish()
+    }
+}
+
+/// What a session made of one window. It borrows the session until the next.
+#[derive(Clone, Copy, Debug)]
+pub struct Diagnosis<'a> {
+    pub(crate) status: Status,
+    pub(crate) labels: &'a [String],
+    pub(crate) logits: &'a [f32],
+    pub(crate) probabilities: &'a [f32],
+    pub(crate) outputs: Tensors<'a>,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub(crate) fn without_outputs(status: Status) -> Self {
+        Self { status, labels: &[], logits: &[], probabilities: &[], outputs: Tensors::new(&[], &[]) }
+    }
+
+    /// Whether the window has a label, and if not, why.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The most probable label, if the status is [`Status::Ok`].
+    pub fn label(&self) -> Option<&'a str> {
+        self.top_class().filter(|_| self.status == Status::Ok).map(|class| self.labels[class].as_str())
+    }
+
+    /// The index of the largest logit, whatever the status. The first wins a tie.
+    pub fn top_class(&self) -> Option<usize> {
+        (0..self.logits.len()).reduce(|best, class| if self.logits[class] > self.logits[best] { class } else { best })
+    }
+
+    /// One logit for each label, or none if the status is [`Status::NonFinite`].
+    pub fn logits(&self) -> &'a [f32] {
+        self.logits
+    }
+
+    /// The softmax of the logits.
+    pub fn probabilities(&self) -> &'a [f32] {
+        self.probabilities
+    }
+
+    /// All of the model's named outputs, or none if the status is [`Status::NonFinite`].
+    pub fn outputs(&self) -> Tensors<'a> {
+        self.outputs
+    }
+}

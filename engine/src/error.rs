@@ -1,0 +1,77 @@
+//! What can go wrong in loading and running a plan.
+
+use std::path::PathBuf;
+
+use corehum_kernels::IsaError;
+
+/// Why a plan could not be loaded or run. Errors from running hold no heap data, so they too never allocate.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The file could not be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The bytes do not start as a plan does.
+    #[error("not a corehum plan; `corehum compile` makes one from a safetensors model")]
+    NotAPlan,
+    /// The plan comes from a later release.
+    #[error("the plan has format version {0}, and this release reads up to {known}", known = crate::format::VERSION)]
+    NewerVersion(u32),
+    /// The bytes are not those that were written.
+    #[error("the plan is damaged: {0}")]
+    Damaged(&'static str),
+    /// The plan contradicts itself.
+    #[error("the plan is invalid: {0}")]
+    Invalid(String),
+    /// The plan is past one of the [`limits`](crate::limits).
+    #[error("{what} is {size}, and the limit is {limit}")]
+    TooLarge {
+        /// What was measured.
+        what: &'static str,
+        /// How large it is.
+        size: u64,
+        /// How large it may be.
+        limit: u64,
+    },
+    /// `COREHUM_ISA` asks for kernels that cannot run here.
+    #[error(transparent)]
+    Isa(#[from] IsaError),
+    /// Samples were passed to a model that takes tensors.
+    #[error("the model has no front end, so it takes feature tensors rather than samples")]
+    NoFrontEnd,
+    /// A diagnosis was asked of a model that does not classify.
+    #[error("the model has no labelled `logits` output to diagnose with")]
+    NoLabels,
+    /// An argument has the wrong length.
+    #[error("expected {expected} {what}, but got {found}")]
+    Length {
+        /// What was counted.
+        what: &'static str,
+        /// How many the plan takes.
+        expected: usize,
+        /// How many came.
+        found: usize,
+    },
+    /// The input tensor with this index holds NaN or infinity.
+    #[error("input {0} holds NaN or infinity")]
+    NonFiniteInput(usize),
+    /// The system refused a second thread.
+    #[error("cannot start the worker thread: {0}")]
+    Thread(std::io::Error),
+}
+
+impl Error {
+    /// Passes if `holds`, and otherwise calls the plan invalid because of `problem`.
+    pub(crate) fn require(holds: bool, problem: impl std::fmt::Display) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self::Invalid(problem.to_string())) }
+    }
+
+    pub(crate) fn require_length(what: &'static str, expected: usize, found: usize) -> Result<(), Self> {
+        if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
+    }
+}

@@ -1,0 +1,43 @@
+//! How large a model or plan may be. Each limit is far above real use, and is checked before its memory is taken.
+
+use crate::Error;
+
+/// A bound on one quantity.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    what: &'static str,
+    /// The most that is allowed.
+    pub most: u64,
+}
+
+impl Limit {
+    /// A limit of `most` on `what`, which names the quantity in messages.
+    pub const fn new(what: &'static str, most: u64) -> Self {
+        Self { what, most }
+    }
+
+    /// Refuses a `size` above the limit.
+    pub fn check(self, size: impl TryInto<u64>) -> Result<(), Error> {
+        let size = size.try_into().unwrap_or(u64::MAX);
+        if size <= self.most { Ok(()) } else { Err(Error::TooLarge { what: self.what, size, limit: self.most }) }
+    }
+}
+
+/// Bytes in a model or plan file.
+pub const FILE_BYTES: Limit = Limit::new("the file's size in bytes", 256 << 20);
+/// Bytes in a plan's JSON header.
+pub const HEADER_BYTES: Limit = Limit::new("the size of the plan's header in bytes", 16 << 20);
+/// Layers in a plan.
+pub const LAYERS: Limit = Limit::new("the number of layers in the plan", 32_768);
+/// Kernel calls for one window.
+pub const STEPS: Limit = Limit::new("the number of steps in the plan", 262_144);
+/// Values in one tensor.
+pub const TENSOR_VALUES: Limit = Limit::new("the number of values in a tensor", 1 << 24);
+/// Bytes in the arena.
+pub const ARENA_BYTES: Limit = Limit::new("the arena's size in bytes", 256 << 20);
+/// Bytes of scratch that one kernel needs beside the arena.
+pub const SCRATCH_BYTES: Limit = Limit::new("the scratch size in bytes", 128 << 20);
+/// Bytes of weights once they are packed for a CPU.
+pub const PACKED_BYTES: Limit = Limit::new("the size of the packed weights in bytes", 512 << 20);
+/// Operations for one window.
+pub const WORK: Limit = Limit::new("the number of operations for a window", 20_000_000_000);

@@ -1,0 +1,147 @@
+//! The memory for one window at a time, and the ways to run a plan in it.
+
+use corehum_kernels::network::{copy_finite, softmax};
+use corehum_kernels::{ALIGNMENT, FlushDenormals};
+
+use crate::format::LOGITS;
+use crate::front_end::Pipeline;
+use crate::network::Worker;
+use crate::plan::Prepared;
+use crate::screening::Source;
+use crate::{AlignedFloats, Diagnosis, Error, Plan, Status, Tensors};
+
+/// Runs one plan, one window at a time, without allocating. Make one for each thread.
+pub struct Session<Memory = AlignedFloats> {
+    plan: Plan,
+    memory: Memory,
+    worker: Option<Worker>,
+}
+
+/// A session taken apart for one run. Denormals are flushed for as long as it lives.
+pub(crate) struct Run<'a> {
+    pub plan: &'a Prepared,
+    pub arena: &'a mut [f32],
+    pub scratch: &'a mut [f32],
+    probabilities: &'a mut [f32],
+    worker: Option<&'a Worker>,
+    _mode: FlushDenormals,
+}
+
+impl Session {
+    /// A session that runs on the caller's thread.
+    pub fn new(plan: &Plan) -> Self {
+        Self { plan: plan.clone(), memory: AlignedFloats::zeroed(plan.session_len()), worker: None }
+    }
+
+    /// A session that runs independent branches of the network side by side, on up to `threads` threads.
+    ///
+    /// A plan has at most two lanes, so at most one thread is started. It sleeps between windows.
+    pub fn with_threads(plan: &Plan, threads: usize) -> Result<Self, Error> {
+        let worker = if threads > 1 { Worker::start(plan)? } else { None };
+        Ok(Self { worker, ..Self::new(plan) })
+    }
+}
+
+impl<Memory: AsMut<[f32]>> Session<Memory> {
+    /// A session in the caller's `memory`, which must hold at least [`Plan::session_len`] floats.
+    pub fn in_memory(plan: &Plan, mut memory: Memory) -> Result<Self, Error> {
+        let (expected, floats) = (plan.session_len(), memory.as_mut());
+        Error::require_length("floats of session memory", expected, floats.len().min(expected))?;
+        floats[..expected].fill(0.0);
+        Ok(Self { plan: plan.clone(), memory, worker: None })
+    }
+
+    /// The plan that this runs.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The threads that a run uses.
+    pub fn threads(&self) -> usize {
+        1 + usize::from(self.worker.is_some())
+    }
+
+    /// Diagnoses one window of samples at the plan's rate.
+    pub fn diagnose(&mut self, samples: &[f32]) -> Result<Diagnosis<'_>, Error> {
+        self.diagnose_from(samples, Source::floats(samples))
+    }
+
+    /// Diagnoses one window at the plan's rate, and checks the sensor on the `source` that it was resampled from.
+    pub fn diagnose_from(&mut self, samples: &[f32], source: Source<'_>) -> Result<Diagnosis<'_>, Error> {
+        let mut run = self.start();
+        let (plan, front_end) = (run.plan, run.front_end(samples)?);
+        let labels = &plan.program.labels.names;
+        if labels.is_empty() {
+            return Err(Error::NoLabels);
+        }
+        let status = plan.screen.check_sensor(source);
+        if status == Status::NonFinite {
+            return Ok(Diagnosis::without_outputs(status));
+        }
+        front_end.run(front_end.all_steps(), samples, run.arena, run.scratch);
+        run.network();
+
+        let outputs = Tensors::new(&plan.program.network.outputs, run.arena);
+        let logits = outputs.get(LOGITS).unwrap_or_default();
+        if !copy_finite(plan.isa, logits, run.probabilities) {
+            return Ok(Diagnosis::without_outputs(Status::NonFinite));
+        }
+        softmax(plan.isa, run.probabilities);
+        Ok(Diagnosis { status, labels, logits, probabilities: run.probabilities, outputs })
+    }
+
+    /// Runs the front end alone on one window, and returns all of its [stages](Plan::stages).
+    pub fn features(&mut self, samples: &[f32]) -> Result<Tensors<'_>, Error> {
+        let run = self.start();
+        let front_end = run.front_end(samples)?;
+        front_end.run(front_end.all_steps(), samples, run.arena, run.scratch);
+        let stages = run.plan.program.front_end.as_ref().map_or(&[][..], |front_end| &front_end.tensors);
+        Ok(Tensors::new(stages, run.arena))
+    }
+
+    /// Runs the network alone on ready tensors, in the order of [`Plan::inputs`], and returns its outputs.
+    pub fn forward(&mut self, inputs: &[impl AsRef<[f32]>]) -> Result<Tensors<'_>, Error> {
+        let mut run = self.start();
+        run.set_inputs(inputs)?;
+        run.network();
+        Ok(Tensors::new(&run.plan.program.network.outputs, run.arena))
+    }
+
+    pub(crate) fn start(&mut self) -> Run<'_> {
+        let (plan, memory) = (&*self.plan.0, self.memory.as_mut());
+        let aligned = memory.as_ptr().align_offset(ALIGNMENT * size_of::<f32>());
+        let (arena, rest) = memory[aligned..].split_at_mut(plan.arena_len);
+        let (scratch, rest) = rest.split_at_mut(plan.scratch_len);
+        let probabilities = &mut rest[..plan.program.labels.names.len()];
+        Run { plan, arena, scratch, probabilities, worker: self.worker.as_ref(), _mode: FlushDenormals::enable() }
+    }
+}
+
+impl<'a> Run<'a> {
+    /// The front end, if there is one and `samples` are a window for it.
+    pub fn front_end(&self, samples: &[f32]) -> Result<&'a Pipeline, Error> {
+        let (format, pipeline) =
+            self.plan.program.front_end.as_ref().zip(self.plan.front_end.as_ref()).ok_or(Error::NoFrontEnd)?;
+        Error::require_length("samples in a window", format.window, samples.len())?;
+        Ok(pipeline)
+    }
+
+    pub fn set_inputs(&mut self, inputs: &[impl AsRef<[f32]>]) -> Result<(), Error> {
+        let tensors = &self.plan.program.network.inputs;
+        Error::require_length("input tensors", tensors.len(), inputs.len())?;
+        for (index, (tensor, values)) in tensors.iter().zip(inputs).enumerate() {
+            Error::require_length("values in an input tensor", tensor.size(), values.as_ref().len())?;
+            if !copy_finite(self.plan.isa, values.as_ref(), &mut self.arena[tensor.range()]) {
+                return Err(Error::NonFiniteInput(index));
+            }
+        }
+        Ok(())
+    }
+
+    fn network(&mut self) {
+        match self.worker {
+            Some(worker) => worker.run(self.arena, self.scratch),
+            None => self.plan.network.run(self.plan.network.all_steps(), self.arena, self.scratch),
+        }
+    }
+}

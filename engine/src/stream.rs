@@ -1,0 +1,1 @@
+//! Diagnosing a stream that arrives in chunks of any size.

@@ -1,0 +1,30 @@
+//! The kernels of a neural network.
+//!
+//! Activations are channels-last [`Grid`]s inside one slice of memory, so a concatenation is an offset and a shuffle
+//! is a table of addresses. Padding is stored in memory too, which leaves the kernels no edge cases.
+//!
+//! A [`LayerShape`] says what is computed, on which grids. [`Layer::new`] checks it and packs its weights for one
+//! instruction set, and [`Layer::run`] computes any band of its rows. Those two hold all the bounds checks of this
+//! module: the private kernels behind them work on raw pointers.
+
+mod activation;
+mod convolution;
+mod dense;
+mod direct;
+mod elementwise;
+mod grid;
+mod layer;
+mod lstm;
+mod plane;
+mod pooling;
+mod shape;
+mod softmax;
+mod tile;
+mod winograd;
+
+pub use activation::Activation;
+pub use elementwise::{Combine, copy_finite};
+pub use grid::{Channels, Grid};
+pub use layer::{Call, Layer, OVERREAD, Parameters, Weights};
+pub use shape::{LayerShape, Operation, Pool, ShapeError, Window};
+pub use softmax::softmax;

@@ -1,0 +1,99 @@
+//! A grid pinned to an address, and the loop shapes that kernels derive from it.
+
+use super::Grid;
+
+/// The address of a first pixel, and the strides to the others.
+#[derive(Clone, Copy)]
+pub struct Plane {
+    pub start: *mut f32,
+    pub line: usize,
+    pub pixel: usize,
+}
+
+impl Plane {
+    /// Stands for an operand that a layer does not have.
+    pub const ABSENT: Self = Self { start: std::ptr::null_mut(), line: 0, pixel: 0 };
+
+    #[inline]
+    pub fn new(start: *mut f32, grid: &Grid) -> Self {
+        Self { start, line: grid.row_stride, pixel: grid.pixel_stride }
+    }
+
+    #[inline(always)]
+    pub fn is_present(self) -> bool {
+        !self.start.is_null()
+    }
+
+    #[inline(always)]
+    pub fn at(self, line: usize, pixel: usize) -> *mut f32 {
+        self.start.wrapping_add(line * self.line + pixel * self.pixel)
+    }
+
+    /// The plane that starts at the given pixel.
+    #[inline(always)]
+    pub fn from(self, line: usize, pixel: usize) -> Self {
+        Self { start: self.at(line, pixel), ..self }
+    }
+
+    /// The plane that starts `channels` into each pixel. An absent plane stays absent.
+    #[inline(always)]
+    pub fn skip_channels(self, channels: usize) -> Self {
+        if self.is_present() { Self { start: self.start.wrapping_add(channels), ..self } } else { self }
+    }
+
+    /// The plane of every `lines`-th line and every `pixels`-th pixel.
+    #[inline]
+    pub fn every(self, lines: usize, pixels: usize) -> Self {
+        Self { start: self.start, line: self.line * lines, pixel: self.pixel * pixels }
+    }
+}
+
+/// The three operands of a kernel, walked together over `lines` × `pixels`.
+#[derive(Clone, Copy)]
+pub struct Sweep {
+    pub lines: usize,
+    pub pixels: usize,
+    pub output: Plane,
+    pub input: Plane,
+    pub other: Plane,
+}
+
+impl Sweep {
+    /// The same pixels with lines and pixels exchanged.
+    #[inline]
+    pub fn transposed(self) -> Self {
+        let swap = |plane: Plane| Plane { start: plane.start, line: plane.pixel, pixel: plane.line };
+        let (output, input, other) = (swap(self.output), swap(self.input), swap(self.other));
+        Self { lines: self.pixels, pixels: self.lines, output, input, other }
+    }
+
+    /// The same pixels as one long line, if every operand's lines join up.
+    #[inline]
+    pub fn joined(self) -> Self {
+        if self.pixels == 1 {
+            self.transposed()
+        } else if [self.output, self.input, self.other].iter().all(|plane| plane.line == plane.pixel * self.pixels) {
+            Self { lines: 1, pixels: self.lines * self.pixels, ..self }
+        } else {
+            self
+        }
+    }
+
+    /// The same values with a whole line as one pixel, if no operand has gaps; and the channels of such a pixel.
+    #[inline]
+    pub fn flattened(self, channels: usize) -> (Self, usize) {
+        let gapless = |plane: &Plane| !plane.is_present() || plane.pixel == channels;
+        if [self.output, self.input, self.other].iter().all(gapless) {
+            (Self { pixels: 1, ..self }, self.pixels * channels)
+        } else {
+            (self, channels)
+        }
+    }
+
+    /// The same lines, from pixel `first` on.
+    #[inline]
+    pub fn skip_pixels(self, first: usize) -> Self {
+        let (output, input, other) = (self.output.from(0, first), self.input.from(0, first), self.other.from(0, first));
+        Self { pixels: self.pixels - first, output, input, other, ..self }
+    }
+}

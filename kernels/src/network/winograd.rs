@@ -1,0 +1,263 @@
+//! Toom-Cook convolution down the rows: eight row products give six rows of a 3-row filter, or four of a 5-row one.
+//!
+//! Working along one axis keeps both transforms plain sums of whole rows, which vectorise for any channel count. It
+//! also keeps the rounding error near that of the direct method, and suits bands of rows.
+
+use super::direct::{Direct, Filter};
+use super::plane::{Plane, Sweep};
+use super::{Activation, Channels, Grid, Window};
+use crate::simd::{Kernel, Simd, Vector};
+use crate::{ALIGNMENT, Isa};
+
+const POINTS: usize = 8;
+/// The finite points at which the polynomials are evaluated, each with its normaliser. The eighth is infinity.
+const NODES: [(f64, f64); POINTS - 1] = [
+    (0.0, 1.0),
+    (1.0, -2.0 / 9.0),
+    (-1.0, -2.0 / 9.0),
+    (2.0, 1.0 / 90.0),
+    (-2.0, 1.0 / 90.0),
+    (0.5, 32.0 / 45.0),
+    (-0.5, 32.0 / 45.0),
+];
+/// Pixels that a pass should cover at least, so that each packed weight is used many times.
+const PIXELS_PER_PASS: usize = 48;
+
+/// The output rows that eight products give, if this method suits the convolution.
+pub fn rows_per_group(window: &Window, groups: usize, input: &Grid, outputs: usize) -> Option<usize> {
+    let channels = input.channels.count();
+    let compact = is_planar(input) || input.row_span() <= 2 * input.width.saturating_mul(channels);
+    // Thin filters spend more on the transforms than they save.
+    let worthwhile = channels.saturating_mul(window.size[1]).saturating_mul(window.size[0]) >= 64 && outputs >= 4;
+    let suitable = matches!(window.size[0], 3 | 5) && window.stride[0] == 1 && window.dilation[0] == 1 && groups == 1;
+    (suitable && compact && worthwhile).then(|| POINTS + 1 - window.size[0])
+}
+
+fn is_planar(input: &Grid) -> bool {
+    input.pixel_stride == 1 && matches!(input.channels, Channels::Scattered(_))
+}
+
+pub struct Winograd {
+    group_rows: usize,
+    groups_per_pass: usize,
+    /// The stretches of an input row to transform: their offsets there, and their common length.
+    stretches: (Vec<usize>, usize),
+    transformed: Grid,
+    products: Grid,
+    multipliers: Vec<Direct>,
+    activation: Activation,
+}
+
+impl Winograd {
+    pub fn new(isa: Isa, filter: &Filter<'_>) -> Option<Self> {
+        let Filter { window, input, output, bias, .. } = *filter;
+        let group_rows = rows_per_group(&window, filter.groups, input, bias.len())?;
+        let (stretches, channels) = if is_planar(input) {
+            let length = input.width.next_multiple_of(ALIGNMENT);
+            let channels = (0..input.channels.count()).map(|channel| channel * length).collect();
+            ((input.channels.offsets().collect(), input.width), Channels::Scattered(channels))
+        } else {
+            ((vec![0], input.row_span()), input.channels.clone())
+        };
+        let row_stride = stretches.0.len() * stretches.1.next_multiple_of(ALIGNMENT);
+        let transformed = Grid { row_stride, channels, ..*input };
+        let mut products = Grid::dense(output.width, bias.len());
+        products.row_stride = products.row_stride.next_multiple_of(ALIGNMENT);
+
+        let no_bias = vec![0.0; bias.len()];
+        let multipliers = (0..POINTS).map(|point| {
+            let row_filter = Filter {
+                window: Window { size: [1, window.size[1]], ..window },
+                groups: 1,
+                input: &transformed,
+                output: &products,
+                weights: &transform_weights(filter.weights, window.size[0], point),
+                // The product at x = 1 enters every output row exactly once.
+                bias: if point == 1 { bias } else { &no_bias },
+                activation: Activation::Identity,
+                has_residual: false,
+            };
+            Direct::convolution(isa, &row_filter)
+        });
+        let multipliers = multipliers.collect();
+        let groups_per_pass = PIXELS_PER_PASS.div_ceil(output.width);
+        Some(Self {
+            group_rows,
+            groups_per_pass,
+            stretches,
+            transformed,
+            products,
+            multipliers,
+            activation: filter.activation,
+        })
+    }
+
+    /// Output rows in one pass over the weights.
+    pub fn rows_per_pass(&self) -> usize {
+        self.group_rows * self.groups_per_pass
+    }
+
+    pub fn scratch_len(&self) -> usize {
+        POINTS * (self.point_stride(&self.transformed) + self.point_stride(&self.products))
+    }
+
+    /// The spare cache line keeps the eight rows of a transform out of each other's cache sets.
+    fn point_stride(&self, grid: &Grid) -> usize {
+        self.groups_per_pass * grid.row_stride + ALIGNMENT
+    }
+
+    /// # Safety
+    /// As for [`Direct::run`], and `scratch` must be valid for [`Self::scratch_len`] floats.
+    pub unsafe fn run(&self, isa: Isa, sweep: Sweep, scratch: *mut f32) {
+        let (inputs, outputs) = (self.point_stride(&self.transformed), self.point_stride(&self.products));
+        let transformed = Plane::new(scratch, &self.transformed);
+        let products = Plane::new(scratch.wrapping_add(POINTS * inputs), &self.products);
+        for first in (0..sweep.lines).step_by(self.rows_per_pass()) {
+            let rows = self.rows_per_pass().min(sweep.lines - first);
+            let input = sweep.input.from(first, 0);
+            isa.dispatch(Forward { method: self, rows, input, transformed });
+            for (point, multiplier) in self.multipliers.iter().enumerate() {
+                let (input, output) =
+                    (transformed.skip_channels(point * inputs), products.skip_channels(point * outputs));
+                let lines = rows.div_ceil(self.group_rows);
+                // SAFETY: both planes lie in the scratch, laid out as the multiplier was packed for.
+                unsafe {
+                    multiplier.run(isa, Sweep { lines, pixels: sweep.pixels, output, input, other: Plane::ABSENT })
+                };
+            }
+            let (output, other) = (sweep.output.from(first, 0), sweep.other.from(first, 0));
+            let sweep = Sweep { lines: rows, pixels: sweep.pixels, output, input: products, other };
+            match self.group_rows {
+                4 => isa.dispatch(Backward::<4> { method: self, sweep }),
+                _ => isa.dispatch(Backward::<6> { method: self, sweep }),
+            }
+        }
+    }
+}
+
+fn transform_weights(weights: &[f32], filter_rows: usize, point: usize) -> Vec<f32> {
+    let row = weights.len() / filter_rows;
+    let Some(&(node, normaliser)) = NODES.get(point) else { return weights[weights.len() - row..].to_vec() };
+    let evaluate = |index| (0..filter_rows).rfold(0.0, |sum, tap| sum * node + f64::from(weights[tap * row + index]));
+    (0..row).map(|index| (normaliser * evaluate(index)) as f32).collect()
+}
+
+/// Input rows to their values at the eight points.
+struct Forward<'a> {
+    method: &'a Winograd,
+    rows: usize,
+    input: Plane,
+    transformed: Plane,
+}
+
+impl Kernel for Forward<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { method, rows, input, transformed } = self;
+        let (starts, length) = (&method.stretches.0, method.stretches.1);
+        let point_stride = method.point_stride(&method.transformed);
+        let last_row = rows - 1 + POINTS - method.group_rows;
+        for group in 0..rows.div_ceil(method.group_rows) {
+            // A short last group repeats its last row, which affects only outputs that are never stored.
+            let sources: [_; POINTS] =
+                std::array::from_fn(|row| input.at((group * method.group_rows + row).min(last_row), 0));
+            for (stretch, &start) in starts.iter().enumerate() {
+                let target = transformed.at(group, 0).wrapping_add(stretch * length.next_multiple_of(ALIGNMENT));
+                for index in (0..length).step_by(S::LANES) {
+                    // SAFETY: the rows are readable a vector past their span, and the scratch's are whole vectors long.
+                    unsafe {
+                        let mut column = [simd.splat(0.0); POINTS];
+                        for (value, source) in column.iter_mut().zip(sources) {
+                            *value = simd.read(source.add(start + index));
+                        }
+                        for (point, value) in evaluate(simd, column).into_iter().enumerate() {
+                            value.write(target.add(point * point_stride + index));
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn evaluate<S: Simd>(simd: S, d: [S::Vector; POINTS]) -> [S::Vector; POINTS] {
+    let [quarter, half, five_quarters, two] = [simd.splat(0.25), simd.splat(0.5), simd.splat(1.25), simd.splat(2.0)];
+    let [four, seventeen_quarters, twenty_one_quarters] = [simd.splat(4.0), simd.splat(4.25), simd.splat(5.25)];
+    let even_1 = d[4].neg_mul_add(seventeen_quarters, d[2] + d[6]);
+    let odd_1 = d[3].neg_mul_add(seventeen_quarters, d[1] + d[5]);
+    let even_2 = d[4].neg_mul_add(five_quarters, d[2].mul_add(quarter, d[6]));
+    let odd_2 = d[3].neg_mul_add(five_quarters, d[1].mul_add(quarter, d[5]));
+    let even_half = d[4].neg_mul_add(five_quarters, d[2]).mul_add(four, d[6]);
+    let odd_half = d[3].neg_mul_add(five_quarters, d[1]).mul_add(four, d[5]);
+    [
+        (d[4] - d[2]).mul_add(twenty_one_quarters, d[0] - d[6]),
+        even_1 + odd_1,
+        even_1 - odd_1,
+        odd_2.mul_add(two, even_2),
+        odd_2.neg_mul_add(two, even_2),
+        odd_half.mul_add(half, even_half),
+        odd_half.neg_mul_add(half, even_half),
+        (d[3] - d[5]).mul_add(twenty_one_quarters, d[7] - d[1]),
+    ]
+}
+
+/// The eight products back to output rows, with the residual and the activation.
+struct Backward<'a, const ROWS: usize> {
+    method: &'a Winograd,
+    sweep: Sweep,
+}
+
+impl<const ROWS: usize> Kernel for Backward<'_, ROWS> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let (activation, point_stride) = (self.method.activation, self.method.point_stride(&self.method.products));
+        let (sweep, channels) = self.sweep.flattened(self.method.products.channels.count());
+        for group in 0..sweep.lines.div_ceil(ROWS) {
+            let rows = ROWS.min(sweep.lines - group * ROWS);
+            for pixel in 0..sweep.pixels {
+                let (output, residual) =
+                    (sweep.output.from(group * ROWS, pixel), sweep.other.from(group * ROWS, pixel));
+                for channel in (0..channels).step_by(S::LANES) {
+                    // SAFETY: products and residual are readable a vector past their channels, and only the output's
+                    // own rows and channels are written.
+                    unsafe {
+                        let mut products = [simd.splat(0.0); POINTS];
+                        for (point, product) in products.iter_mut().enumerate() {
+                            *product = simd.read(sweep.input.at(group, pixel).add(point * point_stride + channel));
+                        }
+                        let mut values: [S::Vector; ROWS] = interpolate(simd, products);
+                        if sweep.other.is_present() {
+                            for (row, value) in values.iter_mut().enumerate() {
+                                *value = *value + simd.read(residual.at(row.min(rows - 1), 0).add(channel));
+                            }
+                        }
+                        activation.apply_unless_exponential(simd, &mut values);
+                        for (row, value) in values.into_iter().enumerate() {
+                            if row < rows {
+                                value.write_up_to(output.at(row, 0).add(channel), channels - channel);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn interpolate<S: Simd, const ROWS: usize>(simd: S, m: [S::Vector; POINTS]) -> [S::Vector; ROWS] {
+    let even = [m[1] + m[2], m[3] + m[4], m[5] + m[6]];
+    let odd = [m[1] - m[2], m[3] - m[4], m[5] - m[6]];
+    let mut rows = [(m[0] + even[0]) + (even[1] + even[2]); ROWS];
+    for (power, row) in rows.iter_mut().enumerate().skip(1) {
+        let ([at_one, at_two, at_half], growth) = (if power % 2 == 0 { even } else { odd }, (1 << power) as f32);
+        *row = at_half.mul_add(simd.splat(1.0 / growth), at_two.mul_add(simd.splat(growth), at_one));
+    }
+    rows[ROWS - 1] = rows[ROWS - 1] + m[7];
+    rows
+}

@@ -1,0 +1,1 @@
+//! Statistics of raw samples, for the sensor check.

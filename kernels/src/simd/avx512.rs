@@ -1,0 +1,112 @@
+//! AVX-512: thirty-two registers of sixteen floats.
+
+use std::arch::x86_64::*;
+
+use half::f16;
+
+use super::{Simd, Vector};
+
+pulp::simd_type! {
+    pub struct Features {
+        avx512f: "avx512f",
+        avx512dq: "avx512dq",
+        avx512vl: "avx512vl",
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Avx512(Features);
+
+impl Avx512 {
+    pub fn try_new() -> Option<Self> {
+        Features::try_new().map(Self)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct F32x16(__m512, Features);
+
+arithmetic!(
+    F32x16,
+    Add add |a, b| Self(a.1.avx512f._mm512_add_ps(a.0, b.0), a.1),
+    Sub sub |a, b| Self(a.1.avx512f._mm512_sub_ps(a.0, b.0), a.1),
+    Mul mul |a, b| Self(a.1.avx512f._mm512_mul_ps(a.0, b.0), a.1),
+);
+
+impl Simd for Avx512 {
+    type Vector = F32x16;
+    const NAME: &'static str = "avx512";
+    const LANES: usize = F32x16::LANES;
+    const REGISTERS: usize = 32;
+
+    vectorize_with_pulp!();
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> F32x16 {
+        F32x16(self.0.avx512f._mm512_set1_ps(value), self.0)
+    }
+
+    #[inline(always)]
+    unsafe fn read(self, source: *const f32) -> F32x16 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        F32x16(unsafe { _mm512_loadu_ps(source) }, self.0)
+    }
+
+    #[inline(always)]
+    unsafe fn read_f16(self, source: *const f16) -> F32x16 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        F32x16(unsafe { _mm512_cvtph_ps(_mm256_loadu_si256(source.cast())) }, self.0)
+    }
+}
+
+impl Vector for F32x16 {
+    const LANES: usize = 16;
+
+    #[inline(always)]
+    unsafe fn write(self, target: *mut f32) {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        unsafe { _mm512_storeu_ps(target, self.0) }
+    }
+
+    #[inline(always)]
+    unsafe fn write_first(self, target: *mut f32, count: usize) {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        unsafe { _mm512_mask_storeu_ps(target, !(u16::MAX << count), self.0) }
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(self.1.avx512f._mm512_fmadd_ps(self.0, factor.0, addend.0), self.1)
+    }
+
+    #[inline(always)]
+    fn neg_mul_add(self, factor: Self, minuend: Self) -> Self {
+        Self(self.1.avx512f._mm512_fnmadd_ps(self.0, factor.0, minuend.0), self.1)
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        Self(self.1.avx512f._mm512_max_ps(other.0, self.0), self.1)
+    }
+
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        Self(self.1.avx512f._mm512_min_ps(other.0, self.0), self.1)
+    }
+
+    #[inline(always)]
+    fn recip(self) -> Self {
+        let estimate = Self(self.1.avx512f._mm512_rcp14_ps(self.0), self.1);
+        self.neg_mul_add(estimate, Avx512(self.1).splat(1.0)).mul_add(estimate, estimate)
+    }
+
+    #[inline(always)]
+    fn biased_exp2(self) -> Self {
+        Self(bytemuck::cast(self.1.avx512f._mm512_slli_epi32::<23>(bytemuck::cast(self.0))), self.1)
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f32 {
+        self.1.avx512f._mm512_reduce_add_ps(self.0)
+    }
+}

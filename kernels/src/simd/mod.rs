@@ -1,0 +1,195 @@
+//! The small instruction-set interface that every kernel is written against.
+//!
+//! A [`Simd`] value is a token: holding one proves that the CPU has its instructions. Vectors carry the token, so
+//! arithmetic on them is safe. Code reaches the instructions only when it is inlined into [`Simd::vectorize`], so a
+//! kernel's helpers and closures are all `#[inline(always)]`.
+
+use std::ops::{Add, Mul, Sub};
+
+use half::f16;
+
+/// Implements `+`, `-` and `*` from one expression each.
+macro_rules! arithmetic {
+    ($vector:ty, $($operator:ident $method:ident |$a:ident, $b:ident| $body:expr),+ $(,)?) => {$(
+        impl std::ops::$operator for $vector {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, $b: Self) -> Self {
+                let $a = self;
+                $body
+            }
+        }
+    )+};
+}
+
+/// Implements [`Simd::vectorize`] for a pulp token.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! vectorize_with_pulp {
+    () => {
+        #[inline(always)]
+        fn vectorize<K: super::Kernel>(self, kernel: K) -> K::Output {
+            self.0.vectorize(
+                #[inline(always)]
+                move || kernel.run(self),
+            )
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod portable;
+
+#[cfg(target_arch = "aarch64")]
+pub(crate) use neon::Neon;
+pub(crate) use portable::Portable;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use {avx2::Avx2, avx512::Avx512};
+
+/// A piece of work that can run on any instruction set.
+pub trait Kernel {
+    /// What the work returns.
+    type Output;
+
+    /// Does the work. Implementations must be `#[inline(always)]`.
+    fn run<S: Simd>(self, simd: S) -> Self::Output;
+}
+
+/// Proof that the CPU has an instruction set, and the way to make its vectors.
+pub trait Simd: Copy {
+    /// A register of [`Self::LANES`] floats.
+    type Vector: Vector;
+    /// The name that `COREHUM_ISA` uses.
+    const NAME: &'static str;
+    /// Floats in a vector.
+    const LANES: usize;
+    /// Vector registers that a kernel can count on.
+    const REGISTERS: usize;
+
+    /// Runs `kernel` in a function that is compiled with these instructions enabled.
+    fn vectorize<K: Kernel>(self, kernel: K) -> K::Output;
+
+    /// `value` in every lane.
+    fn splat(self, value: f32) -> Self::Vector;
+
+    /// Loads one vector.
+    ///
+    /// # Safety
+    /// `source` must be readable for [`Self::LANES`] floats.
+    unsafe fn read(self, source: *const f32) -> Self::Vector;
+
+    /// Loads `N` vectors that follow one another.
+    ///
+    /// # Safety
+    /// `source` must be readable for all of them.
+    #[inline(always)]
+    unsafe fn read_many<const N: usize>(self, source: *const f32) -> [Self::Vector; N] {
+        let mut vectors = [self.splat(0.0); N];
+        for (index, vector) in vectors.iter_mut().enumerate() {
+            // SAFETY: passed on from the caller.
+            *vector = unsafe { self.read(source.add(index * Self::LANES)) };
+        }
+        vectors
+    }
+
+    /// Loads one vector of half-precision floats and widens it.
+    ///
+    /// # Safety
+    /// `source` must be readable for [`Self::LANES`] halves.
+    unsafe fn read_f16(self, source: *const f16) -> Self::Vector;
+
+    /// The first [`Self::LANES`] floats of `source`. Panics if there are fewer.
+    #[inline(always)]
+    fn load(self, source: &[f32]) -> Self::Vector {
+        // SAFETY: the slice was just checked to hold a whole vector.
+        unsafe { self.read(source[..Self::LANES].as_ptr()) }
+    }
+
+    /// As much of `source` as fits, with `fill` in the remaining lanes.
+    #[inline(always)]
+    fn load_or(self, source: &[f32], fill: f32) -> Self::Vector {
+        if source.len() >= Self::LANES {
+            return self.load(source);
+        }
+        let mut lanes = [fill; crate::ALIGNMENT];
+        lanes[..source.len()].copy_from_slice(source);
+        self.load(&lanes)
+    }
+}
+
+/// A register of floats. Every operation works lane by lane unless it says otherwise.
+pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+    /// Floats in this vector.
+    const LANES: usize;
+
+    /// Stores the vector.
+    ///
+    /// # Safety
+    /// `target` must be writable for [`Self::LANES`] floats.
+    unsafe fn write(self, target: *mut f32);
+
+    /// Stores the first `count` lanes, which must be fewer than [`Self::LANES`].
+    ///
+    /// # Safety
+    /// `target` must be writable for `count` floats.
+    unsafe fn write_first(self, target: *mut f32, count: usize);
+
+    /// `self * factor + addend`, fused where the CPU can.
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+
+    /// `minuend - self * factor`, fused where the CPU can.
+    fn neg_mul_add(self, factor: Self, minuend: Self) -> Self;
+
+    /// The larger. A NaN in `self` stays.
+    fn max(self, other: Self) -> Self;
+
+    /// The smaller. A NaN in `self` stays.
+    fn min(self, other: Self) -> Self;
+
+    /// `1 / self` to a relative error of 3e-7, for magnitudes from 2⁻¹²⁵ to 2¹²⁵.
+    fn recip(self) -> Self;
+
+    /// 2ⁿ, where `self` is the integer n in −126…127 plus [`ROUNDING_BIAS`].
+    fn biased_exp2(self) -> Self;
+
+    /// The sum of all lanes.
+    fn sum(self) -> f32;
+
+    /// Stores the vector at the start of `target`, or as many lanes as `target` holds.
+    #[inline(always)]
+    fn store(self, target: &mut [f32]) {
+        // SAFETY: no more than the slice's length is written.
+        unsafe { self.write_up_to(target.as_mut_ptr(), target.len()) }
+    }
+
+    /// Stores `vectors` one after another.
+    ///
+    /// # Safety
+    /// `target` must be writable for all of them.
+    #[inline(always)]
+    unsafe fn write_many(vectors: &[Self], target: *mut f32) {
+        for (index, vector) in vectors.iter().enumerate() {
+            // SAFETY: passed on from the caller.
+            unsafe { vector.write(target.add(index * Self::LANES)) };
+        }
+    }
+
+    /// Stores `count` lanes, or all of them if there are fewer.
+    ///
+    /// # Safety
+    /// `target` must be writable for that many floats.
+    #[inline(always)]
+    unsafe fn write_up_to(self, target: *mut f32, count: usize) {
+        // SAFETY: passed on from the caller.
+        unsafe { if count >= Self::LANES { self.write(target) } else { self.write_first(target, count) } }
+    }
+}
+
+/// Adding this to a small float rounds it to an integer, and leaves that integer plus the exponent bias in the low
+/// bits, ready to be shifted into an exponent.
+pub const ROUNDING_BIAS: f32 = ((3 << 22) + 127) as f32;

@@ -1,0 +1,119 @@
+//! ARMv8.0 NEON: thirty-two registers of four floats.
+
+use std::arch::aarch64::*;
+
+use half::f16;
+
+use super::{Simd, Vector};
+
+type Features = pulp::aarch64::Neon;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Neon(Features);
+
+impl Neon {
+    pub fn try_new() -> Option<Self> {
+        Features::try_new().map(Self)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct F32x4(float32x4_t, Features);
+
+arithmetic!(
+    F32x4,
+    Add add |a, b| Self(a.1.neon.vaddq_f32(a.0, b.0), a.1),
+    Sub sub |a, b| Self(a.1.neon.vsubq_f32(a.0, b.0), a.1),
+    Mul mul |a, b| Self(a.1.neon.vmulq_f32(a.0, b.0), a.1),
+);
+
+impl Simd for Neon {
+    type Vector = F32x4;
+    const NAME: &'static str = "neon";
+    const LANES: usize = F32x4::LANES;
+    const REGISTERS: usize = 32;
+
+    vectorize_with_pulp!();
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> F32x4 {
+        F32x4(self.0.neon.vdupq_n_f32(value), self.0)
+    }
+
+    #[inline(always)]
+    unsafe fn read(self, source: *const f32) -> F32x4 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        F32x4(unsafe { vld1q_f32(source) }, self.0)
+    }
+
+    #[inline(always)]
+    unsafe fn read_f16(self, source: *const f16) -> F32x4 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        F32x4(unsafe { vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(source.cast()))) }, self.0)
+    }
+}
+
+impl Vector for F32x4 {
+    const LANES: usize = 4;
+
+    #[inline(always)]
+    unsafe fn write(self, target: *mut f32) {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        unsafe { vst1q_f32(target, self.0) }
+    }
+
+    #[inline(always)]
+    unsafe fn write_first(self, target: *mut f32, count: usize) {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        unsafe {
+            let (mut rest, mut target) = (vget_low_f32(self.0), target);
+            if count & 2 != 0 {
+                vst1_f32(target, rest);
+                (rest, target) = (vget_high_f32(self.0), target.add(2));
+            }
+            if count & 1 != 0 {
+                vst1_lane_f32::<0>(target, rest);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(self.1.neon.vfmaq_f32(addend.0, self.0, factor.0), self.1)
+    }
+
+    #[inline(always)]
+    fn neg_mul_add(self, factor: Self, minuend: Self) -> Self {
+        Self(self.1.neon.vfmsq_f32(minuend.0, self.0, factor.0), self.1)
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        Self(self.1.neon.vmaxq_f32(self.0, other.0), self.1)
+    }
+
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        Self(self.1.neon.vminq_f32(self.0, other.0), self.1)
+    }
+
+    #[inline(always)]
+    fn recip(self) -> Self {
+        // Two Newton steps take five cycles on a Cortex-A72, and a division thirty.
+        let neon = self.1.neon;
+        let rough = neon.vrecpeq_f32(self.0);
+        let better = neon.vmulq_f32(rough, neon.vrecpsq_f32(self.0, rough));
+        Self(neon.vmulq_f32(better, neon.vrecpsq_f32(self.0, better)), self.1)
+    }
+
+    #[inline(always)]
+    fn biased_exp2(self) -> Self {
+        let neon = self.1.neon;
+        Self(neon.vreinterpretq_f32_u32(neon.vshlq_n_u32::<23>(neon.vreinterpretq_u32_f32(self.0))), self.1)
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f32 {
+        self.1.neon.vaddvq_f32(self.0)
+    }
+}
