@@ -41,6 +41,10 @@ impl Encoding {
         exists.then_some(Self { kind, bytes, big_endian })
     }
 
+    pub(crate) fn kind(self) -> Kind {
+        self.kind
+    }
+
     /// The size of one sample.
     pub fn bytes(self) -> usize {
         self.bytes

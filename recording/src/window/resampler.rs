@@ -94,11 +94,12 @@ impl Resampler {
         let span = self.span(outputs);
         let (start, length) = ((span.start - first) as usize, (span.end - span.start) as usize);
         let own = &held[start.min(held.len())..held.len().min(start + length)];
-        let edge = own.len().min(2 * self.margin);
+        let nearby = &held[start.saturating_sub(self.margin)..held.len().min(start + length + self.margin)];
+        let edge = nearby.len().min(2 * self.margin);
         let real = |index: Option<usize>| held.get(index?).copied().filter(|sample| sample.is_finite());
 
         let mut excerpt = Vec::with_capacity(length + 2 * self.margin);
-        let level = mean(&own[..edge]);
+        let level = mean(&nearby[..edge]);
         excerpt.extend((1..=self.margin).rev().map(|back| real(start.checked_sub(back)).unwrap_or(level)));
         if self.is_identity() {
             excerpt.extend_from_slice(own);
@@ -106,7 +107,7 @@ impl Resampler {
             // Products of smaller values would be subnormal, which is many times slower on some CPUs.
             excerpt.extend(own.iter().map(|&sample| if sample.abs() < 1e-30 { 0.0 } else { sample }));
         }
-        let level = mean(&own[own.len() - edge..]);
+        let level = mean(&nearby[nearby.len() - edge..]);
         excerpt.extend((own.len()..length + self.margin).map(|ahead| real(Some(start + ahead)).unwrap_or(level)));
         (excerpt, self.margin..self.margin + own.len())
     }
@@ -141,8 +142,10 @@ fn dot(weights: &[[f32; LANES]], samples: &[f32]) -> f32 {
     half.iter().sum()
 }
 
+/// The mean of the samples that are finite.
 fn mean(samples: &[f32]) -> f32 {
-    (samples.iter().copied().map(f64::from).sum::<f64>() / samples.len().max(1) as f64) as f32
+    let finite = samples.iter().copied().filter(|sample| sample.is_finite());
+    (finite.clone().map(f64::from).sum::<f64>() / finite.count().max(1) as f64) as f32
 }
 
 /// The filter's response, up to a constant, at `distance` samples of the lower rate from its centre.

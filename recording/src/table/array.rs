@@ -1,0 +1,137 @@
+//! Columns of binary numbers, as NumPy and MATLAB store them.
+
+use std::io::{self, Read, Seek, SeekFrom};
+
+use super::{Place, Row, Rows, column, column::Column, timeline::Stamp};
+use crate::{Encoding, ReadOptions, Recording, Resolution, Result, encoding::Kind, error::invalid, recording::CHUNK};
+
+/// A matrix with more channels than this is a stack of examples or a spectrogram, not one recording.
+const MOST_CHANNELS: u64 = 64;
+/// The most bytes that a format which cannot be streamed may hold.
+pub(super) const LARGEST_IN_MEMORY: u64 = 256 << 20;
+
+/// Where one column's values are.
+#[derive(Clone)]
+pub(super) struct Series {
+    pub name: String,
+    pub encoding: Encoding,
+    pub offset: u64,
+    pub stride: u64,
+    pub length: u64,
+}
+
+impl Series {
+    /// Splits a vector or matrix that starts at `offset` into channels. Time runs along the longer axis.
+    ///
+    /// `shape` has the axis whose values are adjacent first.
+    pub fn of_matrix(name: &str, encoding: Encoding, offset: u64, shape: &[u64]) -> Result<Vec<Self>> {
+        let size = encoding.bytes() as u64;
+        let axes: Vec<u64> = shape.iter().copied().filter(|length| *length != 1).collect();
+        let (length, channels, stride, spacing) = match axes[..] {
+            [length] => (length, 1, size, 0),
+            [inner, outer] if inner >= outer => (inner, outer, size, inner.saturating_mul(size)),
+            [inner, outer] => (outer, inner, inner.saturating_mul(size), size),
+            _ => invalid!("an array with {} axes is not a recording; save samples, or samples by channels", axes.len()),
+        };
+        if channels > MOST_CHANNELS {
+            invalid!(
+                "a matrix of {length} by {channels} is not a recording, which has at most {MOST_CHANNELS} channels"
+            );
+        }
+        let series = |channel: u64| Self {
+            name: if channels == 1 || name.is_empty() { name.to_owned() } else { format!("{name}:{}", channel + 1) },
+            encoding,
+            offset: offset.saturating_add(channel.saturating_mul(spacing)),
+            stride,
+            length,
+        };
+        Ok((0..channels).map(series).collect())
+    }
+
+    /// Up to `count` values from `first` on: fewer at the end, or if the file was cut short.
+    fn read(&self, bytes: &mut (impl Read + Seek), first: u64, count: u64) -> io::Result<Vec<f64>> {
+        let count = count.min(self.length - first);
+        let mut block = Vec::new();
+        bytes.seek(SeekFrom::Start(self.offset.saturating_add(first * self.stride).min(1 << 42)))?;
+        bytes.take(count * self.stride).read_to_end(&mut block)?;
+        let cells = block.chunks(self.stride as usize).filter(|cell| cell.len() >= self.encoding.bytes());
+        Ok(cells.map(|cell| self.encoding.value(cell)).collect())
+    }
+}
+
+struct ArrayRows<B> {
+    bytes: B,
+    signal: Series,
+    time: Option<Series>,
+    values: std::vec::IntoIter<f64>,
+    times: std::vec::IntoIter<f64>,
+    row: u64,
+}
+
+pub(super) fn open(
+    mut bytes: impl Read + Seek + Send + 'static,
+    series: Vec<Series>,
+    stated_rate: Option<f64>,
+    options: &ReadOptions,
+) -> Result<Recording> {
+    let mut columns = Vec::new();
+    for (index, series) in series.iter().enumerate() {
+        let head = series.read(&mut bytes, 0, CHUNK as u64)?;
+        let (name, length) = (series.name.clone(), Some(series.length));
+        columns.push(Column { number: index + 1, name, head, length, ..Column::default() });
+    }
+    if columns.iter().all(|column| column.head.is_empty()) {
+        invalid!("the file holds no samples");
+    }
+    let selection = column::select(&columns, options.channel.as_ref())?;
+    let (signal, time) = (series[selection.signal].clone(), selection.time.map(|index| series[index].clone()));
+    let rows = ArrayRows { bytes, signal, time, values: Default::default(), times: Default::default(), row: 0 };
+    super::open(rows, &columns, selection, stated_rate, options)
+}
+
+impl<B: Read + Seek + Send + 'static> Rows for ArrayRows<B> {
+    fn next(&mut self, notes: &mut Vec<String>) -> Result<Option<Row>> {
+        if self.values.len() == 0 {
+            self.values = self.signal.read(&mut self.bytes, self.row, CHUNK as u64)?.into_iter();
+            if let Some(time) = &self.time {
+                self.times = time.read(&mut self.bytes, self.row, self.values.len() as u64)?.into_iter();
+            }
+        }
+        let Some(value) = self.values.next() else {
+            if self.row < self.signal.length {
+                notes.push(format!("the file was cut short: it holds {} of {} samples", self.row, self.signal.length));
+            }
+            return Ok(None);
+        };
+        self.row += 1;
+        let time = self.time.as_ref().zip(self.times.next()).map(|(series, value)| {
+            let rounding = match (series.encoding.kind(), series.encoding.bytes()) {
+                (Kind::Float, 4) => value.abs() * f64::from(f32::EPSILON),
+                (Kind::Float, _) => value.abs() * f64::EPSILON,
+                _ => 1.0,
+            };
+            Stamp { value, rounding, restart: false }
+        });
+        Ok(Some(Row { value, time, place: Place::Row(self.row) }))
+    }
+
+    /// Integers keep their values: a wide type says nothing about the converter that filled it.
+    fn resolution(&self, _: &[f32]) -> Option<Resolution> {
+        let bits = 8 * self.signal.encoding.bytes() as i32;
+        match self.signal.encoding.kind() {
+            Kind::Signed => Some(Resolution { full_scale: 2f32.powi(bits - 1), step: 1.0 }),
+            Kind::Unsigned => Some(Resolution { full_scale: 2f32.powi(bits), step: 1.0 }),
+            Kind::Float => None,
+        }
+    }
+}
+
+/// Reads a whole stream, up to [`LARGEST_IN_MEMORY`].
+pub(super) fn read_limited(stream: impl Read, what: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    stream.take(LARGEST_IN_MEMORY).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 == LARGEST_IN_MEMORY {
+        invalid!("{what} may hold less than {} MiB; WAV, FLAC and .npy files have no limit", LARGEST_IN_MEMORY >> 20);
+    }
+    Ok(bytes)
+}

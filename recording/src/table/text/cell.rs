@@ -1,0 +1,169 @@
+//! The numbers and times of day in cells of text.
+
+/// What separates the whole part of a number from its fraction.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub(super) enum Decimal {
+    #[default]
+    Point,
+    Comma,
+}
+
+/// What a cell looks like before its column's decimal mark is known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Content {
+    Empty,
+    Number,
+    Clock,
+    Text,
+}
+
+impl Content {
+    pub fn of(cell: &str) -> Self {
+        const MISSING: &[&str] = &["", "na", "n/a", "#n/a", "null", "none", "-", "--", "?"];
+        if MISSING.iter().any(|marker| cell.eq_ignore_ascii_case(marker)) {
+            Self::Empty
+        } else if [Decimal::Point, Decimal::Comma].into_iter().any(|mark| number(cell.as_bytes(), mark).is_some()) {
+            Self::Number
+        } else if clock(cell).is_some() {
+            Self::Clock
+        } else {
+            Self::Text
+        }
+    }
+
+    pub fn is_value(self) -> bool {
+        matches!(self, Self::Number | Self::Clock)
+    }
+}
+
+/// Parses a number, which may have its thousands grouped.
+#[inline]
+pub(super) fn number(cell: &[u8], mark: Decimal) -> Option<f64> {
+    match mark {
+        Decimal::Point => fast_float2::parse(cell).ok(),
+        Decimal::Comma if cell.len() <= 32 && !cell.contains(&b'.') => {
+            let mut copy = [0; 32];
+            copy.iter_mut().zip(cell).for_each(|(to, from)| *to = if *from == b',' { b'.' } else { *from });
+            fast_float2::parse(&copy[..cell.len()]).ok()
+        }
+        Decimal::Comma => None,
+    }
+    .or_else(|| typeset_number(str::from_utf8(cell).ok()?, mark))
+}
+
+/// Parses what spreadsheets display: `1,234.5`, `1 234,5`, `−0.5`.
+#[cold]
+fn typeset_number(cell: &str, mark: Decimal) -> Option<f64> {
+    let (point, other) = if mark == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let cell = cell.trim().replace('\u{2212}', "-");
+    let (whole, fraction) = cell.split_once(point).map_or((&*cell, None), |(whole, fraction)| (whole, Some(fraction)));
+    let separators = [other, '\u{a0}', '\u{202f}', '\'', '’', ' '];
+    if whole.contains(separators) && !is_grouped(whole, &separators) {
+        return None;
+    }
+    let fraction = fraction.map(|fraction| format!(".{fraction}")).unwrap_or_default();
+    fast_float2::parse(whole.replace(separators, "") + &fraction).ok()
+}
+
+/// Whether `whole` is an integer with its thousands set apart.
+fn is_grouped(whole: &str, separators: &[char]) -> bool {
+    let mut groups = whole.trim_start_matches(['-', '+']).split(separators);
+    let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let first = groups.next().unwrap_or_default();
+    (1..=3).contains(&first.len())
+        && digits(first)
+        && !first.starts_with('0')
+        && groups.all(|g| g.len() == 3 && digits(g))
+}
+
+/// The decimal mark of a column, or a cell that could be read either way.
+pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<Decimal, &'a str> {
+    let (mut points, mut commas, mut either, mut hundreds) = (0, 0, None, false);
+    for cell in cells {
+        match [Decimal::Point, Decimal::Comma].map(|mark| number(cell.as_bytes(), mark)) {
+            [Some(_), None] => points += 1,
+            [None, Some(_)] => commas += 1,
+            [Some(value), Some(_)] if !cell.contains(['.', ',']) => hundreds |= (100.0..1000.0).contains(&value.abs()),
+            [Some(_), Some(_)] => either = Some(cell),
+            [None, None] => {}
+        }
+    }
+    match either {
+        // `987` beside `1,234` suggests thousands, and nothing else in the column settles it.
+        Some(cell) if points + commas == 0 && hundreds => Err(cell),
+        Some(cell) if points + commas == 0 && cell.contains(',') => Ok(Decimal::Comma),
+        _ if commas > points => Ok(Decimal::Comma),
+        _ => Ok(Decimal::Point),
+    }
+}
+
+/// The time of day in a cell such as `12:30:05.125` or `2024-05-01T12:30:05,125+02:00`: its seconds since midnight,
+/// and the text of its seconds field.
+pub(super) fn clock(cell: &str) -> Option<(f64, &str)> {
+    let (before, rest) = cell.split_once(':')?;
+    let (minutes, rest) = rest.split_once(':')?;
+    let (date, hours) = before.rsplit_once([' ', 'T', '_']).unwrap_or(("", before));
+    let (seconds, zone) =
+        rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.' && c != ',').unwrap_or(rest.len()));
+    if date.starts_with(char::is_alphabetic)
+        || zone.len() > 7
+        || !zone.chars().all(|c| "Z+-: AMPUTC0123456789".contains(c))
+    {
+        return None;
+    }
+    let mut hours: u8 = hours.parse().ok()?;
+    if zone.ends_with("AM") || zone.ends_with("PM") {
+        hours = hours % 12 + if zone.ends_with("PM") { 12 } else { 0 };
+    }
+    let minutes = f64::from(hours) * 60.0 + f64::from(minutes.parse::<u8>().ok()?);
+    let mark = if seconds.contains(',') { Decimal::Comma } else { Decimal::Point };
+    Some((minutes * 60.0 + number(seconds.as_bytes(), mark)?, seconds))
+}
+
+/// How precisely a number was printed.
+#[derive(Clone, Copy)]
+pub(crate) struct Digits {
+    /// The power of ten of the last digit.
+    place: i32,
+    significant: i32,
+}
+
+impl Digits {
+    /// Less precise than any number.
+    pub(super) const NONE: Self = Self { place: 300, significant: 0 };
+
+    pub fn of(number: &[u8]) -> Self {
+        let mut digits = Self { place: 0, significant: 0 };
+        let mut in_fraction = false;
+        for (index, byte) in number.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => {
+                    digits.place -= i32::from(in_fraction);
+                    digits.significant += i32::from(digits.significant > 0 || *byte != b'0');
+                }
+                // Of several marks the last is the decimal one.
+                b'.' | b',' => (in_fraction, digits.place) = (true, 0),
+                b'e' | b'E' => {
+                    digits.place += fast_float2::parse::<f32, _>(&number[index + 1..]).map_or(0, |e| e as i16 as i32);
+                    break;
+                }
+                _ => {}
+            }
+        }
+        digits
+    }
+
+    /// The value of one unit in the last digit.
+    pub fn last_place(self) -> f64 {
+        10f64.powi(self.place)
+    }
+
+    /// Takes in another number of the same column, and returns the step to which that number was rounded.
+    ///
+    /// Writers drop trailing zeros, so `0.5` among `0.499875` and `0.500125` is as precise as they are. Some keep a
+    /// fixed number of decimals, and others of significant digits.
+    pub(super) fn rounding_of(&mut self, number: Self) -> f64 {
+        *self = Self { place: self.place.min(number.place), significant: self.significant.max(number.significant) };
+        Self { place: self.place.max(number.place + number.significant - self.significant), ..*self }.last_place()
+    }
+}

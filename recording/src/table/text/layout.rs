@@ -1,0 +1,104 @@
+//! Where a table's data starts, and what its header says.
+
+use std::collections::BTreeMap;
+
+use super::{cell::Content, records::Line};
+use crate::{
+    Error, Result,
+    table::{rate, units},
+};
+
+/// The parts of the start of a table.
+pub(super) struct Layout {
+    /// The index of the first line of data.
+    pub data: usize,
+    pub names: Vec<String>,
+    pub units: Vec<String>,
+    /// How many cells a row of data has, without trailing empty ones.
+    pub width: usize,
+    pub stated_rate: Option<f64>,
+}
+
+impl Layout {
+    /// Works the layout out from the shape of the rows, as titles and notes can say anything.
+    pub fn find(lines: &[Line], separator: u8) -> Result<Self> {
+        let shape =
+            usual_shape(lines).ok_or_else(|| Error::NotARecording("the file holds no table of numbers".into()))?;
+        let data = first_row(lines, &shape);
+        let header = &lines[..data];
+
+        let has_words = |line: &&Line| line.cells.iter().any(|cell| cell.contains(char::is_alphanumeric));
+        let mut headings = header.iter().rev().filter(has_words).map(|line| headings(line, separator, shape.len()));
+        let (mut names, above) = (headings.next().unwrap_or_default(), headings.next().unwrap_or_default());
+        let mut units = Vec::new();
+        let filled = |cells: &[String]| cells.iter().take(shape.len()).filter(|cell| !cell.is_empty()).count();
+        if names.iter().take(shape.len()).any(|name| units::is_unit(name)) && filled(&above) >= filled(&names) {
+            units = std::mem::replace(&mut names, above);
+        }
+        // Rigol oscilloscopes put the interval under a heading of its own.
+        let increment = names.iter().position(|name| name == "Increment").and_then(|index| units.get(index));
+        let stated_rate = increment
+            .and_then(|interval| rate::from_interval(interval, 1.0))
+            .or_else(|| header.iter().find_map(|line| units::stated_rate(&line.cells.join(" "))));
+        Ok(Self { data, names, units, width: shape.len(), stated_rate })
+    }
+}
+
+fn shape_of(line: &Line) -> Vec<Content> {
+    line.cells.iter().map(|cell| Content::of(cell)).collect()
+}
+
+/// The commonest sequence of numbers, text and empty cells among the last rows that hold a number.
+fn usual_shape(lines: &[Line]) -> Option<Vec<Content>> {
+    let mut counts = BTreeMap::new();
+    let shapes = lines.iter().rev().take(256).map(shape_of);
+    for shape in shapes.filter(|shape| shape.contains(&Content::Number)) {
+        *counts.entry(shape).or_insert(0) += 1;
+    }
+    // Prose has a number here and there.
+    let (shape, count) = counts.into_iter().max_by_key(|(_, count)| *count)?;
+    (!shape.contains(&Content::Text) || count >= 16).then_some(shape)
+}
+
+fn first_row(lines: &[Line], usual: &[Content]) -> usize {
+    let last_value = usual.iter().rposition(|content| content.is_value()).unwrap_or(0);
+    let fits = |line: &Line| {
+        let pairs = || shape_of(line).into_iter().zip(usual).take(last_value + 1);
+        pairs().any(|(cell, usual)| cell.is_value() && usual.is_value())
+            && pairs().all(|(cell, usual)| cell != Content::Text || *usual == Content::Text)
+    };
+    let is_heading = |line: &Line| {
+        let shape = shape_of(line);
+        !shape.iter().any(|cell| cell.is_value())
+            && shape.iter().filter(|cell| **cell == Content::Text).count() >= usual.len().min(2)
+    };
+    let mut first = lines.iter().position(fits).unwrap_or(0);
+    // A date, a count or a `key,value` pair in the header can look like data, but the headings still follow it.
+    let is_doubtful = usual.contains(&Content::Text) || shape_of(&lines[first]) != usual;
+    if is_doubtful && let Some(heading) = lines[first..].iter().take(32).rposition(is_heading) {
+        first += heading + lines[first + heading..].iter().position(fits).unwrap_or(0);
+    }
+    // pandas heads unnamed columns 0, 1, 2.
+    let numbered = lines[first].cells.iter().skip_while(|cell| cell.is_empty());
+    let is_numbering = numbered.enumerate().all(|(index, cell)| *cell == index.to_string());
+    let is_unlike_data = lines[first].cells.len() > 2 || lines[first].cell(0).is_empty() && usual[0].is_value();
+    first + usize::from(first == 0 && is_numbering && is_unlike_data)
+}
+
+/// The cells of a line of the header, one for each column.
+fn headings(line: &Line, separator: u8, width: usize) -> Vec<String> {
+    let mut cells = line.cells.clone();
+    cells[0] = cells[0].trim_start_matches(['#', '%']).trim().to_owned();
+    if separator != b' ' {
+        return cells;
+    }
+    cells.retain(|cell| !cell.is_empty());
+    if cells.len() > width {
+        // `Time (s)` was split at its space.
+        let joins = |_: &String, next: &String| next.starts_with(['(', '[']);
+        cells = cells.chunk_by(joins).map(|words| words.join(" ")).collect();
+    }
+    // Past the first, there is no telling which words head which column.
+    cells.truncate(if cells.len() > width { 1 } else { width });
+    cells
+}

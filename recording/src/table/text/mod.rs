@@ -1,0 +1,92 @@
+//! Tables in text: CSV, TSV, instrument exports and LabVIEW `.lvm`.
+//!
+//! The start of the file is parsed on its own to learn the layout, and then the whole is streamed.
+
+pub(super) mod cell;
+mod layout;
+mod lvm;
+mod records;
+mod rows;
+mod separator;
+
+use std::io::{BufReader, Cursor, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use self::{
+    cell::{Content, Decimal},
+    layout::Layout,
+    records::{Line, Records},
+    rows::{Field, TextRows},
+};
+use super::column::{self, Column};
+use crate::{Error, ReadOptions, Recording, Result, error::invalid, recording::Stream};
+
+/// How much of a file decides its layout.
+const HEAD_BYTES: usize = 1 << 18;
+
+pub(crate) fn open(stream: Stream, options: &ReadOptions) -> Result<Recording> {
+    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
+    let mut head = Vec::new();
+    text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+    // A power cut can leave zeros at the end of a text file, but not at its start.
+    if head.iter().take(256).any(|byte| *byte == 0) {
+        return Err(Error::NotARecording("this is not WAV, FLAC, NumPy, MATLAB or a table in text".into()));
+    }
+    let last_line_end =
+        head.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')).filter(|_| head.len() == HEAD_BYTES);
+    let whole_lines = &head[..last_line_end.unwrap_or(head.len())];
+
+    let is_lvm = head.starts_with(lvm::SIGNATURE);
+    let separator = if is_lvm { lvm::separator(whole_lines) } else { separator::find(whole_lines)? };
+    let lines = Line::split(whole_lines, separator)?;
+    let layout = if is_lvm { lvm::layout(&lines)? } else { Layout::find(&lines, separator)? };
+    let (header, data) = lines.split_at(layout.data);
+    let data = &data
+        [..data.iter().position(|line| is_lvm && lvm::starts_segment(line.cell(0).as_bytes())).unwrap_or(data.len())];
+    let Some(first) = data.first() else { invalid!("the table has headings but no rows") };
+
+    let (columns, marks): (Vec<_>, Vec<_>) = (0..layout.width).map(|index| describe(index, &layout, data)).unzip();
+    let mut selection = column::select(&columns, options.channel.as_ref())?;
+    let segment = is_lvm.then(|| lvm::Segment::read(header, selection.signal)).transpose()?;
+    if segment.as_ref().is_some_and(|segment| segment.rate.is_none()) {
+        // Without timing, LabVIEW's X values only count the rows.
+        selection.time = None;
+    }
+    let field = |index: usize| match marks[index] {
+        Ok(mark) => Ok(Field { index, mark, is_clock: columns[index].is_clock, name: columns[index].to_string() }),
+        Err(cell) => invalid!(
+            "line {}: {cell:?} in {} could have a decimal mark or a thousands separator; save the numbers without \
+             thousands separators",
+            data.iter().find(|line| line.cell(index) == cell).unwrap_or(first).number,
+            columns[index]
+        ),
+    };
+    let (signal, time) = (field(selection.signal)?, selection.time.map(field).transpose()?);
+    let stated_rate = segment.as_ref().map_or(layout.stated_rate, |segment| segment.rate);
+
+    let text: Stream = Box::new(Cursor::new(head.clone()).chain(text));
+    let records = Records::new(BufReader::with_capacity(1 << 16, text), separator)?;
+    let widths = if separator == b' ' { layout.width } else { 0 }..=layout.width.max(layout.names.len());
+    let rows = TextRows::new(records, header, widths, signal, time, segment);
+    super::open(rows, &columns, selection, stated_rate, options)
+}
+
+/// A column as its first rows show it, and its decimal mark or a cell that leaves the mark in doubt.
+fn describe<'a>(index: usize, layout: &Layout, data: &'a [Line]) -> (Column, std::result::Result<Decimal, &'a str>) {
+    let cells = || data.iter().map(move |line| line.cell(index)).filter(|cell| !cell.is_empty());
+    let is_clock = cells().next().map(Content::of) == Some(Content::Clock);
+    let mark = cell::decimal_mark(cells());
+    let value = |text: &str| match is_clock {
+        true => cell::clock(text).map(|time| time.0),
+        false => cell::number(text.as_bytes(), mark.unwrap_or_default()),
+    };
+    let mut head: Vec<f64> = cells().filter_map(value).collect();
+    if 2 * head.len() < cells().count() {
+        head.clear();
+    }
+    let heading = |row: &[String]| row.get(index).cloned().unwrap_or_default();
+    let (name, unit) = (heading(&layout.names), heading(&layout.units));
+    let is_time = name == lvm::TIME_HEADING;
+    (Column { number: index + 1, name, unit, head, is_clock, is_time, length: None }, mark)
+}

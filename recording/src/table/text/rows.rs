@@ -1,0 +1,160 @@
+//! Streaming the selected columns of a table in text.
+
+use std::{io::BufReader, ops::RangeInclusive};
+
+use super::{
+    cell::{self, Decimal, Digits},
+    lvm::{self, Segment},
+    records::{Line, Records},
+};
+use crate::{
+    Error, Resolution, Result,
+    error::invalid,
+    recording::Stream,
+    table::{Place, Row, Rows, timeline::Stamp},
+};
+
+/// How to read one column.
+pub(super) struct Field {
+    pub index: usize,
+    pub mark: Decimal,
+    pub is_clock: bool,
+    pub name: String,
+}
+
+pub(super) struct TextRows {
+    records: Records<BufReader<Stream>>,
+    /// The last line of the header.
+    header_end: u64,
+    /// The lines of the header, which a logger may repeat.
+    header: Vec<Vec<String>>,
+    /// How many cells a row may have.
+    widths: RangeInclusive<usize>,
+    signal: Field,
+    time: Option<Field>,
+    time_digits: Digits,
+    /// For a LabVIEW file, the segment being read.
+    segment: Option<Segment>,
+    rows_in_segment: u64,
+}
+
+impl TextRows {
+    pub fn new(
+        records: Records<BufReader<Stream>>,
+        header: &[Line],
+        widths: RangeInclusive<usize>,
+        signal: Field,
+        time: Option<Field>,
+        segment: Option<Segment>,
+    ) -> Self {
+        let header_end = header.last().map_or(0, |line| line.number);
+        let header = header.iter().rev().take(64).map(|line| line.cells.clone()).collect();
+        Self {
+            records,
+            header_end,
+            header,
+            widths,
+            signal,
+            time,
+            time_digits: Digits::NONE,
+            segment,
+            rows_in_segment: 0,
+        }
+    }
+
+    /// The current record as a row of data, or what is wrong with it.
+    fn parse(&mut self) -> std::result::Result<Row, String> {
+        let records = &self.records;
+        let complain = |field: &Field| match records.cell(field.index) {
+            [] => format!("{} is empty", field.name),
+            text => {
+                let text: String = String::from_utf8_lossy(text).chars().take(40).collect();
+                format!("{text:?} in {} is not a {}", field.name, if field.is_clock { "time" } else { "number" })
+            }
+        };
+        let value =
+            cell::number(records.cell(self.signal.index), self.signal.mark).ok_or_else(|| complain(&self.signal))?;
+        // A surplus number means that two lines ran together or a comma strayed in. Surplus text is a remark.
+        let is_number = |index| cell::number(records.cell(index), self.signal.mark).is_some();
+        if records.width() < *self.widths.start() || (*self.widths.end()..records.width()).any(is_number) {
+            return Err(format!("the row has {} cells, where the others have {}", records.width(), self.widths.end()));
+        }
+        let mut time = None;
+        if let Some(field) = &self.time {
+            let text = records.cell(field.index);
+            let parsed = match field.is_clock {
+                true => str::from_utf8(text).ok().and_then(cell::clock).map(|(value, text)| (value, text.as_bytes())),
+                false => cell::number(text, field.mark).map(|value| (value, text)),
+            };
+            let (value, text) = parsed.ok_or_else(|| complain(field))?;
+            let rounding = self.time_digits.rounding_of(Digits::of(text));
+            time = Some(Stamp { value, rounding, restart: self.rows_in_segment == 0 && value == 0.0 });
+        }
+        self.rows_in_segment += 1;
+        Ok(Row { value, time, place: Place::Line(records.line()) })
+    }
+
+    /// Whether a line that is not data can be left out without losing a sample.
+    fn is_harmless(&self, line: &Line) -> bool {
+        let first = line.cell(0);
+        // Spreadsheets' error values start with `#` too.
+        let is_comment = first.starts_with('#') && !first.ends_with(['!', '?', '#']) && first != "#N/A";
+        // pandas writes a missing value in a table of one column as `""`, which is not a blank line.
+        let is_blank = line.cells.is_empty() && !self.records.is_quoted_nothing();
+        is_blank || is_comment || self.time.is_some() && self.header.contains(&line.cells)
+    }
+
+    /// Reads the LabVIEW header that starts with the current record.
+    fn next_segment(&mut self) -> Result<()> {
+        let mut header = vec![self.records.to_line()];
+        while header.last().is_some_and(|line| ![lvm::TIME_HEADING, "***End_Special***"].contains(&line.cell(0))) {
+            let is_special = header[0].cell(0) == "***Start_Special***";
+            if header.len() > lvm::LONGEST_SEGMENT_HEADER || !is_special && header.last().is_some_and(lvm::is_data) {
+                invalid!("line {}: this is neither data nor the whole header of a segment", header[0].number);
+            }
+            if !self.records.advance()? {
+                return Ok(());
+            }
+            header.push(self.records.to_line());
+        }
+        match &mut self.segment {
+            Some(segment) if header.iter().any(|line| line.cell(0) == "Delta_X") => {
+                segment.follow(&header, std::mem::take(&mut self.rows_in_segment))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Rows for TextRows {
+    fn next(&mut self, notes: &mut Vec<String>) -> Result<Option<Row>> {
+        // A bad line is a fault if data follows it, and otherwise a footer or the place where the writer stopped.
+        let mut fault = None;
+        while self.records.advance()? {
+            if self.records.line() <= self.header_end {
+                continue;
+            }
+            if self.segment.is_some() && lvm::starts_segment(self.records.cell(0)) {
+                self.next_segment()?;
+                continue;
+            }
+            let problem = match self.parse() {
+                Ok(row) => return fault.map_or(Ok(Some(row)), |fault| Err(Error::Invalid(fault))),
+                Err(problem) => problem,
+            };
+            let line = self.records.to_line();
+            if fault.is_none() && !self.is_harmless(&line) {
+                fault = Some(format!("line {}: {problem}", line.number));
+            }
+        }
+        notes.extend(fault.map(|fault| format!("{fault}; no samples follow, so the recording ends there")));
+        Ok(None)
+    }
+
+    /// A column of integers holds a converter's counts, whose range the file does not give.
+    fn resolution(&self, first: &[f32]) -> Option<Resolution> {
+        let varies = first.iter().any(|value| *value != first[0]);
+        (varies && first.iter().all(|value| value.fract() == 0.0))
+            .then_some(Resolution { full_scale: f32::MAX, step: 1.0 })
+    }
+}
