@@ -2,22 +2,11 @@
 
 use std::str::FromStr;
 
-use crate::{Error, Result, error::invalid};
+use crate::{Error, Quantisation, Result, error::invalid};
 
-/// The limits of the converter behind integer samples, in the samples' own units.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Resolution {
-    /// The magnitude at which samples clip.
-    pub full_scale: f32,
-    /// The distance between neighbouring values.
-    pub step: f32,
-}
-
-impl Resolution {
-    /// The resolution of `bits`-bit PCM that has been scaled to ±1.
-    pub fn of_bits(bits: u32) -> Self {
-        Self { full_scale: 1.0, step: 0.5f32.powi(bits as i32 - 1) }
-    }
+/// The range of `bits`-bit PCM that has been scaled to ±1.
+pub fn pcm_quantisation(bits: u32) -> Quantisation {
+    Quantisation { full_scale: 1.0, step: 0.5f32.powi(bits as i32 - 1) }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,9 +39,9 @@ impl Encoding {
         self.bytes
     }
 
-    /// The resolution of what [`decode`](Self::decode) gives. Floats have none.
-    pub fn resolution(self) -> Option<Resolution> {
-        (self.kind != Kind::Float).then(|| Resolution::of_bits(8 * self.bytes as u32))
+    /// The quantisation of what [`decode`](Self::decode) gives. Floats have none.
+    pub fn quantisation(self) -> Option<Quantisation> {
+        (self.kind != Kind::Float).then(|| pcm_quantisation(8 * self.bytes as u32))
     }
 
     /// Appends one channel, counted from 0, of whole interleaved `frames` to `samples`. Integers are scaled to ±1.

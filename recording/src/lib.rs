@@ -6,7 +6,7 @@
 //! - [`Windower`] takes samples in chunks of any size and cuts them into [`Window`]s.
 //! - [`Resampler`] changes the rate of a window, or of a whole signal.
 //!
-//! [`Recording::windows`] joins them:
+//! [`Recording::windows`] joins them. With a plan, use [`Framing::of`] and [`Window::diagnose`].
 //!
 //! ```
 //! use corehum_recording::{Framing, Recording};
@@ -33,7 +33,8 @@ mod window;
 
 pub use audio::PcmFormat;
 pub use channel::Channel;
-pub use encoding::{Encoding, Resolution};
+pub use corehum_engine::screening::Quantisation;
+pub use encoding::{Encoding, pcm_quantisation};
 pub use error::{Error, Result};
 pub use folder::{Labelled, find_labelled, find_recordings};
 pub use recording::{Info, ReadOptions, Recording};

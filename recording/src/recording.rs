@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use crate::{Channel, Error, Framing, PcmFormat, Resolution, Result, Windows, audio, error::invalid, table};
+use crate::{Channel, Error, Framing, PcmFormat, Quantisation, Result, Windows, audio, error::invalid, table};
 
 /// The most samples that a source hands over at once.
 pub(crate) const CHUNK: usize = 16_384;
@@ -30,7 +30,7 @@ pub struct Info {
     /// Which channel is being read, for people: `channel 1 of 2`, `column 2 "Accel (g)"`.
     pub channel: String,
     /// The converter's full scale and step. Float data has neither.
-    pub resolution: Option<Resolution>,
+    pub quantisation: Option<Quantisation>,
     /// How many samples to expect, where the file says. It is for showing progress: a damaged file holds fewer.
     pub length: Option<u64>,
 }
@@ -67,8 +67,8 @@ impl Recording {
     }
 
     /// Wraps a signal that is already in memory.
-    pub fn from_samples(samples: Vec<f32>, rate: f64, resolution: Option<Resolution>) -> Result<Self> {
-        let info = Info { rate, channel: "channel 1 of 1".into(), resolution, length: Some(samples.len() as u64) };
+    pub fn from_samples(samples: Vec<f32>, rate: f64, quantisation: Option<Quantisation>) -> Result<Self> {
+        let info = Info { rate, channel: "channel 1 of 1".into(), quantisation, length: Some(samples.len() as u64) };
         Self::new(info, samples.into_iter())
     }
 
@@ -106,7 +106,7 @@ impl Recording {
         Ok(recording)
     }
 
-    /// The rate, channel and resolution.
+    /// The rate, channel and quantisation.
     pub fn info(&self) -> &Info {
         &self.info
     }

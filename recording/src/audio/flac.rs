@@ -6,8 +6,9 @@ use flac_codec::decode::{FlacChannelReader, Metadata};
 
 use super::{cut_short, describe_channel};
 use crate::{
-    Channel, Error, Info, Recording, Resolution, Result,
+    Channel, Error, Info, Recording, Result,
     error::invalid,
+    pcm_quantisation,
     recording::{Source, Stream},
 };
 
@@ -23,14 +24,14 @@ pub(crate) fn open(stream: Stream, channel: Option<&Channel>) -> Result<Recordin
         .map_err(|error| Error::Invalid(format!("the FLAC header is damaged: {error}")))?;
     let channels = reader.channel_count().into();
     let channel = Channel::index(channel, channels)?;
-    let resolution = Resolution::of_bits(reader.bits_per_sample());
+    let quantisation = pcm_quantisation(reader.bits_per_sample());
     let info = Info {
         rate: reader.sample_rate().into(),
         channel: describe_channel(channel, channels),
-        resolution: Some(resolution),
+        quantisation: Some(quantisation),
         length: reader.total_samples(),
     };
-    Recording::new(info, Flac { reader, channel, step: resolution.step, frames_read: 0 })
+    Recording::new(info, Flac { reader, channel, step: quantisation.step, frames_read: 0 })
 }
 
 impl Source for Flac {

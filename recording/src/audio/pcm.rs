@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read};
 
 use super::{cut_short, describe_channel, wav::starts_with_chunk};
 use crate::{
-    Channel, Encoding, Info, Recording, Resolution, Result,
+    Channel, Encoding, Info, Quantisation, Recording, Result,
     error::invalid,
     recording::{Source, Stream},
 };
@@ -48,7 +48,7 @@ pub(super) struct Pcm {
 
 pub(crate) fn open(stream: Stream, format: PcmFormat, extent: Extent, channel: Option<&Channel>) -> Result<Recording> {
     let pcm = Pcm::new(stream, format, extent, channel)?;
-    Recording::new(pcm.info(format.encoding.resolution()), pcm)
+    Recording::new(pcm.info(format.encoding.quantisation()), pcm)
 }
 
 impl Pcm {
@@ -60,9 +60,9 @@ impl Pcm {
         Ok(Self { stream, format, channel, extent, buffer: vec![0; BUFFER_BYTES], held: 0, frames_read: 0 })
     }
 
-    pub(super) fn info(&self, resolution: Option<Resolution>) -> Info {
+    pub(super) fn info(&self, quantisation: Option<Quantisation>) -> Info {
         let channel = describe_channel(self.channel, self.format.channels);
-        Info { rate: self.format.rate, channel, resolution, length: self.promised() }
+        Info { rate: self.format.rate, channel, quantisation, length: self.promised() }
     }
 
     /// Goes on reading if the promised frames are followed by more samples, and not by a chunk or a tag.

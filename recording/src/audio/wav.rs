@@ -6,7 +6,8 @@ use std::io::{self, ErrorKind, Read};
 
 use super::pcm::{Extent, Pcm, PcmFormat};
 use crate::{
-    Channel, Encoding, Error, Recording, Resolution, Result, encoding::Kind, error::invalid, recording::Stream,
+    Channel, Encoding, Error, Quantisation, Recording, Result, encoding::Kind, error::invalid, pcm_quantisation,
+    recording::Stream,
 };
 
 const INTEGER: u64 = 1;
@@ -14,14 +15,14 @@ const FLOAT: u64 = 3;
 const EXTENSIBLE: u64 = 0xfffe;
 
 pub(crate) fn open(mut stream: Stream, channel: Option<&Channel>) -> Result<Recording> {
-    let (format, resolution, extent) = read_header(&mut stream).map_err(|error| match error {
+    let (format, quantisation, extent) = read_header(&mut stream).map_err(|error| match error {
         Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
             Error::Invalid("the WAV file ends in its header, before any samples".into())
         }
         other => other,
     })?;
     let pcm = Pcm::new(stream, format, extent, channel)?;
-    Recording::new(pcm.info(resolution), pcm)
+    Recording::new(pcm.info(quantisation), pcm)
 }
 
 /// Whether `bytes` begin with a plausible chunk: a printable name and a length below 16 MiB.
@@ -52,7 +53,7 @@ impl Fields {
 }
 
 /// Reads up to the first sample.
-fn read_header(stream: &mut Stream) -> Result<(PcmFormat, Option<Resolution>, Extent)> {
+fn read_header(stream: &mut Stream) -> Result<(PcmFormat, Option<Quantisation>, Extent)> {
     let mut riff = Fields::read(stream, 12, false)?;
     riff.big_endian = riff.bytes.starts_with(b"RIFX");
     if !riff.bytes.ends_with(b"WAVE") {
@@ -64,7 +65,7 @@ fn read_header(stream: &mut Stream) -> Result<(PcmFormat, Option<Resolution>, Ex
         let (name, size) = (&header.bytes[..4], header.number(4, 4));
         position += 8;
         if name == b"data" {
-            let Some((format, resolution)): Option<(PcmFormat, _)> = format else {
+            let Some((format, quantisation)): Option<(PcmFormat, _)> = format else {
                 invalid!("the WAV file has no format chunk before its samples");
             };
             let frame_bytes = (format.encoding.bytes() * format.channels) as u64;
@@ -77,7 +78,7 @@ fn read_header(stream: &mut Stream) -> Result<(PcmFormat, Option<Resolution>, Ex
                 }
                 size => Extent::AtLeast(size / frame_bytes),
             };
-            return Ok((format, resolution, extent));
+            return Ok((format, quantisation, extent));
         }
         let start = Fields::read(stream, size.min(40), riff.big_endian)?;
         match name {
@@ -99,7 +100,7 @@ fn is_placeholder(size: u64, frame_bytes: u64) -> bool {
     size >= 0xffff_ff00 || [GSTREAMER, SOX, ARECORD].iter().any(|mark| (mark - frame_bytes..=*mark).contains(&size))
 }
 
-fn parse_format(chunk: &Fields) -> Result<(PcmFormat, Option<Resolution>)> {
+fn parse_format(chunk: &Fields) -> Result<(PcmFormat, Option<Quantisation>)> {
     let (mut code, channels, rate) = (chunk.number(0, 2), chunk.number(2, 2), chunk.number(4, 4));
     let (frame_bytes, mut bits) = (chunk.number(12, 2), chunk.number(14, 2));
     if code == EXTENSIBLE {
@@ -127,6 +128,6 @@ fn parse_format(chunk: &Fields) -> Result<(PcmFormat, Option<Resolution>)> {
     let Some(encoding) = encoding else {
         invalid!("the WAV header is damaged: it gives {channels} channels of {bits} bits in {frame_bytes} bytes");
     };
-    let resolution = encoding.resolution().map(|_| Resolution::of_bits(bits as u32));
-    Ok((PcmFormat { encoding, channels: channels as usize, rate: rate as f64 }, resolution))
+    let quantisation = encoding.quantisation().map(|_| pcm_quantisation(bits as u32));
+    Ok((PcmFormat { encoding, channels: channels as usize, rate: rate as f64 }, quantisation))
 }

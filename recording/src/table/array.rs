@@ -3,7 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::{Place, Row, Rows, column, column::Column, timeline::Stamp};
-use crate::{Encoding, ReadOptions, Recording, Resolution, Result, encoding::Kind, error::invalid, recording::CHUNK};
+use crate::{Encoding, Quantisation, ReadOptions, Recording, Result, encoding::Kind, error::invalid, recording::CHUNK};
 
 /// A matrix with more channels than this is a stack of examples or a spectrogram, not one recording.
 const MOST_CHANNELS: u64 = 64;
@@ -116,11 +116,11 @@ impl<B: Read + Seek + Send + 'static> Rows for ArrayRows<B> {
     }
 
     /// Integers keep their values: a wide type says nothing about the converter that filled it.
-    fn resolution(&self, _: &[f32]) -> Option<Resolution> {
+    fn quantisation(&self, _: &[f32]) -> Option<Quantisation> {
         let bits = 8 * self.signal.encoding.bytes() as i32;
         match self.signal.encoding.kind() {
-            Kind::Signed => Some(Resolution { full_scale: 2f32.powi(bits - 1), step: 1.0 }),
-            Kind::Unsigned => Some(Resolution { full_scale: 2f32.powi(bits), step: 1.0 }),
+            Kind::Signed => Some(Quantisation { full_scale: 2f32.powi(bits - 1), step: 1.0 }),
+            Kind::Unsigned => Some(Quantisation { full_scale: 2f32.powi(bits), step: 1.0 }),
             Kind::Float => None,
         }
     }

@@ -19,7 +19,7 @@ use self::{
     timeline::{Stamp, Timeline},
 };
 use crate::{
-    Info, ReadOptions, Recording, Resolution, Result,
+    Info, Quantisation, ReadOptions, Recording, Result,
     recording::{CHUNK, Source},
 };
 
@@ -52,8 +52,8 @@ struct Row {
 trait Rows: Send + 'static {
     fn next(&mut self, notes: &mut Vec<String>) -> Result<Option<Row>>;
 
-    /// The converter's resolution, given the first values of the signal.
-    fn resolution(&self, first: &[f32]) -> Option<Resolution>;
+    /// The converter's quantisation, given the first values of the signal.
+    fn quantisation(&self, first: &[f32]) -> Option<Quantisation>;
 }
 
 struct Table<R> {
@@ -87,7 +87,7 @@ fn open(
     let info = Info {
         rate: rate::settle(time_column.zip(table.timeline.as_ref()), stated_rate, options.rate)?,
         channel: signal.to_string(),
-        resolution: table.rows.resolution(&table.ahead),
+        quantisation: table.rows.quantisation(&table.ahead),
         length: signal.length,
     };
     let mut recording = Recording::new(info, table)?;

@@ -1,5 +1,7 @@
 //! The windows that a model wants.
 
+use corehum_engine::Plan;
+
 use crate::{Error, Result, error::invalid, recording::check_rate};
 
 /// The rate, length and spacing of windows.
@@ -21,6 +23,12 @@ impl Framing {
     /// Windows that follow each other without overlap, and a tail window.
     pub fn new(rate: f64, window: usize, highest_frequency: f64) -> Self {
         Self { rate, window, stride: window, highest_frequency, tail: true }
+    }
+
+    /// The windows that `plan` takes, as [`new`](Self::new) spaces them. Fails for a model that takes tensors.
+    pub fn of(plan: &Plan) -> std::result::Result<Self, corehum_engine::Error> {
+        let front_end = plan.program().front_end.as_ref().ok_or(corehum_engine::Error::NoFrontEnd)?;
+        Ok(Self::new(front_end.rate.into(), front_end.window, front_end.highest_frequency.into()))
     }
 
     /// Sets the stride in seconds. `None` leaves it as it is.

@@ -2,8 +2,10 @@
 
 use std::{borrow::Cow, ops::Range, sync::Arc};
 
+use corehum_engine::{Diagnosis, Session, screening::Source};
+
 use super::{Framing, Resampler};
-use crate::{Error, Result, error::invalid};
+use crate::{Error, Quantisation, Result, error::invalid};
 
 /// The most source samples that one window may span.
 const LONGEST_SPAN: u64 = 1 << 24;
@@ -15,6 +17,7 @@ pub struct Window {
     outputs: Range<u64>,
     excerpt: Vec<f32>,
     own: Range<usize>,
+    quantisation: Option<Quantisation>,
     resampler: Arc<Resampler>,
 }
 
@@ -37,6 +40,14 @@ impl Window {
             Cow::Owned(self.resampler.filter(&self.excerpt, self.outputs.clone()))
         }
     }
+
+    /// Diagnoses the window, and checks the sensor on the samples as it delivered them.
+    pub fn diagnose<'a, Memory: AsMut<[f32]>>(
+        &self,
+        session: &'a mut Session<Memory>,
+    ) -> std::result::Result<Diagnosis<'a>, corehum_engine::Error> {
+        session.diagnose_from(&self.samples(), Source { samples: self.source(), quantisation: self.quantisation })
+    }
 }
 
 /// Cuts a signal that arrives in chunks into windows. The chunks' sizes never change the result.
@@ -47,6 +58,7 @@ impl Window {
 pub struct Windower {
     framing: Framing,
     source_rate: f64,
+    quantisation: Option<Quantisation>,
     resampler: Arc<Resampler>,
     /// The latest source samples.
     held: Vec<f32>,
@@ -61,7 +73,9 @@ pub struct Windower {
 
 impl Windower {
     /// Prepares for a source at `source_rate` hertz, or refuses a rate that is too low for the model.
-    pub fn new(source_rate: f64, framing: &Framing) -> Result<Self> {
+    ///
+    /// `quantisation` goes with each window to the sensor check. Float data has none.
+    pub fn new(source_rate: f64, quantisation: Option<Quantisation>, framing: &Framing) -> Result<Self> {
         framing.check_source_rate(source_rate)?;
         if framing.window == 0 || framing.stride == 0 {
             invalid!("the window and the stride must each be at least one sample");
@@ -74,7 +88,17 @@ impl Windower {
             );
         }
         let framing = *framing;
-        Ok(Self { framing, source_rate, resampler, held: Vec::new(), dropped: 0, next: 0, covered: 0, finished: false })
+        Ok(Self {
+            framing,
+            source_rate,
+            quantisation,
+            resampler,
+            held: Vec::new(),
+            dropped: 0,
+            next: 0,
+            covered: 0,
+            finished: false,
+        })
     }
 
     /// Takes the next samples, at the source's rate.
@@ -98,7 +122,14 @@ impl Windower {
         self.covered = outputs.end;
         let (excerpt, own) = self.resampler.excerpt(&self.held, self.dropped, &outputs);
         let start = self.resampler.time(outputs.start, self.source_rate);
-        Some(Window { start, outputs, excerpt, own, resampler: Arc::clone(&self.resampler) })
+        Some(Window {
+            start,
+            outputs,
+            excerpt,
+            own,
+            quantisation: self.quantisation,
+            resampler: Arc::clone(&self.resampler),
+        })
     }
 
     /// Marks the end of the signal, after which [`pop`](Self::pop) gives the last windows.

@@ -13,7 +13,7 @@ pub struct Windows {
 
 impl Windows {
     pub(crate) fn new(recording: Recording, framing: &Framing) -> Result<Self> {
-        let windower = Windower::new(recording.info().rate, framing)?;
+        let windower = Windower::new(recording.info().rate, recording.info().quantisation, framing)?;
         Ok(Self { recording, windower, chunk: Vec::new(), ended: false })
     }
 

@@ -1,4 +1,4 @@
-use corehum_recording::{Recording, Resolution};
+use corehum_recording::{Quantisation, Recording};
 
 use crate::{assert_refused, contents, counts, fixture, fixture_path, options, read, scaled};
 
@@ -12,8 +12,8 @@ fn numpy_arrays_in_any_layout_give_the_signal() {
         }
         assert_refused(read(fixture(name), "", 0.0), "--rate");
     }
-    let resolution = read(fixture("vector.npy"), "", 8_000.0).unwrap().info.resolution;
-    assert_eq!(resolution, Some(Resolution { full_scale: 32_768.0, step: 1.0 }));
+    let quantisation = read(fixture("vector.npy"), "", 8_000.0).unwrap().info.quantisation;
+    assert_eq!(quantisation, Some(Quantisation { full_scale: 32_768.0, step: 1.0 }));
     assert_refused(read(fixture("rows.npy"), "1", 8_000.0), "a time or an index");
     assert_refused(read(fixture("complex.npy"), "", 8_000.0), "<c8");
 }

@@ -1,6 +1,6 @@
 use std::io::{self, Cursor, Read};
 
-use corehum_recording::{PcmFormat, Recording, Resolution};
+use corehum_recording::{PcmFormat, Recording, pcm_quantisation};
 
 use crate::{assert_refused, contents, counts, fixture, read, scaled};
 
@@ -37,7 +37,7 @@ fn files_from_libsndfile_give_their_samples() {
         assert_eq!(left.samples[..600], expected(600), "{name}");
         assert_eq!(right.samples, scaled(&left.samples, -1.0), "{name}");
         assert_eq!((left.info.rate, &*left.info.channel, &*left.notes), (8_000.0, "channel 1 of 2", ""), "{name}");
-        assert_eq!(left.info.resolution, bits.map(Resolution::of_bits), "{name}");
+        assert_eq!(left.info.quantisation, bits.map(pcm_quantisation), "{name}");
         assert_eq!(left.info.length, Some(left.samples.len() as u64), "{name}");
         assert_refused(read(fixture(name), "3", 0.0), "no channel 3: the recording has 2");
         assert_refused(read(fixture(name), "0", 0.0), "numbered from 1");
@@ -56,7 +56,7 @@ fn every_sample_size_is_scaled_to_one() {
     for (code, bytes, bits, data) in cases {
         let file = read(wav(code, bytes, bits, data.len() as u32, data), "", 0.0).unwrap();
         assert_eq!(file.samples, [-1.0, 0.5], "{bits} bits");
-        assert_eq!(file.info.resolution.map(|r| r.step), (code == 1).then(|| 2f32.powi(1 - i32::from(bits))));
+        assert_eq!(file.info.quantisation.map(|r| r.step), (code == 1).then(|| 2f32.powi(1 - i32::from(bits))));
     }
 }
 

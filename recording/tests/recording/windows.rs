@@ -77,7 +77,7 @@ fn windows_are_slices_of_the_resampled_signal_whatever_the_chunks() {
             starts.push(last);
         }
 
-        let mut windower = Windower::new(rate, &framing).unwrap();
+        let mut windower = Windower::new(rate, None, &framing).unwrap();
         windower.push(&[f32::NAN; 77]);
         windower.reset();
         let mut windows = Vec::new();
@@ -137,7 +137,7 @@ fn a_recording_shorter_than_a_window_is_explained() {
 
 #[test]
 fn a_rate_must_hold_the_band_that_the_model_listens_to() {
-    assert_refused(Windower::new(6_000.0, &framing()), "up to 3000 Hz, but the model listens up to 4000 Hz");
-    assert!(Windower::new(6_000.0, &Framing { highest_frequency: 3_000.0, ..framing() }).is_ok());
-    assert_refused(Windower::new(5e8, &framing()), "times apart");
+    assert_refused(Windower::new(6_000.0, None, &framing()), "up to 3000 Hz, but the model listens up to 4000 Hz");
+    assert!(Windower::new(6_000.0, None, &Framing { highest_frequency: 3_000.0, ..framing() }).is_ok());
+    assert_refused(Windower::new(5e8, None, &framing()), "times apart");
 }

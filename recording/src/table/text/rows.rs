@@ -8,7 +8,7 @@ use super::{
     records::{Line, Records},
 };
 use crate::{
-    Error, Resolution, Result,
+    Error, Quantisation, Result,
     error::invalid,
     recording::Stream,
     table::{Place, Row, Rows, timeline::Stamp},
@@ -152,9 +152,9 @@ impl Rows for TextRows {
     }
 
     /// A column of integers holds a converter's counts, whose range the file does not give.
-    fn resolution(&self, first: &[f32]) -> Option<Resolution> {
+    fn quantisation(&self, first: &[f32]) -> Option<Quantisation> {
         let varies = first.iter().any(|value| *value != first[0]);
         (varies && first.iter().all(|value| value.fract() == 0.0))
-            .then_some(Resolution { full_scale: f32::MAX, step: 1.0 })
+            .then_some(Quantisation { full_scale: f32::MAX, step: 1.0 })
     }
 }
