@@ -1,6 +1,7 @@
 //! The result for one window.
 
 use crate::format::Tensor;
+use crate::screening::{EMBEDDING, MovedBands, Verdict};
 
 /// Whether a window can be trusted with a label, and if not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -8,22 +9,40 @@ use crate::format::Tensor;
 pub enum Status {
     /// The window has a label.
     Ok,
-    /// The sensor delivers nothing.
+    /// The input is far from everything that the model was calibrated on.
+    Unfamiliar,
+    /// The sensor delivers zeros, or only a few counts of noise.
     Silent,
     /// The sensor delivers one value.
     Stuck,
+    /// At least a quarter of the samples are at full scale.
+    Clipped,
     /// The samples hold NaN or infinity, or are so large that the result does.
     NonFinite,
+    /// A live source has stopped delivering: see [`Plan::check_arrival`](crate::Plan::check_arrival).
+    Stalled,
 }
 
 impl Status {
+    /// Every status.
+    pub const ALL: &[Self] =
+        &[Self::Ok, Self::Unfamiliar, Self::Silent, Self::Stuck, Self::Clipped, Self::NonFinite, Self::Stalled];
+
+    /// Whether the sensor is at fault, rather than the machine or the model.
+    pub fn is_sensor_fault(self) -> bool {
+        !matches!(self, Self::Ok | Self::Unfamiliar)
+    }
+
     /// The name in JSON output.
     pub fn name(self) -> &'static str {
         match self {
             Self::Ok => "ok",
+            Self::Unfamiliar => "unfamiliar",
             Self::Silent => "silent",
             Self::Stuck => "stuck",
+            Self::Clipped => "clipped",
             Self::NonFinite => "non-finite",
+            Self::Stalled => "stalled",
         }
     }
 }
@@ -65,11 +84,14 @@ pub struct Diagnosis<'a> {
     pub(crate) logits: &'a [f32],
     pub(crate) probabilities: &'a [f32],
     pub(crate) outputs: Tensors<'a>,
+    pub(crate) clipping: bool,
+    pub(crate) verdict: Option<Verdict<'a>>,
 }
 
 impl<'a> Diagnosis<'a> {
     pub(crate) fn without_outputs(status: Status) -> Self {
-        Self { status, labels: &[], logits: &[], probabilities: &[], outputs: Tensors::new(&[], &[]) }
+        let outputs = Tensors::new(&[], &[]);
+        Self { status, labels: &[], logits: &[], probabilities: &[], outputs, clipping: false, verdict: None }
     }
 
     /// Whether the window has a label, and if not, why.
@@ -100,5 +122,26 @@ impl<'a> Diagnosis<'a> {
     /// All of the model's named outputs, or none if the status is [`Status::NonFinite`].
     pub fn outputs(&self) -> Tensors<'a> {
         self.outputs
+    }
+
+    /// Whether some samples are at full scale. Mild clipping keeps the label.
+    pub fn clipping(&self) -> bool {
+        self.clipping
+    }
+
+    /// How far the input is from what a calibrated model knows. Above 1 it is [`Status::Unfamiliar`].
+    pub fn novelty(&self) -> Option<f32> {
+        self.verdict?.novelty()
+    }
+
+    /// How far the input is from healthy, for a baseline plan. Above 1 it is `abnormal`.
+    pub fn score(&self) -> Option<f32> {
+        self.verdict?.score()
+    }
+
+    /// The frequency bands whose level has left the baseline, for a baseline plan and a working sensor.
+    pub fn moved_bands(&self) -> MovedBands<'a> {
+        let verdict = self.verdict.filter(|_| self.status == Status::Ok).zip(self.outputs.get(EMBEDDING));
+        verdict.map(|(verdict, embedding)| verdict.moved_bands(embedding)).unwrap_or_default()
     }
 }

@@ -7,7 +7,7 @@ use crate::format::LOGITS;
 use crate::front_end::Pipeline;
 use crate::network::Worker;
 use crate::plan::Prepared;
-use crate::screening::Source;
+use crate::screening::{SensorCheck, Source, Verdict};
 use crate::{AlignedFloats, Diagnosis, Error, Plan, Status, Tensors};
 
 /// Runs one plan, one window at a time, without allocating. Make one for each thread.
@@ -74,12 +74,13 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         if labels.is_empty() {
             return Err(Error::NoLabels);
         }
-        let status = plan.screen.check_sensor(source);
+        let SensorCheck { status, clipping } = source.check(plan.isa);
         if status == Status::NonFinite {
             return Ok(Diagnosis::without_outputs(status));
         }
         front_end.run(front_end.all_steps(), samples, run.arena, run.scratch);
         run.network();
+        let verdict = plan.screen.judge(run.arena, run.scratch);
 
         let outputs = Tensors::new(&plan.program.network.outputs, run.arena);
         let logits = outputs.get(LOGITS).unwrap_or_default();
@@ -87,7 +88,9 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
             return Ok(Diagnosis::without_outputs(Status::NonFinite));
         }
         softmax(plan.isa, run.probabilities);
-        Ok(Diagnosis { status, labels, logits, probabilities: run.probabilities, outputs })
+        let unfamiliar = verdict.and_then(Verdict::novelty).is_some_and(|novelty| novelty > 1.0);
+        let status = if status == Status::Ok && unfamiliar { Status::Unfamiliar } else { status };
+        Ok(Diagnosis { status, labels, logits, probabilities: run.probabilities, outputs, clipping, verdict })
     }
 
     /// Runs the front end alone on one window, and returns all of its [stages](Plan::stages).
@@ -104,6 +107,9 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         let mut run = self.start();
         run.set_inputs(inputs)?;
         run.network();
+        if run.plan.screen.writes_logits() {
+            run.plan.screen.judge(run.arena, run.scratch);
+        }
         Ok(Tensors::new(&run.plan.program.network.outputs, run.arena))
     }
 

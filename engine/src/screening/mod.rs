@@ -1,57 +1,107 @@
-//! Deciding whether a window may have a label.
+//! Deciding whether a window may have a label, and what else is known about it. See `docs/screening.md`.
 
+mod baseline;
+mod indicators;
+mod region;
+mod sensor;
+
+use std::ops::Range;
+
+pub use baseline::{Band, Baseline, MovedBand, MovedBands};
+pub use indicators::{Indicators, Mains, Meter};
+pub use region::{CENTRES, EMBEDDING_WIDTH, Region};
+use region::{Gauge, Nearest};
+pub use sensor::{Quantisation, SensorCheck, Source};
 use serde::{Deserialize, Serialize};
 
-use crate::format::Program;
-use crate::{Error, Isa, Status};
+use crate::format::{LOGITS, Program};
+use crate::{Error, Isa};
 
-/// What a plan stores for screening.
+/// The output that calibration and a baseline are learnt on.
+pub const EMBEDDING: &str = "embedding";
+
+/// What a plan has learnt for screening. The sensor is checked in every case.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Screening {}
+#[serde(rename_all = "snake_case")]
+pub enum Screening {
+    /// Nothing: every window from a working sensor gets a label.
+    #[default]
+    Uncalibrated,
+    /// A window whose embedding is outside the region is unfamiliar.
+    Calibrated(Region),
+    /// A window whose embedding is outside the region is abnormal.
+    Baseline(Baseline),
+}
 
-/// A window as the sensor delivered it, before any resampling.
+/// A verified [`Screening`].
+pub(crate) struct Screen(Option<Learnt>);
+
+struct Learnt {
+    gauge: Gauge,
+    embedding: Range<usize>,
+    /// A baseline's bands, and the place of the logits that it writes.
+    baseline: Option<(Vec<Band>, Range<usize>)>,
+}
+
+/// What a plan's learnt screening made of one embedding.
 #[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
-    /// The samples.
-    pub samples: &'a [f32],
-    /// The converter's range, for integer data.
-    pub quantisation: Option<Quantisation>,
+pub(crate) struct Verdict<'a> {
+    nearest: Nearest<'a>,
+    bands: Option<&'a [Band]>,
 }
-
-/// The range of an integer converter, in the units of the samples.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Quantisation {
-    /// The magnitude at which it clips.
-    pub full_scale: f32,
-    /// One count.
-    pub step: f32,
-}
-
-impl<'a> Source<'a> {
-    /// Float data, which has neither a full scale nor a step.
-    pub fn floats(samples: &'a [f32]) -> Self {
-        Self { samples, quantisation: None }
-    }
-}
-
-pub(crate) struct Screen;
 
 impl Screen {
-    pub fn new(_: &Program, _: Isa) -> Result<Self, Error> {
-        Ok(Self)
+    pub fn new(program: &Program, _: Isa) -> Result<Self, Error> {
+        let (region, baseline) = match &program.screening {
+            Screening::Uncalibrated => return Ok(Self(None)),
+            Screening::Calibrated(region) => (region, None),
+            Screening::Baseline(baseline) => (&baseline.region, Some(baseline)),
+        };
+        let output = |name: &str| {
+            let output = program.network.outputs.iter().find(|output| output.name == name);
+            output.map(|output| output.range()).ok_or_else(|| Error::Invalid(format!("it has no `{name}` to screen")))
+        };
+        let embedding = output(EMBEDDING)?;
+        let baseline = baseline.map(|baseline| {
+            baseline.verify(embedding.len(), program.labels.names.len())?;
+            Ok::<_, Error>((baseline.bands.clone(), output(LOGITS)?))
+        });
+        let gauge = Gauge::new(region, &program.constants, embedding.len())?;
+        Ok(Self(Some(Learnt { gauge, embedding, baseline: baseline.transpose()? })))
     }
 
     pub fn scratch_len(&self) -> usize {
-        0
+        self.0.as_ref().map_or(0, |learnt| learnt.gauge.scratch_len())
     }
 
-    pub fn check_sensor(&self, source: Source<'_>) -> Status {
-        match source.samples {
-            samples if !samples.iter().all(|sample| sample.is_finite()) => Status::NonFinite,
-            samples if samples.iter().all(|&sample| sample == 0.0) => Status::Silent,
-            [first, rest @ ..] if rest.iter().all(|sample| sample == first) => Status::Stuck,
-            _ => Status::Ok,
+    /// Whether the logits come from [`Self::judge`] rather than from the network.
+    pub fn writes_logits(&self) -> bool {
+        self.0.as_ref().is_some_and(|learnt| learnt.baseline.is_some())
+    }
+
+    /// Judges the embedding that the network has left in `arena`.
+    pub fn judge(&self, arena: &mut [f32], scratch: &mut [f32]) -> Option<Verdict<'_>> {
+        let Learnt { gauge, embedding, baseline } = self.0.as_ref()?;
+        let nearest = gauge.nearest(&arena[embedding.clone()], scratch);
+        if let Some((_, logits)) = baseline {
+            let finite = arena[embedding.clone()].iter().all(|value| value.is_finite());
+            let values = if finite { baseline::logits(nearest.distance) } else { [f32::NAN; 2] };
+            arena[logits.clone()].copy_from_slice(&values);
         }
+        Some(Verdict { nearest, bands: baseline.as_ref().map(|(bands, _)| &bands[..]) })
+    }
+}
+
+impl<'a> Verdict<'a> {
+    pub fn novelty(self) -> Option<f32> {
+        self.bands.is_none().then_some(self.nearest.distance)
+    }
+
+    pub fn score(self) -> Option<f32> {
+        self.bands.map(|_| self.nearest.distance)
+    }
+
+    pub fn moved_bands(self, embedding: &'a [f32]) -> MovedBands<'a> {
+        MovedBands::new(self.bands.unwrap_or_default(), embedding, self.nearest.centre, self.nearest.distance > 1.0)
     }
 }
