@@ -1,0 +1,38 @@
+//! Reading TOML that a person typed, so that a mistake gets its line and the nearest valid name.
+
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+
+/// Parses `text`.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    toml::from_str(text).map_err(|error| explain(text, error.span().map_or(0, |span| span.start), error.message()))
+}
+
+/// Turns a deserialiser's `message` about the value at byte `offset` into one for people.
+pub(crate) fn explain(text: &str, offset: usize, message: &str) -> Error {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let typo = message.starts_with("unknown ").then(|| quoted.next()).flatten();
+    // Inside a tagged table, the deserialiser knows only where the table starts.
+    let offset = offset + typo.and_then(|typo| find_word(text.get(offset..)?, typo)).unwrap_or(0);
+    let hint = typo.map(|typo| suggestion(typo, quoted)).unwrap_or_default();
+    let message =
+        message.trim_end().replacen("unknown field", "unknown key", 1).replacen("missing field", "missing key", 1);
+    let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    Error::new(format_args!("line {line}: {}{hint}", message.replacen("unknown variant", "unknown name", 1)))
+}
+
+fn find_word(text: &str, word: &str) -> Option<usize> {
+    let is_part = |character: char| character.is_alphanumeric() || character == '_';
+    let stands_alone = |&at: &usize| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part);
+    text.match_indices(word).map(|(at, _)| at).find(stands_alone)
+}
+
+/// The end of a message that offers whichever of `known` is nearest to `name`, or nothing if none are known.
+pub(crate) fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    // Comparing takes quadratic time, so only the starts of absurdly long names count.
+    let start = |name: &str| name.chars().take(64).flat_map(char::to_lowercase).collect::<String>();
+    let typed = start(name);
+    let nearest = known.into_iter().min_by_key(|known| (strsim::osa_distance(&typed, &start(known)), *known));
+    nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default()
+}

@@ -1,0 +1,145 @@
+//! Seeded networks that mix every operator.
+
+use corehum_compiler::{Options, import};
+
+use crate::model::Model;
+
+const ACTIVATIONS: [&str; 8] = ["relu", "relu6", "leaky_relu", "sigmoid", "tanh", "silu", "hard_sigmoid", "hard_swish"];
+
+#[derive(Clone)]
+struct Value {
+    name: String,
+    shape: Vec<usize>,
+}
+
+/// A network of about `layers` layers, whose values have at most about `size` numbers each.
+pub fn random_network(seed: u64, layers: usize, size: usize) -> Model {
+    let mut model = Model::new(seed);
+    let mut values = Vec::new();
+    for index in 0..model.random.usize(1..=2) {
+        let (channels, rank) = (model.random.usize(1..=12), model.random.usize(2..=3).max(model.random.usize(2..=3)));
+        let pixels = (size / 16).max(4);
+        let rows =
+            if rank == 2 { pixels.min(150) } else { model.random.usize(pixels.isqrt() / 2..=pixels.isqrt() * 2) };
+        let value =
+            Value { name: format!("x{index}"), shape: [channels, rows, (pixels / rows).max(1)][..rank].to_vec() };
+        model.input(&value.name, &value.shape);
+        values.push(value);
+    }
+    let inputs = values.len();
+    while values.len() < inputs + layers {
+        let (mut attempt, name) = (model.clone(), format!("l{}", values.len()));
+        add_layer(&mut attempt, &name, &values);
+        // Drawing freely and keeping what the importer accepts reaches corners that careful rules would miss.
+        let graph = import(&attempt.file(), &Options::default()).ok();
+        match graph.map(|graph| graph.nodes[graph.outputs[0].1].shape.clone()) {
+            Some(shape) if shape.iter().product::<usize>() <= 2 * size => {
+                model = attempt;
+                values.push(Value { name, shape });
+            }
+            _ => model.random = attempt.random,
+        }
+    }
+    for (index, value) in values.iter().enumerate().skip(inputs) {
+        if index + 1 == values.len() || model.random.usize(0..8) == 0 {
+            model.output(&value.name);
+        }
+    }
+    model
+}
+
+fn add_layer(model: &mut Model, name: &str, values: &[Value]) {
+    let mut random = model.random.fork();
+    let latest = values.len() - 1;
+    let Value { name: input, shape } = &values[if random.usize(0..5) == 0 { random.usize(0..=latest) } else { latest }];
+    let other = &values[random.usize(latest.saturating_sub(4)..=latest)].name;
+    let (rank, channels, last) = (shape.len(), shape[0], shape[shape.len() - 1]);
+    let (axis, spatial) = (random.usize(0..rank), rank.clamp(2, 3) - 1);
+    let mut numbers =
+        |count: usize, choices: &[usize]| (0..count).map(|_| *random.choice(choices).unwrap()).collect::<Vec<_>>();
+    let kernel = numbers(spatial, &[1, 2, 3, 3, 5]);
+    let sliding =
+        format!("stride = {:?}, padding = {:?}", numbers(spatial, &[1, 1, 2, 3]), numbers(2 * spatial, &[0, 0, 1, 2]));
+    let dilation = format!("dilation = {:?}", numbers(spatial, &[1, 1, 2]));
+    let width = numbers(1, &[1, 2, 3, 4, 6, 8, 12, 16, 17, 24, 32])[0];
+    let from = |op: &str| format!("op = \"{op}\", input = \"{input}\"");
+    let divisor = |random: &mut fastrand::Rng, of: usize| {
+        *random.choice(&Vec::from_iter((1..=of).filter(|d| of.is_multiple_of(*d)))).unwrap()
+    };
+
+    let keys = match random.usize(0..30) {
+        choice @ 0..=7 => {
+            let groups = [1, 1, channels, divisor(&mut random, channels)][choice % 4];
+            let outputs = if choice % 4 == 2 { channels } else { width.next_multiple_of(groups) };
+            let options = if choice < 4 { "padding = \"same\"".to_owned() } else { format!("{sliding}, {dilation}") };
+            model.learnt(
+                name,
+                &format!("{}, {options}", from("conv")),
+                &[&[outputs, channels / groups], &kernel[..]].concat(),
+            );
+            return;
+        }
+        8 => {
+            model.learnt(name, &from("linear"), &[width, last]);
+            return;
+        }
+        9 => {
+            model
+                .weight(&format!("{name}.0.weight"), &[&[channels, 1], &kernel[..]].concat())
+                .norm_tensors(&format!("{name}.1"), channels);
+            from("ghost")
+        }
+        10 | 11 => {
+            let axis = if random.bool() { 0 } else { axis };
+            model.norm_tensors(name, shape[axis]);
+            format!("{}, axis = {axis}", from("batch_norm"))
+        }
+        12 => {
+            model.lstm_tensors(name, last, width, random.usize(1..=2), random.usize(1..=2));
+            format!("{}, output = \"{}\"", from("lstm"), if random.bool() { "sequence" } else { "final" })
+        }
+        13 => {
+            format!("{}, kernel = {kernel:?}, {sliding}, {dilation}, ceil_mode = {}", from("max_pool"), random.bool())
+        }
+        14 => format!(
+            "{}, kernel = {kernel:?}, {sliding}, ceil_mode = {}, count_include_pad = {}",
+            from("average_pool"),
+            random.bool(),
+            random.bool()
+        ),
+        15 => format!("{}, kernel = {kernel:?}", from(if random.bool() { "max_pool" } else { "average_pool" })),
+        16 if random.bool() => from(if random.bool() { "global_average_pool" } else { "global_max_pool" }),
+        16 => format!(
+            "{}, axes = {:?}, keep = {}",
+            from("mean"),
+            Vec::from_iter((0..rank).filter(|_| random.bool())),
+            random.bool()
+        ),
+        17 | 18 => format!("op = \"add\", inputs = [\"{input}\", \"{other}\"]"),
+        19 => format!("op = \"multiply\", inputs = [\"{other}\", \"{input}\"]"),
+        20 | 21 => {
+            format!("op = \"concatenate\", inputs = [\"{other}\", \"{input}\"], axis = {}", axis * random.usize(0..2))
+        }
+        22 => format!(
+            "{}, axis = {axis}, start = {}, step = {}",
+            from("slice"),
+            random.usize(0..=shape[axis] / 2),
+            random.usize(1..=2)
+        ),
+        23 => format!("{}, groups = {}", from("shuffle"), divisor(&mut random, channels)),
+        24 => {
+            let mut left = shape.iter().product();
+            let mut take = |_| Some(divisor(&mut random, left)).inspect(|length| left /= length).unwrap() as isize;
+            format!("{}, shape = {:?}", from("reshape"), Vec::from_iter((0..width % 4).map(&mut take).chain([-1])))
+        }
+        25 => {
+            let mut axes = Vec::from_iter(0..rank);
+            random.shuffle(&mut axes);
+            format!("{}, axes = {axes:?}", from("transpose"))
+        }
+        26 if random.bool() => format!("{}, axis = {axis}", from("softmax")),
+        26 => format!("{}, scale = 0.7, shift = -0.2", from("affine")),
+        _ => from(random.choice(ACTIVATIONS).unwrap()),
+    };
+    model.layer(name, &keys);
+}

@@ -1,0 +1,3 @@
+//! The compiler, the engine and the network kernels together.
+
+mod random;
