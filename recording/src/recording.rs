@@ -29,6 +29,8 @@ pub struct Info {
     pub rate: f64,
     /// Which channel is being read, for people: `channel 1 of 2`, `column 2 "Accel (g)"`.
     pub channel: String,
+    /// Whether there was no other channel to choose.
+    pub is_only_channel: bool,
     /// The converter's full scale and step. Float data has neither.
     pub quantisation: Option<Quantisation>,
     /// How many samples to expect, where the file says. It is for showing progress: a damaged file holds fewer.
@@ -68,7 +70,13 @@ impl Recording {
 
     /// Wraps a signal that is already in memory.
     pub fn from_samples(samples: Vec<f32>, rate: f64, quantisation: Option<Quantisation>) -> Result<Self> {
-        let info = Info { rate, channel: "channel 1 of 1".into(), quantisation, length: Some(samples.len() as u64) };
+        let info = Info {
+            rate,
+            channel: "channel 1 of 1".into(),
+            is_only_channel: true,
+            quantisation,
+            length: Some(samples.len() as u64),
+        };
         Self::new(info, samples.into_iter())
     }
 

@@ -28,6 +28,7 @@ pub(crate) fn open(stream: Stream, channel: Option<&Channel>) -> Result<Recordin
     let info = Info {
         rate: reader.sample_rate().into(),
         channel: describe_channel(channel, channels),
+        is_only_channel: channels == 1,
         quantisation: Some(quantisation),
         length: reader.total_samples(),
     };

@@ -62,7 +62,13 @@ impl Pcm {
 
     pub(super) fn info(&self, quantisation: Option<Quantisation>) -> Info {
         let channel = describe_channel(self.channel, self.format.channels);
-        Info { rate: self.format.rate, channel, quantisation, length: self.promised() }
+        Info {
+            rate: self.format.rate,
+            channel,
+            is_only_channel: self.format.channels == 1,
+            quantisation,
+            length: self.promised(),
+        }
     }
 
     /// Goes on reading if the promised frames are followed by more samples, and not by a chunk or a tag.

@@ -43,6 +43,7 @@ enum Role {
 pub(super) struct Selection {
     pub signal: usize,
     pub time: Option<usize>,
+    pub is_only_signal: bool,
 }
 
 impl Column {
@@ -149,7 +150,7 @@ pub(super) fn select(columns: &[Column], choice: Option<&Channel>) -> Result<Sel
         let lacks_unit = column.seconds_per_unit().is_none();
         (stands_still, lacks_unit, column.is_clock, roles[index] != Role::Time, index > signal, index.abs_diff(signal))
     });
-    Ok(Selection { signal, time })
+    Ok(Selection { signal, time, is_only_signal: with_role(Role::Signal).count() == 1 })
 }
 
 /// The columns that match `choice` best.

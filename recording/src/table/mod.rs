@@ -87,6 +87,7 @@ fn open(
     let info = Info {
         rate: rate::settle(time_column.zip(table.timeline.as_ref()), stated_rate, options.rate)?,
         channel: signal.to_string(),
+        is_only_channel: selection.is_only_signal,
         quantisation: table.rows.quantisation(&table.ahead),
         length: signal.length,
     };

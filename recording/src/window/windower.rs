@@ -1,6 +1,9 @@
 //! Chunks of any size in, windows out.
 
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use corehum_engine::{Diagnosis, Session, screening::Source};
 
@@ -17,6 +20,7 @@ pub struct Window {
     outputs: Range<u64>,
     excerpt: Vec<f32>,
     own: Range<usize>,
+    resampled: OnceLock<Vec<f32>>,
     quantisation: Option<Quantisation>,
     resampler: Arc<Resampler>,
 }
@@ -32,13 +36,12 @@ impl Window {
         &self.excerpt[self.own.clone()]
     }
 
-    /// The window's samples at the plan's rate. If the rates differ, each call resamples.
-    pub fn samples(&self) -> Cow<'_, [f32]> {
+    /// The window's samples at the plan's rate. The first call does the resampling, on the caller's thread.
+    pub fn samples(&self) -> &[f32] {
         if self.resampler.is_identity() {
-            Cow::Borrowed(self.source())
-        } else {
-            Cow::Owned(self.resampler.filter(&self.excerpt, self.outputs.clone()))
+            return self.source();
         }
+        self.resampled.get_or_init(|| self.resampler.filter(&self.excerpt, self.outputs.clone()))
     }
 
     /// Diagnoses the window, and checks the sensor on the samples as it delivered them.
@@ -46,7 +49,7 @@ impl Window {
         &self,
         session: &'a mut Session<Memory>,
     ) -> std::result::Result<Diagnosis<'a>, corehum_engine::Error> {
-        session.diagnose_from(&self.samples(), Source { samples: self.source(), quantisation: self.quantisation })
+        session.diagnose_from(self.samples(), Source { samples: self.source(), quantisation: self.quantisation })
     }
 }
 
@@ -127,6 +130,7 @@ impl Windower {
             outputs,
             excerpt,
             own,
+            resampled: OnceLock::new(),
             quantisation: self.quantisation,
             resampler: Arc::clone(&self.resampler),
         })

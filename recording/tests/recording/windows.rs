@@ -120,7 +120,7 @@ fn a_nan_stays_in_the_window_that_holds_it() {
         signal[position] = f32::NAN;
         let finite = |samples: &[f32]| samples.iter().all(|sample| sample.is_finite());
         let found: Vec<_> =
-            cut(&signal, 44_100.0, &framing()).iter().map(|w| [finite(w.source()), finite(&w.samples())]).collect();
+            cut(&signal, 44_100.0, &framing()).iter().map(|w| [finite(w.source()), finite(w.samples())]).collect();
         assert_eq!(found, [[true; 2], [false; 2], [true; 2]]);
     }
 }

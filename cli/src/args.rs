@@ -1,0 +1,25 @@
+//! Arguments that several commands share.
+
+use corehum_recording::{Channel, ReadOptions};
+
+/// How to read recordings.
+#[derive(clap::Args, Clone, Default)]
+pub struct SourceArgs {
+    /// The channel or column to read, by name or by number from 1 [default: the first signal]
+    #[arg(long, value_name = "C")]
+    pub channel: Option<Channel>,
+    /// The sample rate of data that does not state its own
+    #[arg(long, value_name = "HZ", value_parser = positive)]
+    pub rate: Option<f64>,
+}
+
+impl SourceArgs {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions { channel: self.channel.clone(), rate: self.rate }
+    }
+}
+
+/// Parses a finite number above zero.
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("expected a number above 0")
+}

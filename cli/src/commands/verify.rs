@@ -1,0 +1,36 @@
+//! `corehum verify`
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result, bail};
+
+use crate::{model, output, table::Table};
+
+/// Replay the model's own test signal on this CPU, and compare every stage
+#[derive(clap::Args)]
+pub struct Args {
+    /// A plan, or a self-describing safetensors model
+    plan: PathBuf,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let plan = model::open(&self.plan)?;
+        let comparisons = plan.self_check()?.with_context(|| {
+            format!("{} carries no test signal; corehum.export and corehum-train store one", self.plan.display())
+        })?;
+        let mut table = Table::new(2);
+        table.row(["Stage", "Result", "Largest error", "Allowed"]);
+        for stage in &comparisons {
+            let result = if stage.agrees() { "agrees" } else { "DISAGREES" };
+            table.row([&stage.name, result, &format!("{:.1e}", stage.error), &format!("{:.1e}", stage.tolerance)]);
+        }
+        let (isa, printed) = (plan.isa().name(), output::print(table.to_string()));
+        if let Some(stage) = comparisons.iter().find(|stage| !stage.agrees()) {
+            bail!("`{}` is the first stage that disagrees on {isa}", stage.name);
+        }
+        printed?;
+        output::print(format!("Every stage agrees on {isa}.\n"))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,61 @@
+//! A spectrogram or scalogram as a PNG.
+
+use anyhow::{Context, Result, bail};
+use corehum_engine::{Plan, Tensors, format::Tensor};
+use png::ColorType;
+
+/// Small pictures are enlarged until their longer side is at least this.
+const SMALLEST_SIDE: usize = 256;
+
+/// Draws the network's most picture-like input from one window's `features`.
+pub fn of_features(plan: &Plan, features: Tensors) -> Result<Vec<u8>> {
+    of_stage(
+        plan.inputs().iter().min_by_key(|input| input.shape.len() != 3).context("the model has no input")?,
+        features,
+    )
+}
+
+/// Draws one stage of the front end, with time across and the highest frequency at the top.
+///
+/// A colour image is drawn as the network sees it. Anything else is coloured from its minimum to its maximum.
+pub fn of_stage(stage: &Tensor, features: Tensors) -> Result<Vec<u8>> {
+    let values =
+        features.get(&stage.name).with_context(|| format!("`{}` is not a stage of the front end", stage.name))?;
+    let finite = values.iter().copied().filter(|value| value.is_finite());
+    let (low, high) = finite.fold((f32::MAX, f32::MIN), |(low, high), value| (low.min(value), high.max(value)));
+    let byte = |share: f32| (255.0 * share).round() as u8;
+    let shade = |index: usize| [byte((values[index] - low) / (high - low))];
+    let is_image = low >= 0.0 && high <= 1.0;
+    match stage.shape[..] {
+        [3, rows, columns] if is_image => {
+            encode(columns, rows, |x, y| [0, 1, 2].map(|channel| byte(values[(channel * rows + y) * columns + x])))
+        }
+        // Spectrograms are frames by bins, from the lowest bin.
+        [1, frames, bins] if !is_image => encode(frames, bins, |x, y| shade(x * bins + (bins - 1 - y))),
+        [.., rows, columns] if rows > 1 => encode(columns, rows, |x, y| shade(y * columns + x)),
+        _ => bail!("`{}` has the shape {:?}, which is not a picture", stage.name, stage.shape),
+    }
+}
+
+/// A pixel is red, green and blue, or one position on the viridis scale.
+fn encode<const BYTES: usize>(
+    width: usize,
+    height: usize,
+    pixel: impl Fn(usize, usize) -> [u8; BYTES],
+) -> Result<Vec<u8>> {
+    let zoom = SMALLEST_SIDE.div_ceil(width.max(height));
+    let (width, height) = (width * zoom, height * zoom);
+    let pixels: Vec<_> = (0..width * height).map(|at| pixel(at % width / zoom, at / width / zoom)).collect();
+
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
+    encoder.set_color(if BYTES == 1 { ColorType::Indexed } else { ColorType::Rgb });
+    if BYTES == 1 {
+        let palette = (0..256).flat_map(|index| colorous::VIRIDIS.eval_rational(index, 256).into_array());
+        encoder.set_palette(palette.collect::<Vec<_>>());
+    }
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels.as_flattened())?;
+    writer.finish()?;
+    Ok(bytes)
+}
