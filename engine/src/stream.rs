@@ -30,6 +30,18 @@ impl Sample for i16 {
     }
 }
 
+/// A window that a [`Stream`] has completed.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Window<'a> {
+    /// The index of its first sample in the stream.
+    pub start: u64,
+    /// Its samples, for a [`Meter`](crate::screening::Meter) or as evidence.
+    pub samples: &'a [f32],
+    /// What the session made of it.
+    pub diagnosis: Diagnosis<'a>,
+}
+
 /// Gathers one sensor's samples, at the plan's rate, into windows. The chunks' sizes never change the results.
 ///
 /// A stream holds one window of samples and borrows a session for each push, so several sensors can share one arena.
@@ -41,7 +53,7 @@ impl Sample for i16 {
 /// let (mut session, mut stream) = (Session::new(&plan), Stream::new(&plan)?);
 /// # let microphone = [[0_i16; 512]];
 /// for chunk in microphone {
-///     stream.push(&mut session, &chunk, |start, diagnosis| println!("{start}: {:?}", diagnosis.label()))?;
+///     stream.push(&mut session, &chunk, |window| println!("{}: {:?}", window.start, window.diagnosis.label()))?;
 /// }
 /// # Ok::<(), corehum_engine::Error>(())
 /// ```
@@ -78,15 +90,14 @@ impl Stream {
         self.converter = Some(quantisation);
     }
 
-    /// Takes the next samples, without allocating, and diagnoses every window that they complete.
+    /// Takes the next samples, without allocating, and calls `on_window` for every window that they complete.
     ///
-    /// `on_window` gets the index of the window's first sample, and its diagnosis. A push fails only if `session`
-    /// cannot diagnose windows of this length; the stream is then [reset](Self::reset).
+    /// A push fails only if `session` cannot diagnose windows of this length. The stream is then [reset](Self::reset).
     pub fn push<S: Sample>(
         &mut self,
         session: &mut Session<impl AsMut<[f32]>>,
         mut chunk: &[S],
-        mut on_window: impl FnMut(u64, Diagnosis<'_>),
+        mut on_window: impl FnMut(Window<'_>),
     ) -> Result<(), Error> {
         if !chunk.is_empty() && self.latest.0 != S::QUANTISATION {
             self.latest = (S::QUANTISATION, self.received);
@@ -96,8 +107,8 @@ impl Stream {
             let quantisation = self.converter.or(quantisation.filter(|_| since <= start));
             let diagnosis = session.diagnose_from(&self.window, Source { samples: &self.window, quantisation });
             let diagnosis = diagnosis.inspect_err(|_| self.reset())?;
+            on_window(Window { start, samples: &self.window, diagnosis });
             self.advance();
-            on_window(start, diagnosis);
         }
         Ok(())
     }

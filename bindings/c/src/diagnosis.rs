@@ -1,0 +1,199 @@
+//! Reading a window's result.
+
+use std::ffi::{CStr, CString, c_char};
+use std::mem::MaybeUninit;
+use std::ptr::null;
+
+use corehum_engine::Status as EngineStatus;
+
+use crate::argument::{required, string};
+use crate::error::{Code, Failure, call, get};
+
+/// Whether a window has a label, and if not, why. Later releases may add more reasons.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum Status {
+    /// The call failed.
+    Unknown = -1,
+    /// The window has a label.
+    Ok = 0,
+    /// The input is far from everything that the model was calibrated on.
+    Unfamiliar = 1,
+    /// The sensor delivers zeros, or only a few counts of noise.
+    Silent = 2,
+    /// The sensor delivers one value.
+    Stuck = 3,
+    /// Too many of the samples are at full scale.
+    Clipped = 4,
+    /// The samples hold NaN or infinity, or are so large that the result does.
+    NonFinite = 5,
+    /// The sensor has stopped delivering. No window has this status: see `corehum_plan_stall_seconds`.
+    Stalled = 6,
+}
+
+fn translate(status: EngineStatus) -> (Status, &'static CStr) {
+    match status {
+        EngineStatus::Ok => (Status::Ok, c"ok"),
+        EngineStatus::Unfamiliar => (Status::Unfamiliar, c"unfamiliar"),
+        EngineStatus::Silent => (Status::Silent, c"silent"),
+        EngineStatus::Stuck => (Status::Stuck, c"stuck"),
+        EngineStatus::Clipped => (Status::Clipped, c"clipped"),
+        EngineStatus::NonFinite => (Status::NonFinite, c"non-finite"),
+        EngineStatus::Stalled => (Status::Stalled, c"stalled"),
+        _ => (Status::Unknown, c"unknown"),
+    }
+}
+
+/// What a session made of one window. What its getters return lasts as long as it does.
+pub struct Diagnosis<'a> {
+    result: Option<corehum_engine::Diagnosis<'a>>,
+    labels: &'a [CString],
+}
+
+impl<'a> Diagnosis<'a> {
+    /// What a session holds while it has no result.
+    pub(crate) fn expired() -> Self {
+        Self { result: None, labels: &[] }
+    }
+
+    pub(crate) fn new(result: corehum_engine::Diagnosis<'a>, labels: &'a [CString]) -> Self {
+        Self { result: Some(result), labels }
+    }
+}
+
+fn result<'a, 'b>(diagnosis: Option<&'a Diagnosis<'b>>) -> Result<&'a corehum_engine::Diagnosis<'b>, Failure> {
+    required(diagnosis, "diagnosis")?.result.as_ref().ok_or(Failure::Argument("diagnosis", "has expired"))
+}
+
+/// The class that has the label, if there is one.
+fn labelled_class(diagnosis: Option<&Diagnosis>) -> Result<Option<usize>, Failure> {
+    result(diagnosis).map(|result| result.label().and(result.top_class()))
+}
+
+/// Runs the body of a getter that returns an array, which is null if it is empty.
+fn array<'a>(count: Option<&mut MaybeUninit<usize>>, body: impl FnOnce() -> Result<&'a [f32], Failure>) -> *const f32 {
+    get(null(), || {
+        let count = required(count, "count")?.write(0);
+        let values = body()?;
+        *count = values.len();
+        Ok(if values.is_empty() { null() } else { values.as_ptr() })
+    })
+}
+
+/// Whether the window has a label, and if not, why.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_status(diagnosis: Option<&Diagnosis>) -> Status {
+    get(Status::Unknown, || Ok(translate(result(diagnosis)?.status()).0))
+}
+
+/// The status as the command line's JSON has it, such as "ok" or "silent". It lasts for ever.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_status_name(diagnosis: Option<&Diagnosis>) -> *const c_char {
+    get(null(), || Ok(translate(result(diagnosis)?.status()).1.as_ptr()))
+}
+
+/// The most probable label, or null unless the status is `COREHUM_STATUS_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_label(diagnosis: Option<&Diagnosis>) -> *const c_char {
+    get(null(), || {
+        let labels = required(diagnosis, "diagnosis")?.labels;
+        Ok(labelled_class(diagnosis)?.map_or(null(), |class| labels[class].as_ptr()))
+    })
+}
+
+/// The label's index in the plan, or -1 unless the status is `COREHUM_STATUS_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_label_index(diagnosis: Option<&Diagnosis>) -> isize {
+    get(-1, || Ok(labelled_class(diagnosis)?.map_or(-1, usize::cast_signed)))
+}
+
+/// The label's probability, or NaN unless the status is `COREHUM_STATUS_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_confidence(diagnosis: Option<&Diagnosis>) -> f32 {
+    get(f32::NAN, || {
+        let probabilities = result(diagnosis)?.probabilities();
+        Ok(labelled_class(diagnosis)?.map_or(f32::NAN, |class| probabilities[class]))
+    })
+}
+
+/// One probability for each label, and their number in `count`. None if the status is `COREHUM_STATUS_NON_FINITE`.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_probabilities(
+    diagnosis: Option<&Diagnosis>,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> *const f32 {
+    array(count, || Ok(result(diagnosis)?.probabilities()))
+}
+
+/// The model's output called `name`, such as "logits" or "embedding", in PyTorch's order, and its length in `count`.
+///
+/// None if the status is `COREHUM_STATUS_NON_FINITE`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn corehum_diagnosis_output(
+    diagnosis: Option<&Diagnosis>,
+    name: *const c_char,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> *const f32 {
+    array(count, || {
+        // SAFETY: the header asks for a terminated string.
+        let (result, name) = (result(diagnosis)?, unsafe { string(name, "name") }?);
+        let output = name.to_str().ok().and_then(|name| result.outputs().get(name));
+        output.ok_or(Failure::Argument("name", "is not among this diagnosis's outputs"))
+    })
+}
+
+/// Whether some samples are at full scale. Mild clipping keeps the label.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_clipping(diagnosis: Option<&Diagnosis>) -> bool {
+    get(false, || Ok(result(diagnosis)?.clipping()))
+}
+
+/// How far the input is from what a calibrated model knows; above 1 it is unfamiliar. NaN for other models.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_novelty(diagnosis: Option<&Diagnosis>) -> f32 {
+    get(f32::NAN, || Ok(result(diagnosis)?.novelty().unwrap_or(f32::NAN)))
+}
+
+/// How far the input is from healthy, for a baseline plan; above 1 it is abnormal. NaN for other plans.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_score(diagnosis: Option<&Diagnosis>) -> f32 {
+    get(f32::NAN, || Ok(result(diagnosis)?.score().unwrap_or(f32::NAN)))
+}
+
+/// How many frequency bands have left a baseline plan's healthy level.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_moved_band_count(diagnosis: Option<&Diagnosis>) -> usize {
+    get(0, || Ok(result(diagnosis)?.moved_bands().count()))
+}
+
+/// The edges of the moved band at `index`, and how much louder it is than the baseline.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_moved_band(
+    diagnosis: Option<&Diagnosis>,
+    index: usize,
+    low_hz: Option<&mut MaybeUninit<f32>>,
+    high_hz: Option<&mut MaybeUninit<f32>>,
+    change_db: Option<&mut MaybeUninit<f32>>,
+) -> Code {
+    call(|| {
+        let band = result(diagnosis)?.moved_bands().nth(index);
+        let band = band.ok_or(Failure::Argument("index", "is past the last moved band"))?;
+        required(low_hz, "low_hz")?.write(band.low_hz);
+        required(high_hz, "high_hz")?.write(band.high_hz);
+        required(change_db, "change_db")?.write(band.change_db);
+        Ok(())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_status_of_the_engine_has_its_own_code_and_name() {
+        for &status in EngineStatus::ALL {
+            let (code, name) = translate(status);
+            assert_eq!((format!("{code:?}"), name.to_str().unwrap()), (format!("{status:?}"), status.name()));
+        }
+    }
+}
