@@ -1,11 +1,13 @@
 //! Elementary functions on vectors. The tests hold each to the error bound that it states.
 
-use std::f32::consts::LOG2_E;
+use std::f32::consts::{LN_2, LOG2_E};
 
 use crate::simd::{ROUNDING_BIAS, Simd, Vector};
 
 /// A minimax fit of (2ʳ − 1) / r on −½…½, highest power first.
 const EXP2_TERMS: [f32; 5] = [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_146_97];
+/// A minimax fit of ln(1 + f) / f for 1 + f in √½…√2, highest power first.
+const LN_TERMS: [f32; 7] = [0.118_274_555, -0.189_019_68, 0.206_046_76, -0.248_813_4, 0.333_033, -0.500_019_67, 1.000_003_2];
 
 /// e to the power `rate * x`, with that product first limited to ±`limit`, which is at most 86.
 ///
@@ -38,6 +40,19 @@ pub fn tanh<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
     (one - decay) * (one + decay).recip()
 }
 
+/// The natural logarithm of a positive normal number, to an error of 3e-7 + 1e-7·|ln x|. Infinity becomes NaN.
+#[inline(always)]
+pub fn ln<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
+    let (exponent, mantissa) = x.split_exponent();
+    let fraction = mantissa - simd.splat(1.0);
+    let mut series = simd.splat(LN_TERMS[0]);
+    for &term in &LN_TERMS[1..] {
+        series = series.mul_add(fraction, simd.splat(term));
+    }
+    // Taking the bits apart would lose a NaN, so `x * 0` carries it.
+    exponent.mul_add(simd.splat(LN_2 / (1 << 23) as f32), series.mul_add(fraction, x * simd.splat(0.0)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -49,6 +64,8 @@ mod tests {
         Exp,
         Sigmoid,
         Tanh,
+        Ln,
+        Sqrt,
     }
 
     struct Apply<'a>(Function, &'a mut [f32]);
@@ -64,6 +81,8 @@ mod tests {
                     Function::Exp => limited_exp(simd, x, 1.0, 86.0),
                     Function::Sigmoid => sigmoid(simd, x),
                     Function::Tanh => tanh(simd, x),
+                    Function::Ln => ln(simd, x),
+                    Function::Sqrt => x.sqrt(),
                 }
                 .store(chunk);
             }
@@ -89,6 +108,15 @@ mod tests {
     #[test]
     fn exp_keeps_its_bound() {
         check(Function::Exp, &sweep(86.0), f64::exp, |x| x.exp() * (3e-7 + 1e-7 * x.abs()));
+    }
+
+    #[test]
+    fn ln_and_sqrt_keep_their_bounds_on_all_normal_numbers() {
+        let bits = (f32::MIN_POSITIVE.to_bits()..f32::MAX.to_bits()).step_by(40_009);
+        let near_one = (0.5f32.to_bits()..2f32.to_bits()).step_by(401);
+        let inputs: Vec<_> = bits.chain(near_one).map(f32::from_bits).collect();
+        check(Function::Ln, &inputs, f64::ln, |x| 3e-7 + 1e-7 * x.ln().abs());
+        check(Function::Sqrt, &[inputs, vec![0.0]].concat(), f64::sqrt, |x| 3e-5 * x.sqrt());
     }
 
     #[test]

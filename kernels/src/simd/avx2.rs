@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use half::f16;
 
-use super::{Simd, Vector};
+use super::{ROOT_HALF_BITS, SIGN_AND_EXPONENT, Simd, Vector};
 
 pulp::simd_type! {
     pub struct Features {
@@ -26,6 +26,7 @@ impl Avx2 {
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct F32x8(__m256, Features);
 
 arithmetic!(
@@ -118,6 +119,36 @@ impl Vector for F32x8 {
     #[inline(always)]
     fn biased_exp2(self) -> Self {
         Self(bytemuck::cast(self.1.avx2._mm256_slli_epi32::<23>(bytemuck::cast(self.0))), self.1)
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        Self(self.1.avx._mm256_sqrt_ps(self.0), self.1)
+    }
+
+    #[inline(always)]
+    fn split_exponent(self) -> (Self, Self) {
+        let (Features { avx, avx2, .. }, bits) = (self.1, bytemuck::cast(self.0));
+        let raised = avx2._mm256_sub_epi32(bits, avx._mm256_set1_epi32(ROOT_HALF_BITS));
+        let exponent = avx2._mm256_and_si256(raised, avx._mm256_set1_epi32(SIGN_AND_EXPONENT));
+        let mantissa = bytemuck::cast(avx2._mm256_sub_epi32(bits, exponent));
+        (Self(avx._mm256_cvtepi32_ps(exponent), self.1), Self(mantissa, self.1))
+    }
+
+    #[inline(always)]
+    fn transpose(square: &mut [Self]) {
+        let avx = square[0].1.avx;
+        for four in square[..8].chunks_exact_mut(4) {
+            let (a, b) = (avx._mm256_unpacklo_ps(four[0].0, four[1].0), avx._mm256_unpackhi_ps(four[0].0, four[1].0));
+            let (c, d) = (avx._mm256_unpacklo_ps(four[2].0, four[3].0), avx._mm256_unpackhi_ps(four[2].0, four[3].0));
+            (four[0].0, four[1].0) = (avx._mm256_shuffle_ps::<0x44>(a, c), avx._mm256_shuffle_ps::<0xee>(a, c));
+            (four[2].0, four[3].0) = (avx._mm256_shuffle_ps::<0x44>(b, d), avx._mm256_shuffle_ps::<0xee>(b, d));
+        }
+        for row in 0..4 {
+            let (a, b) = (square[row].0, square[row + 4].0);
+            square[row].0 = avx._mm256_permute2f128_ps::<0x20>(a, b);
+            square[row + 4].0 = avx._mm256_permute2f128_ps::<0x31>(a, b);
+        }
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use half::f16;
 
-use super::{Simd, Vector};
+use super::{ROOT_HALF_BITS, SIGN_AND_EXPONENT, Simd, Vector};
 
 pulp::simd_type! {
     pub struct Features {
@@ -24,6 +24,7 @@ impl Avx512 {
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct F32x16(__m512, Features);
 
 arithmetic!(
@@ -103,6 +104,43 @@ impl Vector for F32x16 {
     #[inline(always)]
     fn biased_exp2(self) -> Self {
         Self(bytemuck::cast(self.1.avx512f._mm512_slli_epi32::<23>(bytemuck::cast(self.0))), self.1)
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        let simd = Avx512(self.1);
+        let inverse = Self(self.1.avx512f._mm512_rsqrt14_ps(self.max(simd.splat(f32::MIN_POSITIVE)).0), self.1);
+        let root = self * inverse;
+        root.neg_mul_add(root, self).mul_add(inverse * simd.splat(0.5), root)
+    }
+
+    #[inline(always)]
+    fn split_exponent(self) -> (Self, Self) {
+        let (avx, bits) = (self.1.avx512f, bytemuck::cast(self.0));
+        let raised = avx._mm512_sub_epi32(bits, avx._mm512_set1_epi32(ROOT_HALF_BITS));
+        let exponent = avx._mm512_and_si512(raised, avx._mm512_set1_epi32(SIGN_AND_EXPONENT));
+        let mantissa = bytemuck::cast(avx._mm512_sub_epi32(bits, exponent));
+        (Self(avx._mm512_cvtepi32_ps(exponent), self.1), Self(mantissa, self.1))
+    }
+
+    #[inline(always)]
+    fn transpose(square: &mut [Self]) {
+        let avx = square[0].1.avx512f;
+        for four in square[..16].chunks_exact_mut(4) {
+            let (a, b) = (avx._mm512_unpacklo_ps(four[0].0, four[1].0), avx._mm512_unpackhi_ps(four[0].0, four[1].0));
+            let (c, d) = (avx._mm512_unpacklo_ps(four[2].0, four[3].0), avx._mm512_unpackhi_ps(four[2].0, four[3].0));
+            (four[0].0, four[1].0) = (avx._mm512_shuffle_ps::<0x44>(a, c), avx._mm512_shuffle_ps::<0xee>(a, c));
+            (four[2].0, four[3].0) = (avx._mm512_shuffle_ps::<0x44>(b, d), avx._mm512_shuffle_ps::<0xee>(b, d));
+        }
+        for row in 0..4 {
+            let (w, x, y, z) = (square[row].0, square[row + 4].0, square[row + 8].0, square[row + 12].0);
+            let (a, b) = (avx._mm512_shuffle_f32x4::<0x44>(w, x), avx._mm512_shuffle_f32x4::<0xee>(w, x));
+            let (c, d) = (avx._mm512_shuffle_f32x4::<0x44>(y, z), avx._mm512_shuffle_f32x4::<0xee>(y, z));
+            square[row].0 = avx._mm512_shuffle_f32x4::<0x88>(a, c);
+            square[row + 4].0 = avx._mm512_shuffle_f32x4::<0xdd>(a, c);
+            square[row + 8].0 = avx._mm512_shuffle_f32x4::<0x88>(b, d);
+            square[row + 12].0 = avx._mm512_shuffle_f32x4::<0xdd>(b, d);
+        }
     }
 
     #[inline(always)]

@@ -157,6 +157,15 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
     /// 2ⁿ, where `self` is the integer n in −126…127 plus [`ROUNDING_BIAS`].
     fn biased_exp2(self) -> Self;
 
+    /// The square root to a relative error of 3e-5, for zero and normal numbers. Infinity may become NaN.
+    fn sqrt(self) -> Self;
+
+    /// n·2²³ and m, where the positive normal number `self` is m·2ⁿ with m in √½…√2.
+    fn split_exponent(self) -> (Self, Self);
+
+    /// Transposes the square that [`Self::LANES`] vectors form.
+    fn transpose(square: &mut [Self]);
+
     /// The sum of all lanes.
     fn sum(self) -> f32;
 
@@ -193,3 +202,6 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
 /// Adding this to a small float rounds it to an integer, and leaves that integer plus the exponent bias in the low
 /// bits, ready to be shifted into an exponent.
 pub const ROUNDING_BIAS: f32 = ((3 << 22) + 127) as f32;
+
+const ROOT_HALF_BITS: i32 = std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32;
+const SIGN_AND_EXPONENT: i32 = -1 << 23;

@@ -4,7 +4,7 @@ use std::arch::aarch64::*;
 
 use half::f16;
 
-use super::{Simd, Vector};
+use super::{ROOT_HALF_BITS, SIGN_AND_EXPONENT, Simd, Vector};
 
 type Features = pulp::aarch64::Neon;
 
@@ -18,6 +18,7 @@ impl Neon {
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct F32x4(float32x4_t, Features);
 
 arithmetic!(
@@ -110,6 +111,36 @@ impl Vector for F32x4 {
     fn biased_exp2(self) -> Self {
         let neon = self.1.neon;
         Self(neon.vreinterpretq_f32_u32(neon.vshlq_n_u32::<23>(neon.vreinterpretq_u32_f32(self.0))), self.1)
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        // One Newton step takes a few cycles on a Cortex-A72, and the instruction thirty.
+        let neon = self.1.neon;
+        let inverse = neon.vrsqrteq_f32(neon.vmaxq_f32(self.0, neon.vdupq_n_f32(f32::MIN_POSITIVE)));
+        let root = neon.vmulq_f32(self.0, inverse);
+        Self(neon.vmulq_f32(root, neon.vrsqrtsq_f32(root, inverse)), self.1)
+    }
+
+    #[inline(always)]
+    fn split_exponent(self) -> (Self, Self) {
+        // SAFETY: the token proves the instructions.
+        unsafe {
+            let bits = vreinterpretq_s32_f32(self.0);
+            let exponent = vandq_s32(vsubq_s32(bits, vdupq_n_s32(ROOT_HALF_BITS)), vdupq_n_s32(SIGN_AND_EXPONENT));
+            (Self(vcvtq_f32_s32(exponent), self.1), Self(vreinterpretq_f32_s32(vsubq_s32(bits, exponent)), self.1))
+        }
+    }
+
+    #[inline(always)]
+    fn transpose(square: &mut [Self]) {
+        let (w, x, y, z) = (square[0].0, square[1].0, square[2].0, square[3].0);
+        // SAFETY: the tokens prove the instructions.
+        unsafe {
+            let (a, b, c, d) = (vzip1q_f32(w, y), vzip2q_f32(w, y), vzip1q_f32(x, z), vzip2q_f32(x, z));
+            (square[0].0, square[1].0) = (vzip1q_f32(a, c), vzip2q_f32(a, c));
+            (square[2].0, square[3].0) = (vzip1q_f32(b, d), vzip2q_f32(b, d));
+        }
     }
 
     #[inline(always)]

@@ -2,12 +2,13 @@
 
 use half::f16;
 
-use super::{Kernel, Simd, Vector};
+use super::{Kernel, ROOT_HALF_BITS, SIGN_AND_EXPONENT, Simd, Vector};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Portable;
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct F32x4([f32; 4]);
 
 impl F32x4 {
@@ -107,6 +108,25 @@ impl Vector for F32x4 {
     #[inline(always)]
     fn biased_exp2(self) -> Self {
         self.map(|a| f32::from_bits(a.to_bits() << 23))
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        self.map(f32::sqrt)
+    }
+
+    #[inline(always)]
+    fn split_exponent(self) -> (Self, Self) {
+        let exponent = |a: f32| (a.to_bits() as i32).wrapping_sub(ROOT_HALF_BITS) & SIGN_AND_EXPONENT;
+        (self.map(|a| exponent(a) as f32), self.map(|a| f32::from_bits(a.to_bits().wrapping_sub(exponent(a) as u32))))
+    }
+
+    #[inline(always)]
+    fn transpose(square: &mut [Self]) {
+        let (w, x, y, z) = (square[0].0, square[1].0, square[2].0, square[3].0);
+        for lane in 0..4 {
+            square[lane].0 = [w[lane], x[lane], y[lane], z[lane]];
+        }
     }
 
     #[inline(always)]

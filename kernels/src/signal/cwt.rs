@@ -1,0 +1,193 @@
+//! A bank of filters run through the FFT, with one filter in each lane: the continuous wavelet transform.
+
+use serde::{Deserialize, Serialize};
+
+use super::complex::{Complex, as_complex};
+use super::fft::Fft;
+use super::filter_bank::{Band, Pack};
+use super::spectrum::Spectrum;
+use super::square::zeros;
+use super::{Conditioning, Filter, Padding, extremes};
+use crate::simd::{Kernel, Simd, Vector};
+use crate::{ALIGNMENT, AlignedFloats, Isa};
+
+/// What is kept of a complex coefficient.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    /// Its absolute value.
+    #[default]
+    Magnitude,
+    /// The square of that.
+    Power,
+    /// Its real part.
+    Real,
+}
+
+/// Which coefficients are computed, and how they are averaged.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CwtShape {
+    /// Coefficients are taken at samples `hop / 2`, `hop / 2 + hop` and so on.
+    pub hop: usize,
+    /// What is kept of each.
+    pub measure: Measure,
+    /// The rows and columns of the blocks whose mean is one output.
+    pub pool: [usize; 2],
+}
+
+impl CwtShape {
+    /// Columns in the output, for a window of this many samples.
+    pub fn width(&self, window: usize) -> usize {
+        window.saturating_sub(self.hop / 2).div_ceil(self.hop) / self.pool[1]
+    }
+
+    /// Upper bounds on the operations and on the floats of spectra that `filters` need.
+    pub fn cost(&self, window: usize, filters: &[Filter]) -> [u64; 2] {
+        filters.chunks(ALIGNMENT).fold([0; 2], |[work, floats], filters| {
+            let len = self.circle(window, filters) * self.hop;
+            let more = (Fft::work(len) + 16 * len as u64).saturating_mul(ALIGNMENT as u64);
+            [more.saturating_add(work), floats + (2 * len * ALIGNMENT) as u64]
+        })
+    }
+
+    /// Floats of working memory, at most, that preparing and running `filters` take.
+    pub fn most_scratch(&self, window: usize, filters: &[Filter]) -> usize {
+        (self.circle(window, filters) * self.hop).saturating_mul(2 * ALIGNMENT + 8)
+    }
+
+    /// The length of the inverse transform: quick, and long enough that no filter wraps round into the window.
+    fn circle(&self, window: usize, filters: &[Filter]) -> usize {
+        let needed = (window + filters.iter().map(Filter::reach).max().unwrap_or(0)).div_ceil(self.hop);
+        let lengths = [1, 3, 5].map(|odd| odd * needed.div_ceil(odd).next_power_of_two().max(ALIGNMENT));
+        lengths.into_iter().fold(usize::MAX, usize::min)
+    }
+}
+
+/// A filter bank that is ready to run on windows of one length.
+pub struct Cwt {
+    isa: Isa,
+    shape: CwtShape,
+    rows: usize,
+    width: usize,
+    circles: Vec<Circle>,
+}
+
+/// The filters that share a length of circular convolution.
+struct Circle {
+    spectrum: Spectrum,
+    inverse: Fft,
+    /// Where `inverse` leaves each column.
+    columns: Vec<u32>,
+    /// Each with the row of its first filter.
+    bands: Vec<(usize, Band)>,
+}
+
+impl Cwt {
+    /// Prepares `filters`, which must fill the pooled rows and reach less far than `window`.
+    pub fn new(isa: Isa, shape: CwtShape, window: usize, filters: &[Filter]) -> Self {
+        assert!(filters.len().is_multiple_of(shape.pool[0]) && filters.iter().all(|filter| filter.reach() < window));
+        let (width, lanes) = (shape.width(window), isa.lanes());
+        let mut groups: Vec<_> = (0..).step_by(ALIGNMENT).zip(filters.chunks(ALIGNMENT)).collect();
+        groups.sort_by_key(|(_, filters)| shape.circle(window, filters));
+        let circles = groups.chunk_by(|a, b| shape.circle(window, a.1) == shape.circle(window, b.1)).map(|groups| {
+            let circle = shape.circle(window, groups[0].1);
+            let (fft, inverse) = (Fft::new(circle * shape.hop), Fft::new(circle));
+            let buffer = &mut AlignedFloats::zeroed(2 * fft.buffer_len * lanes);
+            let batches = groups.iter().flat_map(|&(row, filters)| (row..).step_by(lanes).zip(filters.chunks(lanes)));
+            let bands = batches.map(|(row, filters)| (row, isa.dispatch(Pack { filters, fft: &fft, buffer }))).collect();
+            // A forward transform read backwards is the inverse.
+            let columns = (0..width * shape.pool[1]).map(|column| inverse.outputs[(circle - column) % circle]).collect();
+            Circle { spectrum: Spectrum::new(fft.len(), lanes), inverse, columns, bands }
+        });
+        Self { isa, shape, rows: filters.len(), width, circles: circles.collect() }
+    }
+
+    /// Floats of scratch that a run needs.
+    pub fn scratch_len(&self) -> usize {
+        let needs = self.circles.iter().map(|circle| {
+            let (len, inverse) = (circle.inverse.len() * self.shape.hop, 2 * circle.inverse.buffer_len * self.isa.lanes());
+            2 * len + inverse.max(len + circle.spectrum.scratch_len())
+        });
+        needs.max().unwrap_or(0)
+    }
+
+    /// Writes the pooled coefficients of `samples` to `output`, a row for each few filters.
+    pub fn run(&self, conditioning: Conditioning, samples: &[f32], output: &mut [f32], scratch: &mut [f32]) {
+        let waveform = conditioning.measure(self.isa, samples);
+        let CwtShape { hop, measure, pool } = self.shape;
+        output.fill(0.0);
+        for circle in &self.circles {
+            let len = circle.inverse.len() * hop;
+            // Rotated, so that the first column falls on sample 0.
+            let signal = &mut scratch[2 * len..3 * len];
+            let (rest, head) = signal.split_at_mut(len - hop / 2);
+            waveform.read((hop / 2) as isize, Padding::Zeros, rest);
+            waveform.read(0, Padding::Zeros, head);
+            // At a peak of 1, no square of a coefficient that matters overflows or underflows.
+            let [low, high] = extremes(self.isa, signal);
+            let peak = if high > -low { high } else { -low } + f32::MIN_POSITIVE;
+            let gain = if peak < 1e37 { peak.recip() } else { f32::NAN };
+            let scale = if measure == Measure::Power { peak * peak } else { peak } / (pool[0] * pool[1]) as f32;
+            self.isa.dispatch(Run { cwt: self, circle, gain, scale, output, scratch });
+        }
+    }
+}
+
+struct Run<'a> {
+    cwt: &'a Cwt,
+    circle: &'a Circle,
+    gain: f32,
+    scale: f32,
+    output: &'a mut [f32],
+    scratch: &'a mut [f32],
+}
+
+impl Kernel for Run<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { cwt, circle, gain, scale, output, scratch } = self;
+        let len = circle.inverse.len() * cwt.shape.hop;
+        let (spectrum, buffer) = scratch.split_at_mut(2 * len);
+        let ((re, im), (signal, rest)) = (spectrum.split_at_mut(len), buffer.split_at_mut(len));
+        circle.spectrum.run(simd, signal, gain, [re, im], rest);
+        let [pool_rows, pool_columns] = cwt.shape.pool;
+        for (first_row, band) in &circle.bands {
+            band.fold(simd, [re, im], &circle.inverse.inputs, as_complex(simd, buffer));
+            circle.inverse.run(simd, buffer);
+            let points = as_complex(simd, buffer);
+            for (index, places) in circle.columns.chunks(S::LANES * pool_columns).enumerate() {
+                let mut square = zeros(simd);
+                for (sum, places) in square.iter_mut().zip(places.chunks(pool_columns)) {
+                    *sum = total(simd, cwt.shape.measure, points, places);
+                }
+                S::Vector::transpose(&mut square);
+                let (column, mut target, mut filled) = (index * S::LANES, first_row / pool_rows, first_row % pool_rows);
+                let count = S::LANES.min(cwt.width - column);
+                for sums in &square[..S::LANES.min(cwt.rows - first_row)] {
+                    let means = &mut output[target * cwt.width + column..];
+                    sums.mul_add(simd.splat(scale), simd.load_or(means, 0.0)).store(&mut means[..count]);
+                    (target, filled) = if filled + 1 == pool_rows { (target + 1, 0) } else { (target, filled + 1) };
+                }
+            }
+        }
+    }
+}
+
+/// The sum of the measures of the points at `places`.
+#[inline(always)]
+fn total<S: Simd>(simd: S, measure: Measure, points: &[Complex<S::Vector>], places: &[u32]) -> S::Vector {
+    let mut sum = simd.splat(0.0);
+    for &place in places {
+        let point = points[place as usize];
+        sum = sum
+            + match measure {
+                Measure::Magnitude => point.power().sqrt(),
+                Measure::Power => point.power(),
+                Measure::Real => point.re,
+            };
+    }
+    sum
+}

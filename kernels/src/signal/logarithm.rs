@@ -1,0 +1,85 @@
+//! Logarithmic scales.
+
+use serde::{Deserialize, Serialize};
+
+use super::extremes;
+use crate::simd::{Kernel, Simd, Vector};
+use crate::{Isa, math};
+
+/// `scale · ln(max(x + offset, floor))`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Logarithm {
+    /// Added first.
+    pub offset: f32,
+    /// The least argument, which must be a positive normal number.
+    pub floor: f32,
+    /// From nepers to the unit that is wanted.
+    pub scale: f32,
+}
+
+impl Logarithm {
+    /// Replaces `values` by their logarithms.
+    pub fn apply(self, isa: Isa, values: &mut [f32]) {
+        isa.dispatch(InPlace(self, values));
+    }
+}
+
+/// Measures values against the largest of them.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Peak {
+    /// Values further than this below the largest are raised to that level.
+    pub depth: Option<f32>,
+    /// Whether the largest is then subtracted.
+    pub relative: bool,
+}
+
+impl Peak {
+    /// Rewrites `values`, which must not be empty.
+    pub fn apply(self, isa: Isa, values: &mut [f32]) {
+        let [_, largest] = extremes(isa, values);
+        let floor = self.depth.map_or(f32::MIN, |depth| largest - depth);
+        isa.dispatch(InPlace(Raise { floor, origin: largest * f32::from(self.relative) }, values));
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Raise {
+    floor: f32,
+    origin: f32,
+}
+
+pub(super) trait Pointwise: Copy {
+    fn of<S: Simd>(self, simd: S, values: S::Vector) -> S::Vector;
+}
+
+impl Pointwise for Logarithm {
+    #[inline(always)]
+    fn of<S: Simd>(self, simd: S, values: S::Vector) -> S::Vector {
+        math::ln(simd, (values + simd.splat(self.offset)).max(simd.splat(self.floor))) * simd.splat(self.scale)
+    }
+}
+
+impl Pointwise for Raise {
+    #[inline(always)]
+    fn of<S: Simd>(self, simd: S, values: S::Vector) -> S::Vector {
+        values.max(simd.splat(self.floor)) - simd.splat(self.origin)
+    }
+}
+
+struct InPlace<'a, F>(F, &'a mut [f32]);
+
+impl<F: Pointwise> Kernel for InPlace<'_, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let mut chunks = self.1.chunks_exact_mut(S::LANES);
+        for chunk in &mut chunks {
+            self.0.of(simd, simd.load(chunk)).store(chunk);
+        }
+        let rest = chunks.into_remainder();
+        self.0.of(simd, simd.load_or(rest, 0.0)).store(rest);
+    }
+}
