@@ -61,10 +61,14 @@ struct Preparer<'a> {
 impl<'a> Preparer<'a> {
     fn step(&mut self, step: &Step) -> Result<(&'static str, Kernel), Error> {
         Ok(match *step {
-            Step::Samples(output) => ("samples", Kernel::Samples(self.write(output, [1, 1, self.front_end.window])?.range)),
+            Step::Samples(output) => {
+                ("samples", Kernel::Samples(self.write(output, [1, 1, self.front_end.window])?.range))
+            }
             Step::Stft { framing, taper, ref readouts } => ("stft", Kernel::Stft(self.stft(framing, taper, readouts)?)),
             Step::Cwt { shape, ref lags, taps, output } => ("cwt", self.cwt(shape, lags, taps, output)?),
-            Step::Logarithm(tensor, logarithm) => ("log", Kernel::Logarithm(verified(logarithm)?, self.rewrite(tensor)?)),
+            Step::Logarithm(tensor, logarithm) => {
+                ("log", Kernel::Logarithm(verified(logarithm)?, self.rewrite(tensor)?))
+            }
             Step::Peak(tensor, peak) => {
                 let usable = peak.depth.is_none_or(|depth| depth >= 0.0 && depth.is_finite());
                 Error::require(usable, "a depth is negative or not finite")?;
@@ -100,7 +104,11 @@ impl<'a> Preparer<'a> {
                 }
             };
             let offset = self.write(readout.output, [1, framing.frames, width])?.range.start;
-            prepared.push(signal::Readout { selection, logarithm: readout.logarithm.map(verified).transpose()?, offset });
+            prepared.push(signal::Readout {
+                selection,
+                logarithm: readout.logarithm.map(verified).transpose()?,
+                offset,
+            });
         }
         let stft = Stft::new(self.isa, framing, &self.table(taper)?, prepared);
         self.scratch_len = self.scratch_len.max(stft.scratch_len());
@@ -157,7 +165,11 @@ impl<'a> Preparer<'a> {
                     Span::Fixed(ends) => Ends::Fixed(ends),
                     Span::Of(tensor) => Ends::Of(self.read(tensor)?.range),
                 };
-                ("colour", [channels, rows, columns], Derivation::Colour(ColourMap::new(&self.table(table)?, shading), ends))
+                (
+                    "colour",
+                    [channels, rows, columns],
+                    Derivation::Colour(ColourMap::new(&self.table(table)?, shading), ends),
+                )
             }
         };
         Ok((name, Kernel::Derive { input, output: self.write(output, shape)?, operation }))

@@ -51,7 +51,8 @@ impl BandMatrix {
         for (run, output) in self.runs.iter().zip(outputs) {
             let weights;
             (weights, rest) = rest.split_at(run.len());
-            let ((weight_fours, weights), (fours, inputs)) = (weights.as_chunks::<4>(), inputs[run.clone()].as_chunks::<4>());
+            let ((weight_fours, weights), (fours, inputs)) =
+                (weights.as_chunks::<4>(), inputs[run.clone()].as_chunks::<4>());
             let (mut even, mut odd) = (simd.splat(0.0), simd.splat(0.0));
             for (weights, inputs) in weight_fours.iter().zip(fours) {
                 even = inputs[2].mul_add(simd.splat(weights[2]), inputs[0].mul_add(simd.splat(weights[0]), even));

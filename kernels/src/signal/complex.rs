@@ -41,7 +41,10 @@ impl<V: Vector> Complex<V> {
     /// `self − i·other` and `self + i·other`.
     #[inline(always)]
     pub fn cross(self, other: Self) -> (Self, Self) {
-        (Self { re: self.re + other.im, im: self.im - other.re }, Self { re: self.re - other.im, im: self.im + other.re })
+        (
+            Self { re: self.re + other.im, im: self.im - other.re },
+            Self { re: self.re - other.im, im: self.im + other.re },
+        )
     }
 
     #[inline(always)]

@@ -95,9 +95,11 @@ impl Cwt {
             let (fft, inverse) = (Fft::new(circle * shape.hop), Fft::new(circle));
             let buffer = &mut AlignedFloats::zeroed(2 * fft.buffer_len * lanes);
             let batches = groups.iter().flat_map(|&(row, filters)| (row..).step_by(lanes).zip(filters.chunks(lanes)));
-            let bands = batches.map(|(row, filters)| (row, isa.dispatch(Pack { filters, fft: &fft, buffer }))).collect();
+            let bands =
+                batches.map(|(row, filters)| (row, isa.dispatch(Pack { filters, fft: &fft, buffer }))).collect();
             // A forward transform read backwards is the inverse.
-            let columns = (0..width * shape.pool[1]).map(|column| inverse.outputs[(circle - column) % circle]).collect();
+            let columns =
+                (0..width * shape.pool[1]).map(|column| inverse.outputs[(circle - column) % circle]).collect();
             Circle { spectrum: Spectrum::new(fft.len(), lanes), inverse, columns, bands }
         });
         Self { isa, shape, rows: filters.len(), width, circles: circles.collect() }
@@ -106,7 +108,8 @@ impl Cwt {
     /// Floats of scratch that a run needs.
     pub fn scratch_len(&self) -> usize {
         let needs = self.circles.iter().map(|circle| {
-            let (len, inverse) = (circle.inverse.len() * self.shape.hop, 2 * circle.inverse.buffer_len * self.isa.lanes());
+            let (len, inverse) =
+                (circle.inverse.len() * self.shape.hop, 2 * circle.inverse.buffer_len * self.isa.lanes());
             2 * len + inverse.max(len + circle.spectrum.scratch_len())
         });
         needs.max().unwrap_or(0)

@@ -39,13 +39,20 @@ impl Fft {
         for radices in axes(len) {
             let axis: usize = radices.iter().product();
             run /= axis;
-            points = points.iter().flat_map(|point| (0..axis).map(move |at| (point + at * (len / axis)) % len)).collect();
+            points =
+                points.iter().flat_map(|point| (0..axis).map(move |at| (point + at * (len / axis)) % len)).collect();
             let (mut span, mut places) = (axis, vec![0]);
             for radix in radices {
                 let runs = span / radix;
                 let twiddles = (1..runs).flat_map(|at| (1..radix).map(move |leg| root_of_unity(at * leg, span)));
                 let roots = (0..if has_butterfly(radix) { 0 } else { radix }).map(|power| root_of_unity(power, radix));
-                passes.push(Pass { radix, stride: runs * run, run, twiddles: twiddles.collect(), roots: roots.collect() });
+                passes.push(Pass {
+                    radix,
+                    stride: runs * run,
+                    run,
+                    twiddles: twiddles.collect(),
+                    roots: roots.collect(),
+                });
                 places = (0..radix).flat_map(|leg| places.iter().map(move |place| place + leg * runs * run)).collect();
                 span = runs;
             }
@@ -58,7 +65,8 @@ impl Fft {
 
     /// Roughly the arithmetic operations in one transform of `len` points.
     pub fn work(len: usize) -> u64 {
-        let each = axes(len).into_iter().flatten().map(|radix| if has_butterfly(radix) { 10 } else { 4 * radix as u64 });
+        let each =
+            axes(len).into_iter().flatten().map(|radix| if has_butterfly(radix) { 10 } else { 4 * radix as u64 });
         each.sum::<u64>().saturating_mul(len as u64)
     }
 

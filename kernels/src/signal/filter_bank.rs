@@ -146,7 +146,8 @@ impl Band {
             *point = if ADD { point.plus_scaled(bin, real) } else { bin.scaled(real) };
             if !REAL {
                 let imaginary = simd.load(&gain[S::LANES..]);
-                *point = Complex { re: imaginary.neg_mul_add(bin.im, point.re), im: imaginary.mul_add(bin.re, point.im) };
+                *point =
+                    Complex { re: imaginary.neg_mul_add(bin.im, point.re), im: imaginary.mul_add(bin.re, point.im) };
             }
         }
     }

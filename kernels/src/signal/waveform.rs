@@ -156,7 +156,8 @@ impl Kernel for Moments<'_> {
             for group in groups {
                 for chain in 0..CHAINS {
                     let distance = simd.load(&group[chain * S::LANES..]) - centre;
-                    (sums[chain], squares[chain]) = (sums[chain] + distance, distance.mul_add(distance, squares[chain]));
+                    (sums[chain], squares[chain]) =
+                        (sums[chain] + distance, distance.mul_add(distance, squares[chain]));
                 }
             }
             sum += f64::from(((sums[0] + sums[1]) + (sums[2] + sums[3])).sum());

@@ -1,0 +1,179 @@
+//! The stages that read the window, and those that read an STFT's spectra.
+
+use std::f32::consts::LOG10_E;
+
+use corehum_engine::front_end::{self, CwtShape, Framing, Logarithm, Padding, Peak, Readout, Selection, Step};
+
+use super::builder::Builder;
+use super::mel::{Spacing, triangles};
+use super::spec::{BinMeasure, Cwt, Divisor, FramePadding, Log, Mel, Series, Spectrogram, Stft, Unit};
+use super::wavelet::Integral;
+use crate::error::{Error, ensure};
+
+const SCALES: std::ops::RangeInclusive<f64> = 1e-3..=1e6;
+
+impl Builder<'_> {
+    pub fn samples(&mut self, name: &str) -> Result<usize, Error> {
+        let output = self.tensor(name, vec![1, self.front_end.window])?;
+        self.listen_up_to(self.nyquist());
+        self.step(Step::Samples(output));
+        Ok(output)
+    }
+
+    pub fn stft(&mut self, stft: &Stft) -> Result<usize, Error> {
+        let (window, &Stft { length, hop, .. }) = (self.front_end.window, stft);
+        let fft = stft.fft.unwrap_or(length);
+        front_end::FFT.check(fft)?;
+        ensure!((1..=fft).contains(&length), "`length` must be from 1 to `fft`, which is {fft}");
+        ensure!((1..=window).contains(&hop), "`hop` must be from 1 to the window's {window} samples");
+        let (extent, margin) = match stft.padding {
+            FramePadding::None => (length, 0),
+            FramePadding::Inside => (fft, 0),
+            FramePadding::Zeros | FramePadding::Reflect => (fft, fft / 2),
+        };
+        let padding = if stft.padding == FramePadding::Reflect { Padding::Reflect } else { Padding::Zeros };
+        let fits = extent <= window + 2 * margin && (padding == Padding::Zeros || margin < window);
+        ensure!(fits, "a frame of {extent} samples does not fit in a window of {window}");
+        let framing = Framing {
+            frames: (window + 2 * margin - extent) / hop + 1,
+            start: ((extent - length) / 2) as i32 - margin as i32,
+            hop,
+            padding,
+            fft,
+            magnitude: stft.measure == BinMeasure::Magnitude,
+        };
+
+        let weights = stft.taper.weights(length, stft.symmetric);
+        let divisor = match stft.divisor {
+            Divisor::None => 1.0,
+            Divisor::Fft => fft as f64,
+            Divisor::Taper => weights.iter().map(|weight| weight * weight).sum(),
+        };
+        ensure!(divisor > 0.0, "the taper is zero throughout");
+        self.count_constants(length)?;
+        let weights: Vec<_> = weights.iter().map(|weight| (weight / divisor.sqrt()) as f32).collect();
+        let taper = self.constants.push(&weights);
+        Ok(self.step(Step::Stft { framing, taper, readouts: Vec::new() }))
+    }
+
+    pub fn spectrogram(&mut self, name: &str, stft: usize, spectrogram: &Spectrogram) -> Result<usize, Error> {
+        let fft = self.spectra_of(stft).0.fft;
+        let (first, last) = (spectrogram.first_bin, spectrogram.last_bin.unwrap_or(fft / 2));
+        ensure!(first <= last && last <= fft / 2, "its bins must be in order, from 0 to {}", fft / 2);
+        self.listen_up_to(last as f64 * f64::from(self.front_end.rate) / fft as f64);
+        self.read_out(name, stft, Selection::Bins(first..last + 1), last + 1 - first, spectrogram.log)
+    }
+
+    pub fn mel(&mut self, name: &str, stft: usize, mel: &Mel) -> Result<usize, Error> {
+        let (framing, nyquist) = (*self.spectra_of(stft).0, self.nyquist());
+        let high = mel.high.unwrap_or(nyquist);
+        let ordered = 0.0 <= mel.low && mel.low < high && high <= nyquist;
+        ensure!(ordered, "`low` and `high` must be in order, from 0 to {nyquist} Hz");
+        ensure!(mel.spacing != Spacing::Log || mel.low > 0.0, "`log` spacing needs a `low` above 0");
+        front_end::FILTERS.check(mel.bands)?;
+        let edges = mel.spacing.series(mel.low, high, mel.bands + 2);
+        let resolution = 2.0 * nyquist / framing.fft as f64;
+        let bands = self.matrix(triangles(&edges, resolution, framing.bins(), mel.equal_area))?;
+        self.listen_up_to(high);
+        self.read_out(name, stft, Selection::Bands(bands), mel.bands, mel.log)
+    }
+
+    pub fn cwt(&mut self, name: &str, cwt: &Cwt) -> Result<usize, Error> {
+        let window = self.front_end.window;
+        // A scale times its frequency.
+        let product = cwt.wavelet.centre() * f64::from(self.front_end.rate);
+        let scales = match (&cwt.scales, &cwt.frequencies) {
+            (Some(scales), None) => scales.values()?,
+            (None, Some(frequencies)) => frequencies.values()?.iter().map(|hertz| product / hertz).collect(),
+            _ => return Err(Error::new("it needs either `scales` or `frequencies`")),
+        };
+        let shape = CwtShape { hop: cwt.hop.unwrap_or(1), measure: cwt.measure, pool: cwt.pool.unwrap_or([1, 1]) };
+        ensure!((1..=window).contains(&shape.hop), "`hop` must be from 1 to the window's {window} samples");
+        let pooled = !shape.pool.contains(&0) && scales.len().is_multiple_of(shape.pool[0]);
+        ensure!(pooled, "`pool` must be positive, and its rows must divide the {} scales", scales.len());
+        let output = self.tensor(name, vec![scales.len() / shape.pool[0], shape.width(window)])?;
+
+        let tabulated = cwt.pywavelets.is_none_or(|options| (4..=20).contains(&options.precision));
+        ensure!(tabulated, "`precision` must be from 4 to 20");
+        let integral = cwt.pywavelets.map(|options| Integral::new(cwt.wavelet, options));
+        let (mut lags, mut taps, limit) = (Vec::new(), Vec::new(), window as i64 - 1);
+        for scale in scales {
+            let (least, most) = SCALES.into_inner();
+            ensure!(SCALES.contains(&scale), "a scale is {scale}, and must be from {least} to {most}");
+            let (first, filter) = match &integral {
+                Some(integral) => integral
+                    .filter(scale, limit)
+                    .ok_or_else(|| Error::new(format_args!("scale {scale} is too small")))?,
+                None => cwt.wavelet.exact(scale, limit),
+            };
+            self.count_constants(2 * filter.len())?;
+            self.listen_up_to(product / scale);
+            lags.push(first as i32..first as i32 + filter.len() as i32);
+            taps.extend(filter.as_flattened().iter().map(|&part| part as f32));
+        }
+        let taps = self.constants.push(&taps);
+        self.step(Step::Cwt { shape, lags, taps, output });
+        if let Some(log) = cwt.log {
+            self.step(Step::Logarithm(output, log.pointwise()?));
+            self.measure_against_peak(output, log);
+        }
+        Ok(output)
+    }
+
+    fn spectra_of(&mut self, stft: usize) -> (&Framing, &mut Vec<Readout>) {
+        match &mut self.front_end.steps[stft] {
+            Step::Stft { framing, readouts, .. } => (framing, readouts),
+            _ => unreachable!("only an STFT has spectra"),
+        }
+    }
+
+    fn read_out(
+        &mut self,
+        name: &str,
+        stft: usize,
+        selection: Selection,
+        width: usize,
+        log: Option<Log>,
+    ) -> Result<usize, Error> {
+        let frames = self.spectra_of(stft).0.frames;
+        let output = self.tensor(name, vec![1, frames, width])?;
+        self.spectra_of(stft).1.push(Readout { selection, logarithm: log.map(Log::pointwise).transpose()?, output });
+        self.measure_against_peak(output, log.unwrap_or_default());
+        Ok(output)
+    }
+
+    fn measure_against_peak(&mut self, tensor: usize, Log { depth, relative, .. }: Log) {
+        if depth.is_some() || relative {
+            self.step(Step::Peak(tensor, Peak { depth, relative }));
+        }
+    }
+}
+
+impl Log {
+    fn pointwise(self) -> Result<Logarithm, Error> {
+        let Self { offset, floor, .. } = self;
+        let usable =
+            [offset, floor, self.depth.unwrap_or(0.0)].iter().all(|value| (0.0..f32::INFINITY).contains(value));
+        ensure!(usable, "`offset`, `floor` and `depth` must be finite and not negative");
+        ensure!(offset.max(floor).is_normal(), "`log` needs a positive `offset` or `floor`, or silence is infinite");
+        let scale = match self.unit {
+            Unit::Ln => 1.0,
+            Unit::Log10 => LOG10_E,
+            Unit::PowerDb => 10.0 * LOG10_E,
+            Unit::AmplitudeDb => 20.0 * LOG10_E,
+        };
+        Ok(Logarithm { offset, floor: floor.max(f32::MIN_POSITIVE), scale })
+    }
+}
+
+impl Series {
+    fn values(&self) -> Result<Vec<f64>, Error> {
+        match self {
+            Self::List(values) => Ok(front_end::FILTERS.check(values.len()).map(|()| values.clone())?),
+            Self::Even(even) => {
+                front_end::FILTERS.check(even.count)?;
+                Ok(even.spacing.unwrap_or(Spacing::Linear).series(even.from, even.to, even.count))
+            }
+        }
+    }
+}
