@@ -1,0 +1,86 @@
+"""The `corehum-train` command."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import corehum
+
+_LEAST_STEPS = 10
+_LARGEST_NUMBER = 2**32 - 1
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs the command and returns its exit status."""
+    options = _parser().parse_args(arguments)
+    try:
+        # Imported here so that --help is quick, and works without PyTorch.
+        import torch
+
+        from corehum.train.pipeline import train
+    except ModuleNotFoundError as missing:
+        print(f"error: training needs {missing.name}: install corehum with its `train` extra", file=sys.stderr)
+        return 1
+    # These networks are too small to gain from more threads, and the result would depend on how many there are.
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"note: {message}", file=sys.stderr)  # type: ignore[assignment]
+            print(train(**vars(options)))
+    except (corehum.Error, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="corehum-train", description="Train a model from a folder of recordings.")
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="recordings, as FOLDER/label/recording")
+    add(
+        "--arch",
+        dest="architecture",
+        required=True,
+        choices=["lightdd", "cwt-cnn"],
+        help="lightdd for sound, cwt-cnn for vibration",
+    )
+    add("-o", "--output", type=Path, required=True, metavar="MODEL.safetensors", help="the model to write")
+    add(
+        "--healthy",
+        type=_names,
+        action="extend",
+        metavar="A,B",
+        help="labels that need no alarm (default: those called normal or healthy)",
+    )
+    add(
+        "--critical",
+        type=_names,
+        action="extend",
+        default=[],
+        metavar="A,B",
+        help="labels that raise an alarm on one confident window",
+    )
+    add("--channel", metavar="C", help="a number, counted from 1, or a column's name (default: the first signal)")
+    add("--rate", type=float, metavar="HZ", help="the sample rate of files that state none")
+    add("--seed", type=_at_least(0), default=0, metavar="N", help="the same seed gives the same model (default: 0)")
+    add("--steps", type=_at_least(_LEAST_STEPS), metavar="N", help="steps in each fit (default: the recipe's)")
+    add("--version", action="version", version=f"%(prog)s {corehum.__version__}")
+    return parser
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if not least <= int(text) <= _LARGEST_NUMBER:
+            raise argparse.ArgumentTypeError(f"must be from {least} to {_LARGEST_NUMBER}")
+        return int(text)
+
+    return integer

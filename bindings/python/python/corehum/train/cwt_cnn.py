@@ -1,0 +1,91 @@
+"""The recipe for CWT-CNN."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
+
+from corehum import FrontEnd, architecture
+from corehum._types import Floats
+from corehum.train.augment import Augmentation
+from corehum.train.networks import CwtCnn
+from corehum.train.recipe import Recipe, scale_output
+
+_LOWEST_HZ = 40
+_DEPTH_DB = 80
+_CROP_COLUMNS = 32
+
+
+class CwtCnnRecipe(Recipe):
+    """Learns on a log-magnitude image with log-spaced rows, in which a change of gain or speed is only a shift."""
+
+    inputs = ("image",)
+    least_windows = 12
+    steps = 2500
+    batch = 32
+    learning_rate = 5e-3
+    augmentation = Augmentation(speed=0.025, tilt_db=1.0, bumps=10, bump_db=4.5)
+
+    def __init__(self) -> None:
+        table = architecture("cwt-cnn")["front_end"]
+        transform = next(stage for stage in table["stages"] if stage["op"] == "cwt")
+        transform["frequencies"] |= {"to": _LOWEST_HZ, "spacing": "log"}
+        transform["log"] = {"unit": "amplitude_db", "floor": 1e-12, "depth": _DEPTH_DB}
+        self.front_end = FrontEnd(table)
+
+    def network(self, classes: int) -> nn.Module:
+        return TimeInvariantCwtCnn(classes)
+
+    def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
+        assert isinstance(network, TimeInvariantCwtCnn)
+        deployed = network.folded()
+        scale_output(deployed.fc3, logit_scale)
+        return deployed
+
+    def training_features(self, signals: Floats, random: np.random.Generator) -> list[Tensor]:
+        (image,) = self._tensors(self.front_end, signals)
+        first = int(random.integers(image.shape[-1] - _CROP_COLUMNS + 1))
+        return [image[..., first : first + _CROP_COLUMNS].contiguous(memory_format=torch.channels_last)]
+
+
+class TimeInvariantCwtCnn(nn.Module):
+    """CWT-CNN with BatchNorm, and with `fc1` the same for every column.
+
+    A window starts at an arbitrary moment, so weights that depend on the column can only memorise. Both changes fold
+    away exactly, which leaves the paper's network.
+    """
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        plain = CwtCnn(classes)
+        self.columns = round((plain.fc1.in_features / plain.conv2.out_channels) ** 0.5)
+        self.conv1, self.conv2, self.fc2, self.fc3 = plain.conv1, plain.conv2, plain.fc2, plain.fc3
+        self.fc1 = nn.Linear(plain.fc1.in_features // self.columns, plain.fc1.out_features)
+        self.norm1 = nn.BatchNorm2d(self.conv1.out_channels)
+        self.norm2 = nn.BatchNorm2d(self.conv2.out_channels)
+        self.norm3 = nn.BatchNorm1d(self.fc1.out_features)
+        # Normalising after the pool is a quarter of the work, but folds through a maximum only with a positive scale.
+        self.norm1.weight.requires_grad_(False)
+        self.norm2.weight.requires_grad_(False)
+
+    def forward(self, image: Tensor) -> Tensor:
+        x = torch.relu(self.norm1(functional.max_pool2d(self.conv1(image), 2)))
+        x = torch.relu(self.norm2(functional.max_pool2d(self.conv2(x), 2)))
+        x = torch.relu(self.norm3(self.fc1(x.mean(dim=3).flatten(1))))
+        logits: Tensor = self.fc3(torch.relu(self.fc2(x)))
+        return logits
+
+    def folded(self) -> CwtCnn:
+        """Returns the plain network that computes the same logits on a whole image."""
+        source = copy.deepcopy(self).eval()
+        plain = CwtCnn(self.fc3.out_features).eval()
+        plain.conv1 = fuse_conv_bn_eval(source.conv1, source.norm1)
+        plain.conv2 = fuse_conv_bn_eval(source.conv2, source.norm2)
+        fc1 = fuse_linear_bn_eval(source.fc1, source.norm3)
+        weight = fc1.weight.repeat_interleave(self.columns, dim=1) / self.columns
+        plain.fc1.load_state_dict({"weight": weight, "bias": fc1.bias})
+        plain.fc2, plain.fc3 = source.fc2, source.fc3
+        return plain

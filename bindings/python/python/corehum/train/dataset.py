@@ -1,0 +1,152 @@
+"""Reading a folder of labelled recordings, and holding part of it out."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from corehum import Error, FrontEnd, labelled_recordings
+from corehum._types import Channel, Floats
+
+HELD_OUT_SHARE = 0.2
+_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
+
+Note = Callable[[str], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """The usable part of one file: stretches of at least one window, at the front end's rate."""
+
+    label: str
+    path: Path
+    stretches: list[Floats]
+    window: int
+
+    def __len__(self) -> int:
+        return sum(len(stretch) // self.window for stretch in self.stretches)
+
+    def windows(self) -> Iterator[Floats]:
+        """Yields the whole windows, which do not overlap."""
+        for stretch in self.stretches:
+            yield from stretch[: len(stretch) // self.window * self.window].reshape(-1, self.window)
+
+    def part(self, first: int, last: int) -> "Recording":
+        """Returns windows `first` up to `last`."""
+        stretches = []
+        for stretch in self.stretches:
+            count = len(stretch) // self.window
+            start, end = max(first, 0), min(last, count)
+            if start < end:
+                stretches.append(stretch[start * self.window : end * self.window])
+            first, last = first - count, last - count
+        return replace(self, stretches=stretches)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Recordings to learn from, recordings to validate on, and the labels whose one recording is in both."""
+
+    training: list[Recording]
+    validation: list[Recording]
+    split_in_time: list[str]
+
+
+def find(folder: Path) -> list[tuple[str, Path]]:
+    """Lists the label and path of each recording, and refuses a folder that is not one of classes."""
+    files = labelled_recordings(folder)
+    labels = sorted({label for label, _ in files})
+    if len(labels) < 2:
+        raise Error(
+            f"{folder} has recordings of {len(labels)} label, and training needs two or more, each in a folder of its "
+            "own. With healthy recordings alone, use `corehum baseline`"
+        )
+    if all(label.casefold() in _SPLIT_NAMES for label in labels):
+        raise Error(f"{folder} holds splits ({', '.join(labels)}), not labels: pass the folder of the training split")
+    return files
+
+
+def read(
+    files: Sequence[tuple[str, Path]], front_end: FrontEnd, channel: Channel, rate: float | None, note: Note
+) -> list[Recording]:
+    """Reads every file, leaving out copies, which would leak into validation, and windows with a sensor fault."""
+    recordings = []
+    seen: dict[bytes, Recording] = {}
+    for label, path in tqdm(files, desc="reading", unit="file", leave=False, disable=None):
+        signal = front_end.read(path, channel=channel, rate=rate)
+        if len(signal) < front_end.window:
+            note(f"{path} is shorter than one window of {front_end.window / front_end.rate:g} s, and is left out")
+            continue
+        states = _states(signal, front_end.sensor_states(path, rate, channel=channel), front_end.window)
+        if faults := Counter(state for state in states if state != "ok"):
+            counts = ", ".join(f"{count} {state}" for state, count in faults.items())
+            note(f"{path}: {faults.total()} of {len(states)} windows are left out ({counts})")
+        # The samples after the last whole window are worth having when recordings are only a few windows long.
+        tail_is_ok = front_end.sensor_states(signal[-front_end.window :], front_end.rate) == ["ok"]
+        recording = Recording(label, path, _stretches(signal, states, tail_is_ok, front_end.window), front_end.window)
+        if not recording.stretches:
+            continue
+        original = seen.setdefault(hashlib.sha256(signal.data).digest(), recording)
+        if original is recording:
+            recordings.append(recording)
+        elif original.label == label:
+            note(f"{path} is a copy of {original.path}, and is left out")
+        else:
+            raise Error(f"{path} and {original.path} hold the same samples under two labels: remove the wrong one")
+    return recordings
+
+
+def _states(signal: Floats, states: list[str], window: int) -> list[str]:
+    """Resampling spreads a NaN into the windows next to it, which the sensor check has passed."""
+    finite = np.isfinite(signal[: len(signal) // window * window]).reshape(-1, window).all(axis=1)
+    return [
+        state if is_finite or state != "ok" else "non-finite" for state, is_finite in zip(states, finite, strict=False)
+    ]
+
+
+def _stretches(signal: Floats, states: list[str], tail_is_ok: bool, window: int) -> list[Floats]:
+    stretches = []
+    end = 0
+    for state, run in groupby(states):
+        start, end = end, end + len(list(run))
+        if state == "ok":
+            stretches.append(signal[start * window : None if end == len(states) and tail_is_ok else end * window])
+    return stretches
+
+
+def require_enough(recordings: Sequence[Recording], labels: Sequence[str], least: int, window_seconds: float) -> None:
+    """Refuses labels with fewer than `least` usable windows, and says what to record."""
+    have = {label: sum(len(recording) for recording in recordings if recording.label == label) for label in labels}
+    if short := [f"{label} has {count * window_seconds:g} s" for label, count in have.items() if count < least]:
+        raise Error(
+            f"too little to train on: {', '.join(short)}. Each label needs {least * window_seconds:g} s of usable "
+            f"signal, in whole windows of {window_seconds:g} s. For a model that holds when the load changes, record "
+            "each label five times or more, for a minute, at different loads"
+        )
+
+
+def hold_out(recordings: Sequence[Recording], labels: Sequence[str], random: np.random.Generator) -> Split:
+    """Holds out a fifth of each label's recordings, or the end of its only one, after a gap."""
+    split = Split([], [], [])
+    for label in labels:
+        own = [recording for recording in recordings if recording.label == label]
+        if len(own) == 1:
+            windows = len(own[0])
+            held, gap = _share(windows, HELD_OUT_SHARE), _share(windows, HELD_OUT_SHARE / 2)
+            split.training.append(own[0].part(0, windows - held - gap))
+            split.validation.append(own[0].part(windows - held, windows))
+            split.split_in_time.append(label)
+        else:
+            chosen = set(random.permutation(len(own))[: _share(len(own), HELD_OUT_SHARE)])
+            for index, recording in enumerate(own):
+                (split.validation if index in chosen else split.training).append(recording)
+    return split
+
+
+def _share(count: int, share: float) -> int:
+    return max(1, round(count * share))

@@ -1,0 +1,71 @@
+"""The training loop."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import tqdm
+
+from corehum import Error
+from corehum.train.augment import Sampler
+from corehum.train.dataset import Recording
+from corehum.train.recipe import Recipe
+
+_LABEL_SMOOTHING = 0.1
+_WEIGHT_DECAY = 0.05
+_WARM_UP_SHARE = 0.15
+_GRADIENT_NORM = 2.0
+# Seconds between progress lines when standard error is a log file.
+_LOG_INTERVAL = 15
+
+Batch = tuple[list[Tensor], Tensor]
+
+
+def fit(
+    network: nn.Module,
+    recipe: Recipe,
+    recordings: Sequence[Recording],
+    labels: Sequence[str],
+    steps: int,
+    random: np.random.Generator,
+    title: str,
+) -> None:
+    """Trains `network` in place, for one cycle of the learning rate."""
+    network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=_WEIGHT_DECAY)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, steps, pct_start=_WARM_UP_SHARE)
+    batches = _batches(recipe, Sampler(recordings, labels, recipe.augmentation, random), steps, random)
+    with tqdm(
+        batches, title, steps, unit="step", mininterval=0.2 if sys.stderr.isatty() else _LOG_INTERVAL
+    ) as progress:
+        for inputs, targets in progress:
+            loss = functional.cross_entropy(network(*inputs), targets, label_smoothing=_LABEL_SMOOTHING)
+            if not loss.isfinite():
+                raise Error("the loss is not finite: check the recordings for absurdly large values")
+            optimiser.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), _GRADIENT_NORM)
+            optimiser.step()
+            schedule.step()
+            progress.set_postfix_str(f"loss {loss.item():.3f}", refresh=False)
+    network.eval()
+
+
+def _batches(recipe: Recipe, sampler: Sampler, steps: int, random: np.random.Generator) -> Iterator[Batch]:
+    """Prepares each batch on a second thread while the one before it is learnt."""
+
+    def prepare(step: int) -> Batch:
+        signals, targets = sampler.draw(recipe.batch, recipe.signal_length((step + 1) / steps))
+        return recipe.training_features(signals, random), torch.from_numpy(targets)
+
+    with ThreadPoolExecutor(1) as worker:
+        upcoming = worker.submit(prepare, 0)
+        for step in range(1, steps):
+            batch = upcoming.result()
+            upcoming = worker.submit(prepare, step)
+            yield batch
+        yield upcoming.result()

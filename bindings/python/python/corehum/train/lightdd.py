@@ -1,0 +1,88 @@
+"""The recipe for LightDD."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from corehum import FrontEnd, architecture
+from corehum._types import Floats
+from corehum.train.augment import Augmentation
+from corehum.train.dataset import Recording
+from corehum.train.networks import LightDD
+from corehum.train.recipe import Recipe, scale_output
+
+_CROP_FRAMES = 128
+_CROPPED_SHARE = 0.9
+_GATE_BIAS = 2.0
+
+
+class LightDDRecipe(Recipe):
+    """Learns on crops a third of a window long, which cost a third as much, and finishes on whole windows."""
+
+    inputs = ("spectrogram", "fmfcc")
+    least_windows = 3
+    steps = 900
+    batch = 16
+    learning_rate = 4e-3
+    augmentation = Augmentation(speed=0.01, tilt_db=1.0)
+
+    def __init__(self) -> None:
+        self._table = architecture("lightdd")["front_end"]
+        self._build_front_ends()
+
+    def _stage(self, op: str) -> dict[str, Any]:
+        return next(stage for stage in self._table["stages"] if stage["op"] == op)
+
+    def _build_front_ends(self) -> None:
+        frames = self._stage("stft")
+        self.front_end = FrontEnd(self._table)
+        self._cropped = FrontEnd({**self._table, "window": frames["length"] + (_CROP_FRAMES - 1) * frames["hop"]})
+
+    def choose_features(self, recordings: Sequence[Recording]) -> None:
+        moments = defaultdict(list)
+        for recording in recordings:
+            for window in recording.windows():
+                frames = self.front_end(window, ["candidates"])["candidates"].astype(np.float64)
+                moments[recording.label].append([frames.mean(axis=0), np.square(frames).mean(axis=0)])
+        means, squares = np.stack([np.mean(own, axis=0) for own in moments.values()], axis=1)
+        pick = self._stage("pick")
+        best = np.argsort(-fisher_ratio(means, squares - means**2), kind="stable")[: len(pick["columns"])]
+        pick["columns"] = sorted(best.tolist())
+        self._build_front_ends()
+
+    def network(self, classes: int) -> nn.Module:
+        network = LightDD(classes)
+        # With the input gate nearly shut and the forget gate open, the LSTM starts as an average over many frames.
+        for name, bias in network.lstm.named_parameters():
+            if name.startswith("bias_ih"):
+                input_gate, forget_gate, _, _ = bias.detach().chunk(4)
+                input_gate.fill_(-_GATE_BIAS)
+                forget_gate.fill_(_GATE_BIAS)
+        return network
+
+    def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
+        assert isinstance(network, LightDD)
+        deployed = copy.deepcopy(network).eval()
+        scale_output(deployed.classify, logit_scale)
+        return deployed
+
+    def signal_length(self, progress: float) -> int:
+        return (self._cropped if progress < _CROPPED_SHARE else self.front_end).window
+
+    def training_features(self, signals: Floats, random: np.random.Generator) -> list[Tensor]:
+        front_end = self.front_end if signals.shape[1] == self.front_end.window else self._cropped
+        spectrogram, fmfcc = self._tensors(front_end, signals)
+        return [spectrogram.to(memory_format=torch.channels_last), fmfcc]
+
+
+def fisher_ratio(means: NDArray[np.float64], variances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Returns each feature's scatter between classes over its scatter within them, from `[classes, features]` moments."""
+    between = np.square(means - means.mean(axis=0)).sum(axis=0)
+    ratio: NDArray[np.float64] = between / np.maximum(variances.sum(axis=0), 1e-12)
+    return ratio

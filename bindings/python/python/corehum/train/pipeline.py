@@ -1,0 +1,104 @@
+"""From a folder of recordings to a model file."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+import corehum
+from corehum import Error
+from corehum._types import Channel
+from corehum.train import dataset, report
+from corehum.train.cwt_cnn import CwtCnnRecipe
+from corehum.train.fit import fit
+from corehum.train.lightdd import LightDDRecipe
+from corehum.train.recipe import Recipe
+from corehum.train.validate import Validation
+
+RECIPES: dict[str, Callable[[], Recipe]] = {"lightdd": LightDDRecipe, "cwt-cnn": CwtCnnRecipe}
+_HEALTHY_NAMES = {"normal", "healthy"}
+
+
+def train(
+    architecture: str,
+    folder: Path,
+    output: Path,
+    *,
+    healthy: Sequence[str] | None = None,
+    critical: Sequence[str] = (),
+    channel: Channel = None,
+    rate: float | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+) -> str:
+    """Trains on `folder/label/recording`, writes a calibrated model to `output` and returns the report.
+
+    The arguments are those of `corehum-train`. All of them are checked before the slow work starts.
+    """
+    recipe = RECIPES[architecture]()
+    _check_output(output)
+    files = dataset.find(folder)
+    labels = sorted({label for label, _ in files})
+    if healthy is None:
+        healthy = [label for label in labels if label.casefold() in _HEALTHY_NAMES]
+    _check_roles(labels, healthy, critical)
+    recordings = dataset.read(files, recipe.front_end, channel, rate, _note)
+    dataset.require_enough(recordings, labels, recipe.least_windows, recipe.front_end.window / recipe.front_end.rate)
+
+    random = np.random.default_rng(seed)
+    torch.manual_seed(seed)
+    steps = steps or recipe.steps
+    split = dataset.hold_out(recordings, labels, random)
+    recipe.choose_features(split.training)
+    network = recipe.network(len(labels))
+    fit(network, recipe, split.training, labels, steps, random, "1/2 training part")
+    validation = Validation.of(network, recipe, split.validation, labels)
+    logit_scale = validation.logit_scale()
+    # With few recordings, a held-out one may be the only example of its load, so the model must learn it as well.
+    fit(network, recipe, recordings, labels, steps, random, "2/2 all recordings")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        uncalibrated = Path(scratch, output.name)
+        corehum.export(
+            recipe.deploy(network, logit_scale),
+            uncalibrated,
+            tuple(recipe.features(next(recordings[0].windows())[None])),
+            labels=labels,
+            healthy=healthy,
+            critical=critical,
+            front_end=recipe.front_end.table,
+        )
+        used = [(recording.label, recording.path) for recording in recordings]
+        corehum.calibrate(uncalibrated, used, output, channel=channel, rate=rate)
+
+    roles = (
+        f"Healthy: {', '.join(healthy)}."
+        if healthy
+        else "No label is marked healthy, which `corehum watch` needs: pass --healthy here or to `corehum compile`."
+    )
+    return f"{report.describe(labels, recordings, split, validation, logit_scale)}\n{roles}\nWrote {output}"
+
+
+def _note(text: str) -> None:
+    tqdm.write(f"note: {text}", file=sys.stderr)
+
+
+def _check_output(output: Path) -> None:
+    if output.suffix != ".safetensors" or output.is_dir():
+        raise Error(f"{output}: the output is a file whose name ends in .safetensors; `corehum compile` makes the plan")
+    try:
+        tempfile.TemporaryFile(dir=output.parent).close()
+    except OSError as cause:
+        raise Error(f"cannot write {output}: {cause.strerror}") from None
+
+
+def _check_roles(labels: Sequence[str], healthy: Sequence[str], critical: Sequence[str]) -> None:
+    for name in (*healthy, *critical):
+        if name not in labels:
+            raise Error(f"no folder of recordings is called {name!r}; the labels are {', '.join(labels)}")
+    if both := sorted({*healthy} & {*critical}):
+        raise Error(f"{', '.join(both)} cannot be both healthy and critical")

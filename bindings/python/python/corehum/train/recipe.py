@@ -1,0 +1,65 @@
+"""What the training loop needs to know about an architecture."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from corehum import FrontEnd
+from corehum._types import Floats
+from corehum.train.augment import Augmentation
+from corehum.train.dataset import Recording
+
+
+class Recipe(ABC):
+    """One architecture's front end, network and settings.
+
+    Attributes:
+        front_end: The features that the device will compute.
+        inputs: The stages that the network takes.
+        least_windows: The least data for each label.
+        steps: Optimiser steps in each of the two fits.
+    """
+
+    front_end: FrontEnd
+    inputs: tuple[str, ...]
+    least_windows: int
+    steps: int
+    batch: int
+    learning_rate: float
+    augmentation: Augmentation
+
+    def choose_features(self, recordings: Sequence[Recording]) -> None:  # noqa: B027
+        """Adapts the front end to the training part."""
+
+    @abstractmethod
+    def network(self, classes: int) -> nn.Module:
+        """Returns a new network in the form in which it learns."""
+
+    @abstractmethod
+    def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
+        """Returns a copy of `network` as the reference architecture, with its logits multiplied by `logit_scale`."""
+
+    def signal_length(self, progress: float) -> int:
+        """Returns the samples in a training example when `progress` of the fit, from 0 to 1, is done."""
+        return self.front_end.window
+
+    @abstractmethod
+    def training_features(self, signals: Floats, random: np.random.Generator) -> list[Tensor]:
+        """Returns the network's inputs for a batch of training examples."""
+
+    def features(self, windows: Floats) -> list[Tensor]:
+        """Returns the network's inputs for a batch of whole windows."""
+        return self._tensors(self.front_end, windows)
+
+    def _tensors(self, front_end: FrontEnd, signals: Floats) -> list[Tensor]:
+        return [torch.from_numpy(stage) for stage in front_end(signals, self.inputs).values()]
+
+
+def scale_output(layer: nn.Linear, scale: float) -> None:
+    """Multiplies what `layer` computes by `scale`."""
+    with torch.no_grad():
+        layer.weight *= scale
+        layer.bias *= scale
