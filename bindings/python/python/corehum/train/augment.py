@@ -66,7 +66,7 @@ _TILTS = np.cos(np.pi * np.arange(1, 5)[:, None] * np.linspace(0, 1, len(_OCTAVE
 
 @cache
 def _layout(length: int, speed: float) -> tuple[int, list[int], Floats, NDArray[np.float64]]:
-    """The size of the inverse FFT, the sizes of the forward one (their ratio is the speed), the fade and each bin's octave."""
+    """The inverse FFT's size, the forward sizes (the ratio is the speed), the fade, and each bin's octave."""
     size = next(size for size in range(length + 2 * _MARGIN, 2 * (length + 2 * _MARGIN)) if _is_quick(size))
     sizes = [other for other in range(int(size * (1 - speed)), int(size * (1 + speed)) + 1) if _is_quick(other)]
     fade = np.hanning(2 * _MARGIN)[:_MARGIN].astype(np.float32)

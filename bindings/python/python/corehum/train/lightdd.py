@@ -82,7 +82,7 @@ class LightDDRecipe(Recipe):
 
 
 def fisher_ratio(means: NDArray[np.float64], variances: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Returns each feature's scatter between classes over its scatter within them, from `[classes, features]` moments."""
+    """Returns each feature's scatter between classes over that within them, from `[classes, features]` moments."""
     between = np.square(means - means.mean(axis=0)).sum(axis=0)
     ratio: NDArray[np.float64] = between / np.maximum(variances.sum(axis=0), 1e-12)
     return ratio
