@@ -135,6 +135,11 @@ impl Builder<'_, '_> {
                 "`padding` is {}; expected at most half of the window",
                 before.max(after)
             );
+            ensure!(
+                before + after == 0 || window.size[axis] == 1 || window.dilation[axis] <= length,
+                "`dilation` is {}, so a window could hold only padding; expected at most {length}",
+                window.dilation[axis]
+            );
             let padded = (before + length).saturating_add(after);
             let whole = window.fits(axis, padded);
             // As in PyTorch, a last partial window counts if it starts before the far padding.
