@@ -1,1 +1,28 @@
-//! The native half of the corehum Python package.
+//! `corehum._native`: the engine, the compiler and the recording reader, as the Python package calls them.
+//!
+//! `python/corehum/_native.pyi` has the types. Whatever takes time runs with the GIL released.
+
+mod batch;
+mod error;
+mod model_file;
+mod plan;
+mod row;
+mod sessions;
+mod signal;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::error::Error;
+    #[pymodule_export]
+    use crate::model_file::{architecture, digest, read_file, test_pattern, write_atomically};
+    #[pymodule_export]
+    use crate::plan::Plan;
+    #[pymodule_export]
+    use crate::signal::{channel_index, find_labelled, find_recordings, read_recording};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const METADATA_KEY: &str = corehum_compiler::METADATA_KEY;
+}

@@ -1,0 +1,88 @@
+"""Tracing a module with `torch.export`."""
+
+import copy
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import nn
+
+from corehum._export.errors import ExportError
+from corehum._export.outputs import LOGITS
+from corehum._types import Floats, floats
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[nn.Module]:
+    """Lends `module` in eval mode, in single precision on the CPU, and leaves the caller's as it was."""
+    if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        module = module.module
+    # `torch.compile` wraps the module too.
+    module = getattr(module, "_orig_mod", module)
+    tensors = (*module.parameters(), *module.buffers())
+    if any(not tensor.is_cpu or (tensor.is_floating_point() and tensor.dtype != torch.float32) for tensor in tensors):
+        module = copy.deepcopy(module).to("cpu", torch.float32)
+    modes = {part: part.training for part in module.modules()}
+    try:
+        module.eval()
+        yield module
+    finally:
+        for part, training in modes.items():
+            part.training = training
+
+
+def batches(example_inputs: Any) -> list[Floats]:
+    """Returns the examples as one array for each of the module's arguments."""
+    given = example_inputs if isinstance(example_inputs, tuple | list) else [example_inputs]
+    arrays = [floats(item.detach().float().cpu() if isinstance(item, torch.Tensor) else item) for item in given]
+    if len({len(array) for array in arrays}) != 1 or not all(array.ndim > 1 and array.size for array in arrays):
+        shapes = ", ".join(str(list(array.shape)) for array in arrays)
+        raise ExportError(f"each example input needs a batch axis first, of one length, but the shapes are {shapes}")
+    return arrays
+
+
+def run(module: nn.Module, inputs: Sequence[Floats]) -> dict[str, Floats]:
+    """Returns the module's outputs by name, in its own order. The first is `logits`, unless another has that name."""
+    with torch.no_grad():
+        result = module(*(torch.from_numpy(values.copy()) for values in inputs))
+    if isinstance(result, Mapping) or hasattr(result, "_asdict"):
+        named = {
+            str(name): item for name, item in (result if isinstance(result, Mapping) else result._asdict()).items()
+        }
+    else:
+        named = {f"output_{index}": item for index, item in enumerate(_flattened(result))}
+    named = {name: item for name, item in named.items() if item is not None}
+    if not named or not all(isinstance(item, torch.Tensor) for item in named.values()):
+        raise ExportError("the module must return a tensor, or a tuple or dictionary of tensors")
+    first = None if LOGITS in named else next(iter(named))
+    return {LOGITS if name == first else name: floats(item.detach()).copy() for name, item in named.items()}
+
+
+def _flattened(result: Any) -> list[Any]:
+    return [item for part in result for item in _flattened(part)] if isinstance(result, tuple | list) else [result]
+
+
+class Trace:
+    """A module's operators for a batch of one."""
+
+    def __init__(self, module: nn.Module, inputs: Sequence[Floats]) -> None:
+        try:
+            with warnings.catch_warnings():
+                # Tracing any `nn.LSTM` warns about a cache of PyTorch's own.
+                warnings.filterwarnings("ignore", "The tensor attributes? self.*_flat_weights")
+                program = torch.export.export(module, tuple(torch.tensor(values) for values in inputs), strict=False)
+        except Exception as cause:
+            reason = str(cause).strip().partition("\n")[0]
+            raise ExportError(f"torch.export cannot trace the module: {reason}") from cause
+
+        self.graph = program.graph
+        self.leaves = {path for path, part in module.named_modules() if path and next(part.children(), None) is None}
+        stored: dict[str | None, Any] = {**program.state_dict, **program.constants}  # type: ignore[dict-item]
+        placeholders = [node for node in self.graph.nodes if node.op == "placeholder"]
+        targets = [spec.target for spec in program.graph_signature.input_specs]
+        self.inputs = [node for node, target in zip(placeholders, targets, strict=True) if target is None]
+        self.constants = {node: stored[key].detach() for node, key in zip(placeholders, targets, strict=True) if key}
+        returned: Any = self.graph.output_node().args[0]
+        self.outputs = [node for node in returned if node is not None]

@@ -1,0 +1,56 @@
+"""A front end without a network, for computing the features to train on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from corehum import _native
+from corehum._description import FrontEndSpec, front_end_table, to_text
+from corehum._recording import channel_text, native_signal, warn_of
+from corehum._types import Channel, Floats, Shape, StrPath, floats
+
+
+class FrontEnd:
+    """Computes features with the code that the device runs. It can be pickled, and shared between threads.
+
+    Args:
+        spec: `"lightdd"`, `"cwt-cnn"`, or a description's `front_end` table as a dictionary, TOML text or TOML file.
+
+    Attributes:
+        table: The `front_end` table.
+        rate: Samples in a second.
+        window: Samples in a window.
+        stages: The shape of each stage, in order.
+    """
+
+    def __init__(self, spec: FrontEndSpec) -> None:
+        text = to_text({"front_end": front_end_table(spec)})
+        self._plan = _native.Plan.front_end(text)
+        self.table: dict[str, Any] = front_end_table(text)
+        self.rate: int = self.table["rate"]
+        self.window: int = self.table["window"]
+        self.stages: dict[str, Shape] = {name: tuple(shape) for name, shape in self._plan.shapes()[0]}
+
+    def __call__(self, windows: ArrayLike, stages: Sequence[str] | None = None) -> dict[str, Floats]:
+        """Returns `stages`, or all of them, for one window or a batch `[count, window]` at the front end's rate."""
+        names = list(self.stages if stages is None else stages)
+        return dict(zip(names, self._plan.transform(floats(windows), names), strict=True))
+
+    def read(self, path: StrPath, *, channel: Channel = None, rate: float | None = None) -> Floats:
+        """Reads a recording as `read_recording` does, and resamples it to the front end's rate."""
+        samples, _, notes = _native.read_recording(path, channel_text(channel), rate, self._plan)
+        warn_of(notes, path)
+        return samples
+
+    def sensor_states(
+        self, signal: ArrayLike | StrPath, rate: float | None = None, *, channel: Channel = None
+    ) -> list[str]:
+        """Returns `"ok"` or the sensor's fault for each whole window of a recording, judged before resampling."""
+        return self._plan.sensor_states(native_signal(signal, rate, channel))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrontEnd, (self.table,)
+
+    def __repr__(self) -> str:
+        return f"FrontEnd(rate={self.rate}, window={self.window}, stages={self.stages})"

@@ -1,0 +1,120 @@
+"""Running a model."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+from numpy.typing import ArrayLike
+
+from corehum import _native
+from corehum._native import Error
+from corehum._recording import native_signal, warn_of
+from corehum._results import Comparison, Diagnosis, diagnosis_of
+from corehum._types import Channel, Floats, Shape, StrPath, floats
+
+
+class Model:
+    """A compiled model. It can be pickled, and any number of threads can run it at once.
+
+    Args:
+        path: A plan, or a self-describing safetensors file, which is compiled as it opens.
+        weights: The precision to compile a safetensors file's weights to.
+        threads: With 2, each call runs the network's independent branches side by side, if it has any.
+
+    Attributes:
+        labels: One for each logit.
+        healthy: The labels that need no alarm.
+        critical: The labels that raise an alarm on one confident window.
+        rate: Samples in a second, or `None` for a model that takes tensors.
+        window: Samples in a window, or `None` for a model that takes tensors.
+        stages: The shape of each stage of the front end.
+        inputs: The shape of each of the network's inputs, in the order that `forward` takes them.
+        outputs: The shape of each of the network's outputs.
+        isa: The kernel set in use.
+    """
+
+    def __init__(self, path: StrPath, *, weights: Literal["f32", "f16"] = "f32", threads: int = 1) -> None:
+        if weights not in ("f32", "f16"):
+            raise Error(f'weights are "f32" or "f16", not {weights!r}')
+        data = _native.read_file(path)
+        try:
+            self._adopt(_native.Plan(data, threads=threads, f16=weights == "f16"), threads)
+        except Error as cause:
+            raise Error(f"{path}: {cause}") from None
+
+    @classmethod
+    def from_bytes(cls, data: bytes, threads: int = 1) -> Self:
+        """Opens a plan or a self-describing safetensors file that is already in memory."""
+        model = cls.__new__(cls)
+        model._adopt(_native.Plan(data, threads=threads), threads)
+        return model
+
+    def _adopt(self, plan: _native.Plan, threads: int) -> None:
+        self._plan, self._threads = plan, threads
+        self.labels, self.healthy, self.critical = plan.labels()
+        self._labels = tuple(self.labels)
+        self.rate, self.window = plan.window() or (None, None)
+        stages, inputs, outputs = ({name: tuple(shape) for name, shape in group} for group in plan.shapes())
+        self.stages: dict[str, Shape] = stages
+        self.inputs: dict[str, Shape] = inputs
+        self.outputs: dict[str, Shape] = outputs
+        self.isa = plan.isa()
+
+    def run(
+        self,
+        samples: ArrayLike | StrPath,
+        rate: float | None = None,
+        *,
+        channel: Channel = None,
+        stride: float | None = None,
+        indicators: bool = False,
+        mains: Literal[50, 60] | None = None,
+    ) -> list[Diagnosis]:
+        """Diagnoses each window of a signal, as `corehum run` does.
+
+        Args:
+            samples: An array or the path of a recording. 8, 16 and 32-bit integer arrays are PCM, and are scaled to ±1.
+            rate: The rate in hertz of an array, or of a file that states none.
+            channel: A number, counted from 1, or a column's name. The default is the first that holds a signal.
+            stride: Seconds from one window to the next. The default is one window.
+            indicators: Whether to measure each window's level and harmonics too.
+            mains: The grid's frequency, for the indicators. By default each window takes the one with the stronger hum.
+        """
+        rows, notes = self._plan.diagnose(native_signal(samples, rate, channel), stride, indicators, mains)
+        warn_of(notes, samples)
+        return [diagnosis_of(row, self._labels) for row in rows]
+
+    def features(
+        self,
+        samples: ArrayLike | StrPath,
+        rate: float | None = None,
+        *,
+        channel: Channel = None,
+        stride: float | None = None,
+        stages: Sequence[str] | None = None,
+    ) -> dict[str, Floats]:
+        """Returns the network's inputs, or other `stages`, for the windows of `run`, with the window axis first."""
+        names = list(self.inputs if stages is None else stages)
+        arrays, notes = self._plan.features(native_signal(samples, rate, channel), stride, names)
+        warn_of(notes, samples)
+        return dict(zip(names, arrays, strict=True))
+
+    def forward(self, *arrays: ArrayLike, output: str = "logits") -> Floats:
+        """Runs the network on one array for each of its `inputs`. The result has a batch axis if they do."""
+        return self._plan.forward([floats(array) for array in arrays], [output])[0]
+
+    def verify(self) -> list[Comparison]:
+        """Replays the model's own test input on this CPU, as `corehum verify` does, and compares each stage."""
+        stages = self._plan.self_check()
+        if stages is None:
+            raise Error("the model carries no test input")
+        return [Comparison(*stage) for stage in stages]
+
+    def save(self, path: StrPath) -> None:
+        """Writes the plan, which is the file that the device runs."""
+        _native.write_atomically(path, self._plan.to_bytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_bytes, (self._plan.to_bytes(), self._threads)
+
+    def __repr__(self) -> str:
+        return f"Model(labels={self.labels}, rate={self.rate}, inputs={self.inputs})"

@@ -1,0 +1,194 @@
+//! A plan, and the ways that Python runs it.
+
+use corehum_compiler::Options;
+use corehum_engine::Isa;
+use corehum_engine::format::{MAGIC, Precision, Program, Tensor};
+use corehum_engine::screening::{Mains, Meter};
+use corehum_recording::Framing;
+use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+
+use crate::batch::{Array, Stacks, batch_of, names};
+use crate::error::refused;
+use crate::row::Row;
+use crate::sessions::Sessions;
+use crate::signal::Signal;
+
+type Shapes<'a> = Vec<(&'a str, &'a [usize])>;
+
+/// A verified plan, which any number of threads may run at once.
+#[pyclass(frozen, module = "corehum._native")]
+pub struct Plan {
+    plan: corehum_engine::Plan,
+    sessions: Sessions,
+}
+
+#[pymethods]
+impl Plan {
+    /// Loads a plan, or compiles a self-describing model.
+    #[new]
+    #[pyo3(signature = (data, *, threads = 1, f16 = false, expose_layers = false))]
+    fn new(py: Python<'_>, data: &[u8], threads: usize, f16: bool, expose_layers: bool) -> PyResult<Self> {
+        let precision = if f16 { Precision::F16 } else { Precision::F32 };
+        py.detach(|| match data.starts_with(&MAGIC) {
+            true if f16 => Err(refused("a plan's weights were fixed when it was compiled; open the model file")),
+            true => Self::prepare(Program::from_bytes(data).map_err(refused)?, threads),
+            false => {
+                let options = Options { precision, expose_layers, ..Options::default() };
+                Self::prepare(corehum_compiler::compile(data, &options).map_err(refused)?, threads)
+            }
+        })
+    }
+
+    /// A plan with the front end of a description, and no network.
+    #[staticmethod]
+    fn front_end(py: Python<'_>, description: &str) -> PyResult<Self> {
+        py.detach(|| Self::prepare(corehum_compiler::compile_front_end(description).map_err(refused)?, 1))
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        self.plan.program().to_bytes()
+    }
+
+    /// All of the labels, the healthy ones and the critical ones.
+    fn labels(&self) -> (&[String], &[String], &[String]) {
+        let labels = &self.plan.program().labels;
+        (&labels.names, &labels.healthy, &labels.critical)
+    }
+
+    /// The rate and the length of a window, if there is a front end.
+    fn window(&self) -> Option<(u32, usize)> {
+        self.plan.rate().zip(self.plan.window())
+    }
+
+    /// The front end's stages, the network's inputs and its outputs.
+    fn shapes(&self) -> (Shapes<'_>, Shapes<'_>, Shapes<'_>) {
+        (shapes(self.plan.stages()), shapes(self.plan.inputs()), shapes(self.plan.outputs()))
+    }
+
+    fn isa(&self) -> &'static str {
+        self.plan.isa().name()
+    }
+
+    /// A row for each window, and the recording's notes.
+    fn diagnose(
+        &self,
+        py: Python<'_>,
+        signal: Signal<'_>,
+        stride: Option<f64>,
+        indicators: bool,
+        mains: Option<u32>,
+    ) -> PyResult<(Vec<Row>, Vec<String>)> {
+        let (reader, framing) = (signal.reader()?, self.framing(stride, true)?);
+        let mains = mains.map(Mains::try_from).transpose().map_err(refused)?;
+        let mut meter = indicators.then(|| Meter::new(&self.plan, mains)).transpose().map_err(refused)?;
+        let mut rows = Vec::new();
+        let notes = self.sessions.lend(py, |session| {
+            reader.for_each_window(&framing, |start, samples, source| {
+                let indicators = meter.as_mut().map(|meter| meter.measure(samples)).transpose()?.flatten();
+                rows.push(Row::new(start, &session.diagnose_from(samples, source)?, indicators));
+                Ok(())
+            })
+        })?;
+        Ok((rows, notes))
+    }
+
+    /// The sensor's state in each whole window.
+    fn sensor_states(&self, py: Python<'_>, signal: Signal<'_>) -> PyResult<Vec<&'static str>> {
+        let (reader, framing) = (signal.reader()?, self.framing(None, false)?);
+        let mut states = Vec::new();
+        py.detach(|| {
+            reader.for_each_window(&framing, |_, _, source| {
+                states.push(source.check(self.plan.isa()).status.name());
+                Ok(())
+            })
+        })?;
+        Ok(states)
+    }
+
+    /// The named stages with the window axis first, and the recording's notes.
+    fn features<'py>(
+        &self,
+        py: Python<'py>,
+        signal: Signal<'py>,
+        stride: Option<f64>,
+        stages: Vec<String>,
+    ) -> PyResult<(Vec<Array<'py>>, Vec<String>)> {
+        let (reader, framing) = (signal.reader()?, self.framing(stride, true)?);
+        let mut stacks = Stacks::new(self.plan.stages(), &stages, "stage", 1)?;
+        let notes = self.sessions.lend(py, |session| {
+            reader.for_each_window(&framing, |_, samples, _| session.features(samples).map(|found| stacks.push(found)))
+        })?;
+        Ok((stacks.into_arrays(py, true)?, notes))
+    }
+
+    /// The named stages of ready windows.
+    fn transform<'py>(
+        &self,
+        py: Python<'py>,
+        windows: PyReadonlyArrayDyn<'py, f32>,
+        stages: Vec<String>,
+    ) -> PyResult<Vec<Array<'py>>> {
+        let window = self.framing(None, true)?.window;
+        let count = batch_of("windows", &[window], windows.shape())?;
+        let mut stacks = Stacks::new(self.plan.stages(), &stages, "stage", count.unwrap_or(1))?;
+        let mut windows = windows.as_slice()?.chunks_exact(window);
+        self.sessions.lend(py, |session| {
+            windows.try_for_each(|samples| session.features(samples).map(|found| stacks.push(found))).map_err(refused)
+        })?;
+        stacks.into_arrays(py, count.is_some())
+    }
+
+    /// The named outputs for ready tensors, which either all have a batch axis or all have none.
+    fn forward<'py>(
+        &self,
+        py: Python<'py>,
+        arrays: Vec<PyReadonlyArrayDyn<'py, f32>>,
+        outputs: Vec<String>,
+    ) -> PyResult<Vec<Array<'py>>> {
+        let inputs = self.plan.inputs();
+        if arrays.len() != inputs.len() {
+            return Err(refused(format_args!("the model takes {}, but got {} arrays", names(inputs), arrays.len())));
+        }
+        let counts =
+            inputs.iter().zip(&arrays).map(|(input, array)| batch_of(&input.name, &input.shape, array.shape()));
+        let counts = counts.collect::<PyResult<Vec<_>>>()?;
+        let count = counts.first().copied().flatten();
+        if counts.iter().any(|&other| other != count) {
+            return Err(refused(format_args!("the batch sizes of {} differ", names(inputs))));
+        }
+        let batches = arrays.iter().map(|array| array.as_slice()).collect::<Result<Vec<_>, _>>()?;
+        let mut stacks = Stacks::new(self.plan.outputs(), &outputs, "output", count.unwrap_or(1))?;
+        self.sessions.lend(py, |session| {
+            (0..count.unwrap_or(1)).try_for_each(|row| {
+                let sizes = inputs.iter().map(Tensor::size);
+                let row: Vec<_> = batches.iter().zip(sizes).map(|(batch, size)| &batch[row * size..][..size]).collect();
+                session.forward(&row).map(|found| stacks.push(found)).map_err(refused)
+            })
+        })?;
+        stacks.into_arrays(py, count.is_some())
+    }
+
+    /// The name, error and tolerance of each stage of the plan's own test.
+    fn self_check(&self, py: Python<'_>) -> PyResult<Option<Vec<(String, f32, f32)>>> {
+        let stages = py.detach(|| self.plan.self_check()).map_err(refused)?;
+        Ok(stages.map(|stages| stages.into_iter().map(|stage| (stage.name, stage.error, stage.tolerance)).collect()))
+    }
+}
+
+impl Plan {
+    fn prepare(program: Program, threads: usize) -> PyResult<Self> {
+        let isa = Isa::from_environment().map_err(refused)?;
+        let plan = corehum_engine::Plan::from_program(program, isa).map_err(refused)?;
+        Ok(Self { sessions: Sessions::new(&plan, threads), plan })
+    }
+
+    pub fn framing(&self, stride: Option<f64>, tail: bool) -> PyResult<Framing> {
+        let framing = Framing::of(&self.plan).map_err(refused)?.with_stride(stride).map_err(refused)?;
+        Ok(Framing { tail, ..framing })
+    }
+}
+
+fn shapes(tensors: &[Tensor]) -> Shapes<'_> {
+    tensors.iter().map(|tensor| (tensor.name.as_str(), &tensor.shape[..])).collect()
+}

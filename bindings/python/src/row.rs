@@ -1,0 +1,54 @@
+//! One window's diagnosis, as the tuple that `corehum.Diagnosis` is made from.
+
+use std::convert::Infallible;
+
+use corehum_engine::screening::Indicators;
+use corehum_engine::{Diagnosis, Status};
+use numpy::PyArray1;
+use pyo3::prelude::*;
+
+/// The start, status, class, probabilities, logits, clipping, novelty, score, moved bands and indicators.
+#[derive(IntoPyObject)]
+pub struct Row(
+    f64,
+    &'static str,
+    Option<usize>,
+    Vec<f32>,
+    Logits,
+    bool,
+    Option<f32>,
+    Option<f32>,
+    Vec<(f32, f32, f32)>,
+    Option<(f32, u32, f32, f32, f32)>,
+);
+
+impl Row {
+    pub fn new(start: f64, found: &Diagnosis<'_>, indicators: Option<Indicators>) -> Self {
+        Self(
+            start,
+            found.status().name(),
+            found.top_class().filter(|_| found.status() == Status::Ok),
+            found.probabilities().to_vec(),
+            Logits(found.logits().to_vec()),
+            found.clipping(),
+            found.novelty(),
+            found.score(),
+            found.moved_bands().map(|band| (band.low_hz, band.high_hz, band.change_db)).collect(),
+            indicators.map(|Indicators { level_db, mains_hz, twice_mains_share, odd_even_ratio, peak_hz }| {
+                (level_db, mains_hz.into(), twice_mains_share, odd_even_ratio, peak_hz)
+            }),
+        )
+    }
+}
+
+struct Logits(Vec<f32>);
+
+impl<'py> IntoPyObject<'py> for Logits {
+    type Target = PyArray1<f32>;
+    type Output = Bound<'py, Self::Target>;
+    type Error = Infallible;
+
+    fn into_pyobject(self, py: Python<'py>) -> Result<Self::Output, Infallible> {
+        Ok(PyArray1::from_slice(py, &self.0))
+    }
+}

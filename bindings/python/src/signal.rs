@@ -1,0 +1,136 @@
+//! Recordings and arrays as windows.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use corehum_engine::screening::Source;
+use corehum_recording::{Channel, Framing, ReadOptions, Recording, Resampler, Window, Windower, pcm_quantisation};
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::error::{self, refused};
+
+/// Samples of an array that are handed to the windower at once, so that the array is never copied whole.
+const CHUNK: usize = 16_384;
+/// How long a job runs between looks for Ctrl-C.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// A signal as Python passes it.
+#[derive(FromPyObject)]
+pub enum Signal<'py> {
+    /// Samples, their rate, and the bits of the converter if they were integers.
+    Array(PyReadonlyArray1<'py, f32>, f64, Option<u32>),
+    /// A path, a channel, and the rate if the file states none.
+    File(PathBuf, Option<String>, Option<f64>),
+}
+
+/// A signal that can be read with the GIL released.
+pub enum Reader<'a> {
+    Array(Source<'a>, f64),
+    File(&'a PathBuf, ReadOptions),
+}
+
+impl Signal<'_> {
+    pub fn reader(&self) -> PyResult<Reader<'_>> {
+        Ok(match self {
+            Self::Array(samples, rate, bits) => {
+                Reader::Array(Source { samples: samples.as_slice()?, quantisation: bits.map(pcm_quantisation) }, *rate)
+            }
+            Self::File(path, channel, rate) => Reader::File(path, options(channel.as_deref(), *rate)),
+        })
+    }
+}
+
+impl Reader<'_> {
+    /// Calls `visit` with each window's start, its samples at the plan's rate, and its source. Returns the notes.
+    pub fn for_each_window(
+        &self,
+        framing: &Framing,
+        mut visit: impl FnMut(f64, &[f32], Source<'_>) -> Result<(), corehum_engine::Error>,
+    ) -> PyResult<Vec<String>> {
+        if let Self::Array(source, rate) = *self
+            && (rate, source.samples.len()) == (framing.rate, framing.window)
+        {
+            // Copying one window would cost more than the rest of the call.
+            return visit(0.0, source.samples, source).map(|()| Vec::new()).map_err(refused);
+        }
+        let mut looked = Instant::now();
+        let mut visit = |window: Window, quantisation| {
+            if looked.elapsed() > PATIENCE {
+                Python::attach(|py| py.check_signals())?;
+                looked = Instant::now();
+            }
+            visit(window.start(), window.samples(), Source { samples: window.source(), quantisation }).map_err(refused)
+        };
+        match *self {
+            Self::Array(Source { samples, quantisation }, rate) => {
+                let mut windower = Windower::new(rate, quantisation, framing).map_err(refused)?;
+                for chunk in samples.chunks(CHUNK).map(Some).chain([None]) {
+                    match chunk {
+                        Some(chunk) => windower.push(chunk),
+                        None => windower.finish().map_err(refused)?,
+                    }
+                    std::iter::from_fn(|| windower.pop()).try_for_each(|window| visit(window, quantisation))?;
+                }
+                Ok(Vec::new())
+            }
+            Self::File(path, ref options) => {
+                let failed = |cause| error::of_recording(path, cause);
+                let recording = Recording::open(path, options).map_err(failed)?;
+                let quantisation = recording.info().quantisation;
+                let mut windows = recording.windows(framing).map_err(failed)?;
+                windows.try_for_each(|window| visit(window.map_err(failed)?, quantisation))?;
+                Ok(windows.recording().notes().to_vec())
+            }
+        }
+    }
+}
+
+fn options(channel: Option<&str>, rate: Option<f64>) -> ReadOptions {
+    ReadOptions { channel: channel.and_then(|channel| channel.parse().ok()), rate }
+}
+
+/// One channel of a file, its rate and the notes. With a `plan`, the samples are resampled to the plan's rate.
+#[pyfunction]
+pub fn read_recording<'py>(
+    py: Python<'py>,
+    path: PathBuf,
+    channel: Option<&str>,
+    rate: Option<f64>,
+    plan: Option<&crate::plan::Plan>,
+) -> PyResult<(Bound<'py, PyArray1<f32>>, f64, Vec<String>)> {
+    let framing = plan.map(|plan| plan.framing(None, true)).transpose()?;
+    let read = || {
+        let mut recording = Recording::open(&path, &options(channel, rate))?;
+        let rate = recording.info().rate;
+        framing.map(|framing| framing.check_source_rate(rate)).transpose()?;
+        let samples = recording.read_to_end()?;
+        let notes = recording.notes().to_vec();
+        Ok(match framing {
+            Some(framing) => (Resampler::new(rate, framing.rate)?.resample(&samples), framing.rate, notes),
+            None => (samples, rate, notes),
+        })
+    };
+    let (samples, rate, notes) = py.detach(read).map_err(|cause| error::of_recording(&path, cause))?;
+    Ok((PyArray1::from_vec(py, samples), rate, notes))
+}
+
+/// The position, from 0, that `channel` means among `count` channels.
+#[pyfunction]
+pub fn channel_index(channel: Option<&str>, count: usize) -> PyResult<usize> {
+    Channel::index(options(channel, None).channel.as_ref(), count).map_err(refused)
+}
+
+/// Every recording under `folder`.
+#[pyfunction]
+pub fn find_recordings(py: Python<'_>, folder: PathBuf) -> PyResult<Vec<PathBuf>> {
+    py.detach(|| corehum_recording::find_recordings(&folder)).map_err(|cause| error::of_recording(&folder, cause))
+}
+
+/// The label and path of every `folder/label/recording`.
+#[pyfunction]
+pub fn find_labelled(py: Python<'_>, folder: PathBuf) -> PyResult<Vec<(String, PathBuf)>> {
+    let found = py.detach(|| corehum_recording::find_labelled(&folder));
+    let found = found.map_err(|cause| error::of_recording(&folder, cause))?;
+    Ok(found.into_iter().map(|recording| (recording.label, recording.path)).collect())
+}

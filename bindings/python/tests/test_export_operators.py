@@ -1,0 +1,206 @@
+"""Models as people write them, each against PyTorch on inputs that the export has not seen."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+import corehum
+from support import Net, description_of, in_pytorch, with_statistics
+
+# No two axes are alike, so that a wrong order cannot pass.
+IMAGE, SIGNAL, SEQUENCE = (6, 11, 14), (4, 37), (9, 5)
+
+
+def shuffled(x, groups):
+    batch, channels, height, width = x.size()
+    return x.view(batch, groups, channels // groups, height, width).transpose(1, 2).contiguous().view(x.shape)
+
+
+def shuffled_for_onnx(x):
+    batch, channels, height, width = x.data.size()
+    x = (
+        x.reshape(batch * channels // 2, 2, height * width)
+        .permute(1, 0, 2)
+        .reshape(2, -1, channels // 2, height, width)
+    )
+    return x[0] * 2 + x[1]
+
+
+def residual_in_place(self, x):
+    y = self.norm(self.conv(x))
+    y += x
+    y.mul_(0.5)
+    return F.relu(y, inplace=True)
+
+
+def squeeze_and_excite(self, x):
+    batch, channels, _, _ = x.shape
+    gate = self.up(self.down(F.adaptive_avg_pool2d(x, 1).view(batch, channels)).relu()).sigmoid()
+    return x * gate.view(batch, channels, 1, 1).expand_as(x)
+
+
+def spatial_attention(self, x):
+    pooled = torch.cat([x.mean(dim=1, keepdim=True), torch.max(x, dim=1, keepdim=True)[0]], 1)
+    return x * torch.sigmoid(self.conv(pooled))
+
+
+def convolution_into_lstm(self, x):
+    x = self.conv(x).permute(0, 3, 1, 2)
+    self.rnn.flatten_parameters()
+    out, _ = self.rnn(x.reshape(x.size(0), x.size(1), -1))
+    return self.head(out[:, -1, :])
+
+
+def attention_pool(self, x):
+    out, _ = self.rnn(x)
+    return (torch.softmax(self.score(torch.tanh(out)), dim=1) * out).sum(dim=1)
+
+
+def explicit_state(self, x):
+    state = torch.zeros(2, x.size(0), 7).to(x.device), x.new_zeros(2, x.size(0), 7).type_as(x)
+    return self.rnn(x, state)[0][:, -1]
+
+
+def lstm(function, **options):
+    return Net(lambda self, x: function(*self.rnn(x)), rnn=nn.LSTM(5, 7, batch_first=True, **options)), SEQUENCE
+
+
+def plain(function, shape=IMAGE):
+    return Net(lambda _, x: function(x)), shape
+
+
+def chain(shape, *layers):
+    return nn.Sequential(*layers), shape
+
+
+CASES = {
+    "flatten order": lambda: chain(IMAGE, nn.Conv2d(6, 5, (3, 2)), nn.Flatten(), nn.Dropout(), nn.Linear(585, 3)),
+    "conv options": lambda: chain(IMAGE, nn.Conv2d(6, 9, (2, 3), (2, 1), (1, 2), (1, 2), groups=3, bias=False)),
+    "same padding": lambda: chain(IMAGE, nn.Conv2d(6, 4, (3, 5), padding="same"), nn.Conv2d(4, 2, 2, padding="valid")),
+    "padding modes": lambda: chain(
+        IMAGE, *(nn.Conv2d(6, 6, 5, padding=2, padding_mode=mode) for mode in ("reflect", "replicate", "circular"))
+    ),
+    "zero pad": lambda: chain(
+        IMAGE, nn.ZeroPad2d((0, 1, 2, 3)), nn.Conv2d(6, 4, 3, 2), nn.ConstantPad2d((1, -1, 0, 2), 3)
+    ),
+    "causal conv": lambda: chain(SIGNAL, nn.ConstantPad1d((4, 0), 0), nn.Conv1d(4, 6, 3, dilation=2), nn.PReLU(6)),
+    "1-d network": lambda: chain(
+        SIGNAL, nn.Conv1d(4, 8, 7, 2, 3), nn.BatchNorm1d(8), nn.ReLU(), nn.MaxPool1d(3, 2, 1), nn.AvgPool1d(2)
+    ),
+    "batch norm eps": lambda: chain(
+        IMAGE, nn.BatchNorm2d(6, eps=0.3), nn.Conv2d(6, 4, 3, padding=1), nn.BatchNorm2d(4, eps=1e-3, affine=False)
+    ),
+    "batch norm of a vector": lambda: chain((12,), nn.Linear(12, 9), nn.BatchNorm1d(9), nn.Tanh(), nn.Linear(9, 2)),
+    "weight norm": lambda: chain(SIGNAL, nn.utils.parametrizations.weight_norm(nn.Conv1d(4, 3, 3))),
+    "ceil mode": lambda: chain(IMAGE, nn.MaxPool2d(2, ceil_mode=True), nn.AvgPool2d(3, 2, 1, ceil_mode=True)),
+    "pool options": lambda: chain(
+        IMAGE, nn.MaxPool2d((2, 3), (1, 2), (1, 0), (2, 1)), nn.AvgPool2d((3, 2), 1, 1, count_include_pad=False)
+    ),
+    "adaptive pools": lambda: chain(IMAGE, nn.AdaptiveAvgPool2d((4, 6)), nn.AdaptiveMaxPool2d((2, 2))),
+    "global pools": lambda: plain(lambda x: F.adaptive_max_pool2d(x, 1) + F.avg_pool2d(x, x.shape[2:])),
+    "activations": lambda: plain(
+        lambda x: torch.stack(
+            [f(4 * x) for f in (F.relu6, F.silu, F.hardswish, F.hardsigmoid, F.hardtanh, F.leaky_relu, torch.abs)], 1
+        )
+    ),
+    "arithmetic": lambda: plain(lambda x: (1 - x / 3).clamp(min=0.5) ** 2 - torch.add(x, -x.clamp(max=0.2), alpha=3)),
+    "normalised input": lambda: plain(lambda x: (x - torch.arange(6.0).view(6, 1, 1)) / torch.arange(1.0, 15.0)),
+    "reductions": lambda: plain(
+        lambda x: x.mean(2) + x.amax(2) + x.sum((1, 2)).unsqueeze(1) + x.mean([1, 3])[:, :1, None]
+    ),
+    "softmax": lambda: plain(lambda x: x.softmax(1) + F.softmax(x, dim=-2)),
+    "view shuffle": lambda: plain(lambda x: shuffled(x, 3) + F.channel_shuffle(x, 2)),
+    "shuffle through the batch axis": lambda: plain(shuffled_for_onnx),
+    "chunks": lambda: plain(lambda x: torch.cat([*x.chunk(4, 1)[::-1], *torch.split(x, [1, 5], dim=1)[::-1]], 1)),
+    "slices": lambda: plain(
+        lambda x: x[:, 1::2, -4:, :-3][..., 2] + x[:, [5, 0, 1], 3, 4:8] + sum(x.unbind(1))[:, :3, :4]
+    ),
+    "permutations": lambda: plain(lambda x: x.permute(0, 3, 1, 2).flip(2).movedim(1, -1).mT.flatten(1, 2)),
+    "grey to colour": lambda: plain(
+        lambda x: x.unsqueeze(1).repeat(1, 3, 1, 1) + x[:, None].expand(-1, 3, -1, -1), SIGNAL
+    ),
+    "identity": lambda: chain(SIGNAL, nn.Identity()),
+    "residual in place": lambda: (Net(residual_in_place, conv=nn.Conv2d(6, 6, 3, 1, 1), norm=nn.BatchNorm2d(6)), IMAGE),
+    "squeeze and excite": lambda: (Net(squeeze_and_excite, down=nn.Linear(6, 2), up=nn.Linear(2, 6)), IMAGE),
+    "spatial attention": lambda: (Net(spatial_attention, conv=nn.Conv2d(2, 1, 7, padding=3)), IMAGE),
+    "shared and reserved names": lambda: (
+        Net(
+            lambda self, x: self.logits(self.input_0(self.input_0(x)) @ self.matrix),
+            input_0=nn.Linear(5, 5),
+            matrix=nn.Parameter(torch.randn(5, 4)),
+            logits=nn.Linear(4, 3),
+            unused=nn.GRU(2, 2),
+        ),
+        SEQUENCE,
+    ),
+    "lstm sequence": lambda: lstm(lambda out, _: out, num_layers=2, bidirectional=True, dropout=0.5),
+    "lstm last output": lambda: lstm(lambda out, _: out[:, -1], bidirectional=True),
+    "lstm final state": lambda: lstm(lambda _, state: torch.cat((state[0][-2], state[0][-1]), 1), bidirectional=True),
+    "lstm stacked final state": lambda: lstm(lambda _, state: state[0][-1], num_layers=3, bias=False),
+    "lstm every state": lambda: lstm(
+        lambda _, state: state[0].transpose(0, 1).flatten(1), num_layers=2, bidirectional=True
+    ),
+    "lstm both results": lambda: lstm(lambda out, state: out.mean(1) + state[0].squeeze(0)),
+    "lstm time first": lambda: (Net(lambda self, x: self.rnn(x.permute(2, 0, 1))[0][-1], rnn=nn.LSTM(4, 6)), SIGNAL),
+    "lstm explicit state": lambda: (Net(explicit_state, rnn=nn.LSTM(5, 7, 2, batch_first=True)), SEQUENCE),
+    "lstm attention": lambda: (
+        Net(attention_pool, rnn=nn.LSTM(5, 7, batch_first=True), score=nn.Linear(7, 1)),
+        SEQUENCE,
+    ),
+    "convolution into lstm": lambda: (
+        Net(convolution_into_lstm, conv=nn.Conv2d(6, 2, 3), rnn=nn.LSTM(18, 8, batch_first=True), head=nn.Linear(8, 3)),
+        IMAGE,
+    ),
+}
+
+
+def exported(case, path):
+    module, shape = CASES[case]()
+    with_statistics(module, torch.randn(8, *shape))
+    return module, shape, corehum.export(module, path, torch.randn(2, *shape))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_matches_pytorch(case, tmp_path):
+    module, shape, _ = exported(case, tmp_path / "model.safetensors")
+    model, unseen = corehum.Model(tmp_path / "model.safetensors"), 2 * torch.randn(3, *shape)
+    np.testing.assert_allclose(model.forward(unseen), in_pytorch(module, unseen), rtol=1e-4, atol=1e-4, strict=True)
+    assert all(stage.agrees for stage in model.verify())
+
+
+@pytest.mark.parametrize(
+    ("case", "operators"),
+    [
+        ("view shuffle", ["shuffle", "shuffle", "add"]),
+        ("lstm final state", ["lstm"]),
+        (
+            "lstm stacked final state",
+            [
+                "lstm",
+                "lstm",
+                "lstm",
+            ],
+        ),
+        (
+            "squeeze and excite",
+            ["global_average_pool", "reshape", "linear", "relu", "linear", "sigmoid", "reshape", "multiply"],
+        ),
+    ],
+)
+def test_idioms_become_the_layers_that_they_mean(case, operators, tmp_path):
+    exported(case, tmp_path / "model.safetensors")
+    assert [layer["op"] for layer in description_of(tmp_path / "model.safetensors")["layers"]] == operators
+
+
+def test_the_last_output_and_the_final_state_differ(tmp_path):
+    def both(self, x):
+        out, (final, _) = self.rnn(x)
+        return {"last": out[:, -1], "final": torch.cat([final[0], final[1]], dim=1)}
+
+    module, x = Net(both, rnn=nn.LSTM(5, 7, batch_first=True, bidirectional=True)), torch.randn(1, *SEQUENCE)
+    model = corehum.export(module, tmp_path / "model.safetensors", x)
+    last, final = model.forward(x), model.forward(x, output="final")
+    np.testing.assert_allclose(last[:, :7], final[:, :7], atol=1e-6)
+    assert np.abs(last[:, 7:] - final[:, 7:]).max() > 0.01
