@@ -1,0 +1,1 @@
+"""Times corehum beside its peers, and writes the figures of docs/performance.md."""

@@ -1,0 +1,66 @@
+"""Each case as corehum takes it: one self-describing safetensors file."""
+
+from __future__ import annotations
+
+import shutil
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from harness.cases import Case, Sources
+from harness.paths import OUTPUT, ROOT
+from harness.peers import vibration
+
+METADATA_KEY = "corehum"
+
+
+def path_of(case_name: str) -> Path:
+    return OUTPUT / "models" / f"{case_name}.safetensors"
+
+
+def write(case: Case, sources: Sources) -> Path:
+    folder, path = sources.prepare(case), path_of(case.name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not case.architecture:
+        exported = folder / "exported.safetensors"
+        if not exported.exists():
+            from harness.cases import build
+
+            build.export(case, sources, exported)
+        shutil.copyfile(exported, path)
+    elif case.group == "reference" and _describes_itself(sources.weights[case.architecture]):
+        shutil.copyfile(sources.weights[case.architecture], path)
+    else:
+        description = tomli_w.dumps(_description(case, folder))
+        save_file(load_file(folder / "weights.safetensors"), path, {METADATA_KEY: description})
+    return path
+
+
+def _describes_itself(path: Path) -> bool:
+    with safe_open(path, "numpy") as file:
+        return METADATA_KEY in (file.metadata() or {})
+
+
+def _description(case: Case, folder: Path) -> dict[str, Any]:
+    description = tomllib.loads((ROOT / f"compiler/architectures/{case.architecture}.toml").read_text())
+    front_end = description["front_end"]
+    transform = front_end["stages"][0]
+    if not case.front_ends:
+        del description["front_end"]
+        with np.load(folder / "inputs.npz") as arrays:
+            shapes = [values.shape[2:] for values in arrays.values()]
+        names = ["spectrogram", "fmfcc"] if case.architecture == "lightdd" else ["image"]
+        description["inputs"] = [{"name": name, "shape": shape} for name, shape in zip(names, shapes, strict=True)]
+    elif case.signal == "sound":
+        front_end["window"] = case.framing.window
+        transform.update(length=case.framing.length, hop=case.framing.hop, fft=case.framing.fft)
+    elif case.pywavelets_precision:
+        del transform["frequencies"]
+        transform.update(scales=vibration.SCALES.tolist(), hop=1, pool=[4, vibration.WINDOW // vibration.SIDE])
+        transform["pywavelets"] = {"precision": case.pywavelets_precision, "float32": True}
+    return description

@@ -1,0 +1,97 @@
+"""Times contenders in turns, so that whatever the machine does to one it does to all.
+
+Each has a process of its own: a crash is then one failed row, and no library changes another's floating-point mode.
+"""
+
+from __future__ import annotations
+
+import itertools
+import multiprocessing
+import os
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest import mock
+
+from harness.contender import Contender, Job, Stage, check
+from harness.loop import WARM_HEAP
+from harness.results import Figure
+
+ROUNDS = 12
+# After this many rounds, settings that take this many times their engine's best time drop out.
+HEATS, HOPELESS = 3, 1.3
+
+
+@dataclass
+class _Entry:
+    contender: Contender
+    stage: Stage
+    process: ProcessPoolExecutor
+    times: list[float] = field(default_factory=list)
+    failure: str | None = None
+
+    @property
+    def median_ms(self) -> float:
+        return 1e3 * statistics.median(self.times)
+
+
+def race(
+    contenders: Sequence[tuple[Stage, Contender]], folder: Path, seconds: float, cpu_time: bool = False
+) -> list[Figure]:
+    """Checks every contender's outputs, then gives each about `seconds` in all."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    with ExitStack() as stack, mock.patch.dict(os.environ, WARM_HEAP):
+        entries = [
+            _Entry(contender, stage, stack.enter_context(ProcessPoolExecutor(1, context)))
+            for stage, contender in contenders
+        ]
+        loads = [entry.process.submit(_load, entry.contender, folder, entry.stage) for entry in entries]
+        for entry, load in zip(entries, loads, strict=True):
+            if error := load.exception():
+                entry.failure = f"{type(error).__name__}: {error}".splitlines()[0]
+        running = [entry for entry in entries if not entry.failure]
+        for turn in range(ROUNDS):
+            if turn == HEATS:
+                running = [entry for entry in running if entry.median_ms < HOPELESS * _best(entry, running)]
+            for entry in running:
+                entry.times += entry.process.submit(_time, seconds / ROUNDS, cpu_time).result()
+    return [
+        Figure(entry.stage, entry.contender.name, entry.contender.settings, entry.failure or entry.median_ms)
+        for entry in entries
+    ]
+
+
+def _best(entry: _Entry, entries: Sequence[_Entry]) -> float:
+    key = entry.stage, entry.contender.name
+    return min(other.median_ms for other in entries if (other.stage, other.contender.name) == key)
+
+
+# The rest runs in a contender's process.
+_jobs: Iterator[Job]
+
+
+def _load(contender: Contender, folder: Path, stage: Stage) -> None:
+    global _jobs
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    jobs = contender.jobs(folder, stage)
+    check(jobs, folder)
+    _jobs = itertools.cycle(jobs)
+
+
+def _time(seconds: float, cpu_time: bool) -> list[float]:
+    clock = time.process_time if cpu_time else time.perf_counter
+    # The others have emptied the caches since the last turn.
+    next(_jobs).call()
+    times: list[float] = []
+    end = clock() + seconds
+    while not times or clock() < end:
+        call = next(_jobs).call
+        start = clock()
+        call()
+        times.append(clock() - start)
+    return times
