@@ -1,0 +1,123 @@
+"""`corehum-train` from folder to model, on synthetic hums that differ in one harmonic."""
+
+import re
+import shutil
+import wave
+
+import numpy as np
+import pytest
+
+import corehum
+from corehum.train.command import main
+
+RATE = 16_000
+HARMONICS = {"normal": 300, "loose core": 1100}
+
+
+def hum(label, seconds, seed):
+    random = np.random.default_rng([seed, HARMONICS[label]])
+    time = np.arange(int(seconds * RATE)) / RATE + random.random()
+    tones = np.sin(2 * np.pi * 100 * time) + np.sin(2 * np.pi * HARMONICS[label] * time)
+    return 0.2 * tones + 0.02 * random.standard_normal(len(time))
+
+
+def write(path, signal):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes((signal * 32767).astype("<i2").tobytes())
+
+
+def fill(folder, seconds, takes):
+    for label in HARMONICS:
+        for take in range(takes):
+            write(folder / label / f"{take}.wav", hum(label, seconds, take))
+    return folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return fill(tmp_path / "recordings", 2, 2)
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "model.safetensors"
+
+
+def train(folder, output, *options, arch="cwt-cnn", steps=10):
+    return main(["--arch", arch, str(folder), "-o", str(output), "--steps", str(steps), *options])
+
+
+@pytest.mark.parametrize(("arch", "seconds", "steps"), [("cwt-cnn", 3, 40), ("lightdd", 24, 30)])
+def test_the_model_diagnoses_new_recordings_and_doubts_noise(tmp_path, output, capsys, arch, seconds, steps):
+    assert train(fill(tmp_path / "in", seconds, 3), output, "--critical", "loose core", arch=arch, steps=steps) == 0
+    assert "2 of 2 recordings" in capsys.readouterr().out
+    model = corehum.Model(output)
+    assert (model.labels, model.healthy, model.critical) == (["loose core", "normal"], ["normal"], ["loose core"])
+    assert all(stage.agrees for stage in model.verify())
+    for label in HARMONICS:
+        said = [window.label for window in model.run(hum(label, seconds, seed=9), RATE)]
+        assert set(said) <= {label, None}
+        assert said.count(label) > 0.8 * len(said)
+    noise = 0.1 * np.random.default_rng(0).standard_normal(8 * RATE)
+    assert {window.status for window in model.run(noise, RATE)} == {"unfamiliar"}
+
+
+def test_the_seed_decides_the_bytes(folder, output):
+    def model(seed):
+        assert train(folder, output, "--seed", seed) == 0
+        return output.read_bytes()
+
+    assert model("1") == model("1") != model("2")
+
+
+def test_the_report_names_what_was_left_out_or_split_in_time(folder, output, capsys):
+    shutil.copy(folder / "normal/0.wav", folder / "normal/1.wav")
+    write(folder / "normal/short.wav", hum("normal", 0.1, 5))
+    write(folder / "loose core/unplugged.wav", np.concatenate([hum("loose core", 1.6, 5), np.zeros(int(0.8 * RATE))]))
+    (folder / "normal/.DS_Store").write_bytes(b"\0\0\0\1Bud1")
+    assert train(folder, output, "--healthy", "") == 0
+    report, notes = capsys.readouterr()
+    assert "1.wav is a copy of" in notes
+    assert "short.wav is shorter than one window" in notes
+    assert "5 of 15 windows are left out (5 silent)" in notes
+    assert "for want of a second recording: normal." in report
+    assert "No label is marked healthy" in report
+
+
+def test_windows_with_missing_values_are_left_out(folder, output, capsys):
+    signal = hum("normal", 2, 7)
+    signal[2560 * 5] = np.nan
+    np.save(folder / "normal/gap.npy", signal)
+    assert train(folder, output, "--rate", str(RATE)) == 0
+    assert "non-finite" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("spoil", "options", "message"),
+    [
+        (lambda folder: shutil.rmtree(folder / "loose core"), [], "corehum baseline"),
+        (lambda folder: write(folder / "arcing/0.wav", hum("normal", 1, 8)), [], "arcing has 0.96 s.*needs 1.92 s"),
+        (lambda folder: write(folder / "arcing/0.wav", np.zeros(9 * RATE)), [], "arcing has 0 s"),
+        (lambda folder: shutil.copy(folder / "normal/0.wav", folder / "loose core/x.wav"), [], "under two labels"),
+        (lambda folder: (folder / "normal/bad.wav").write_bytes(b"RIFF\0\0\0\0WAVE"), [], "bad.wav"),
+        (
+            lambda folder: [(folder / a).rename(folder / b) for a, b in zip(HARMONICS, ["train", "test"], strict=True)],
+            [],
+            "holds splits",
+        ),
+        (None, ["--healthy", "Normal"], "the labels are loose core, normal"),
+        (None, ["--critical", "normal"], "both healthy and critical"),
+        (None, ["--channel", "2"], "channel"),
+        (None, ["-o", "missing/model.safetensors"], "cannot write"),
+        (None, ["-o", "model.plan"], "corehum compile"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_keeps_the_old_model(folder, output, capsys, spoil, options, message):
+    if spoil:
+        spoil(folder)
+    output.write_bytes(b"old")
+    assert train(folder, output, *options) == 1
+    assert re.search(f"error: .*{message}", capsys.readouterr().err)
+    assert output.read_bytes() == b"old"
