@@ -16,16 +16,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import corehum
 import numpy as np
+from corehum.train.pipeline import RECIPES
 from numpy.typing import NDArray
 from sklearn.metrics import precision_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-
-import corehum
-from corehum.train.pipeline import RECIPES
 
 RUNS = ["lightdd:uav", "cwt-cnn:cwru", "lightdd:bldc", "cwt-cnn:bldc", "lightdd:electrical-faults"]
 FOLDS = 3

@@ -4,10 +4,9 @@ import re
 import shutil
 import wave
 
+import corehum
 import numpy as np
 import pytest
-
-import corehum
 from corehum.train.command import main
 
 RATE = 16_000

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-
 from corehum.train.augment import Augmentation, Sampler
 from corehum.train.cwt_cnn import CwtCnnRecipe
 from corehum.train.dataset import Recording, hold_out
