@@ -1,6 +1,8 @@
 """The `corehum-train` command."""
 
 import argparse
+import ctypes
+import platform
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -26,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # These networks are too small to gain from more threads, and the result would depend on how many there are.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    _keep_freed_memory()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"note: {message}", file=sys.stderr)  # type: ignore[assignment]
@@ -36,6 +39,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each step's activations back to the kernel, and faulting them in again nearly doubles the step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(mmap_threshold, 1 << 25)
 
 
 def _parser() -> argparse.ArgumentParser:
