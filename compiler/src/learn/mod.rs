@@ -1,16 +1,29 @@
-//! What is learnt from recordings after training.
+//! What is learnt from recordings after training: what familiar input looks like, and a day-one baseline.
+//!
+//! Both start from the [`embedding`] of each window of some recordings, and end in a
+//! [`Region`](corehum_engine::screening::Region) that the engine measures new windows against.
 
-use corehum_engine::format::Program;
-use serde::Deserialize;
+mod baseline;
+mod calibration;
+mod fit;
+mod whitening;
 
-use crate::Error;
-use crate::tensors::Tensors;
+pub use baseline::BaselineLearner;
+pub use calibration::Calibration;
+pub(crate) use calibration::{ScreeningSpec, attach};
+use corehum_engine::Diagnosis;
+use corehum_engine::screening::EMBEDDING;
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ScreeningSpec {}
+/// The windows of one recording of known input.
+#[derive(Clone, Debug, Default)]
+pub struct Known {
+    /// Its class. A baseline ignores it.
+    pub label: String,
+    /// One embedding after another, in order of time.
+    pub embeddings: Vec<f32>,
+}
 
-/// Moves a model file's calibration into its otherwise finished program.
-pub(crate) fn attach(_: &ScreeningSpec, _: &mut Tensors<'_>, _: &mut Program) -> Result<(), Error> {
-    Ok(())
+/// A window's embedding, unless its sensor was at fault or the model has none.
+pub fn embedding<'a>(diagnosis: &Diagnosis<'a>) -> Option<&'a [f32]> {
+    diagnosis.outputs().get(EMBEDDING).filter(|_| !diagnosis.status().is_sensor_fault())
 }
