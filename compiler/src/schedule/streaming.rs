@@ -6,7 +6,7 @@ use super::lanes::Sections;
 use crate::lower::{BufferId, Job, Lowered};
 
 /// Floats that a band should read or write: a good part of L1, and enough to dwarf the cost of a call.
-const BAND_FLOATS: usize = 8 * 1024;
+const BAND_FLOATS: usize = 10 * 1024;
 /// Pixels that a band should cover at least, so that each packed weight is used many times.
 const BAND_PIXELS: usize = 48;
 /// Floats of rows and weights that one chain may cycle through: half of a Pi 4's L2.
@@ -18,7 +18,9 @@ pub fn band_rows(lowered: &Lowered<'_>, job: &Job) -> usize {
     let grids = || shape.grids().into_iter().flatten();
     let row_floats = grids().map(|grid| grid.width * grid.channels.count()).max().unwrap_or(1);
     let width = grids().map(|grid| grid.width).max().unwrap_or(1);
-    (BAND_FLOATS / row_floats).max(BAND_PIXELS.div_ceil(width)).next_multiple_of(shape.preferred_rows())
+    // Powers of two divide each other, so a reader's band takes whole bands of its writer.
+    let rows = (BAND_FLOATS / row_floats + 1).next_power_of_two() / 2;
+    rows.max(BAND_PIXELS.div_ceil(width).next_power_of_two()).next_multiple_of(shape.preferred_rows())
 }
 
 /// For each buffer, whether it is streamed.

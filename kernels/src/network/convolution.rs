@@ -1,5 +1,6 @@
 //! A whole convolution layer: the choice of method, and the pooling fused into it.
 
+use super::depthwise::Depthwise;
 use super::direct::{Direct, Filter};
 use super::elementwise::Elementwise;
 use super::plane::{Plane, Sweep};
@@ -21,6 +22,7 @@ pub struct Convolution {
 
 enum Method {
     Direct(Direct),
+    Depthwise(Depthwise),
     Winograd(Winograd),
 }
 
@@ -38,12 +40,13 @@ impl Convolution {
         let (channels, width) = (filter.bias.len(), filter.window.fits(1, filter.input.width));
         let strip = Grid::dense(width, channels);
         let filter = Filter { output: if pool.is_some() { &strip } else { filter.output }, ..*filter };
-        let (method, rows_per_strip) = match Winograd::new(isa, &filter) {
-            Some(winograd) => {
-                let rows = winograd.rows_per_pass();
-                (Method::Winograd(winograd), rows)
-            }
-            None => (Method::Direct(Direct::convolution(isa, &filter)), PIXELS_PER_STRIP.div_ceil(width)),
+        let method = (Winograd::new(isa, &filter).map(Method::Winograd))
+            .or_else(|| Depthwise::new(isa, &filter).map(Method::Depthwise))
+            .unwrap_or_else(|| Method::Direct(Direct::convolution(isa, &filter)));
+        let rows_per_strip = if let Method::Winograd(winograd) = &method {
+            winograd.rows_per_pass()
+        } else {
+            PIXELS_PER_STRIP.div_ceil(width)
         };
         let pooled = pool.map(|pool| Strips {
             pool,
@@ -95,6 +98,7 @@ impl Convolution {
         unsafe {
             match &self.method {
                 Method::Direct(direct) => direct.run(isa, sweep),
+                Method::Depthwise(depthwise) => depthwise.run(isa, sweep),
                 Method::Winograd(winograd) => winograd.run(isa, sweep, scratch),
             }
             if let Some(finish) = &self.finish {

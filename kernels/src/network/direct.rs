@@ -7,6 +7,9 @@ use super::tile::{self, Panel, Tap};
 use super::{Activation, Channels, Grid, Window};
 use crate::{AlignedFloats, Isa};
 
+/// Floats that can stay in L1 beside those that stream through it.
+const CACHED_FLOATS: usize = 4608;
+
 /// A convolution as a model states it.
 #[derive(Clone, Copy)]
 pub struct Filter<'a> {
@@ -21,6 +24,13 @@ pub struct Filter<'a> {
     pub has_residual: bool,
 }
 
+impl Filter<'_> {
+    /// Whether each output channel reads its own input channel, and those lie side by side.
+    pub fn is_depthwise(&self) -> bool {
+        self.groups > 1 && self.groups == self.bias.len() && self.input.channels == Channels::Run(self.groups)
+    }
+}
+
 /// A convolution or a window pooling, packed for the tiles of one instruction set.
 pub struct Direct {
     tap: Tap,
@@ -28,6 +38,8 @@ pub struct Direct {
     stride: [usize; 2],
     /// Neighbouring pixels that are computed as one pixel with more channels, to fill the vectors.
     fold: usize,
+    /// Pixels that every panel covers before the next ones are touched.
+    pixels_per_block: usize,
     panels: Vec<Packed>,
     offsets: Vec<u32>,
     weights: AlignedFloats,
@@ -50,7 +62,7 @@ impl Direct {
     pub fn convolution(isa: Isa, filter: &Filter<'_>) -> Self {
         let outputs = filter.bias.len();
         let mut packer = Packer::default();
-        if filter.groups == outputs && filter.input.channels == Channels::Run(outputs) && outputs > 1 {
+        if filter.is_depthwise() {
             let offsets = packer.add_offsets(&filter.window.offsets(filter.input));
             for channels in split_into_panels(isa, 0..outputs) {
                 let rows = std::iter::once(filter.bias).chain(filter.weights.chunks(outputs));
@@ -89,25 +101,29 @@ impl Direct {
     /// The planes must be valid for the grids that this was packed for, and readable a vector beyond them.
     pub unsafe fn run(&self, isa: Isa, sweep: Sweep) {
         let input = sweep.input.every(self.stride[0], self.stride[1] * self.fold);
-        let output = sweep.output.every(1, self.fold);
-        for packed in &self.panels {
-            let first = packed.channels.start;
-            let panel = Panel {
-                tap: self.tap,
-                offsets: &self.offsets[packed.offsets.clone()],
-                weights: &self.weights[packed.weights.clone()],
-                channels: packed.channels.len(),
-                activation: self.activation,
-            };
-            let sweep = Sweep {
-                lines: sweep.lines,
-                pixels: sweep.pixels / self.fold,
-                output: output.skip_channels(first),
-                input: if self.tap == Tap::Broadcast { input } else { input.skip_channels(first) },
-                other: sweep.other.skip_channels(first),
-            };
-            // SAFETY: the offsets and channels were derived from the grids that the caller vouches for.
-            unsafe { tile::compute(isa, &panel, sweep) };
+        let mut sweep = Sweep { input, ..sweep };
+        if self.fold > 1 {
+            (sweep.pixels, sweep.output) = (sweep.pixels / self.fold, sweep.output.every(1, self.fold));
+        }
+        sweep = sweep.joined();
+        if sweep.pixels < 6 && sweep.lines > sweep.pixels {
+            sweep = sweep.transposed();
+        }
+        for block in sweep.blocks(self.pixels_per_block) {
+            for packed in &self.panels {
+                let first = packed.channels.start;
+                let panel = Panel {
+                    tap: self.tap,
+                    offsets: &self.offsets[packed.offsets.clone()],
+                    weights: &self.weights[packed.weights.clone()],
+                    channels: packed.channels.len(),
+                    activation: self.activation,
+                };
+                let (output, other) = (block.output.skip_channels(first), block.other.skip_channels(first));
+                let input = if self.tap == Tap::Broadcast { block.input } else { block.input.skip_channels(first) };
+                // SAFETY: the offsets and channels were derived from the grids that the caller vouches for.
+                unsafe { tile::compute(isa, &panel, Sweep { output, input, other, ..block }) };
+            }
         }
     }
 }
@@ -138,7 +154,21 @@ impl Packer {
 
     fn finish(self, tap: Tap, window: Window, activation: Activation, fold: usize) -> Direct {
         let Self { panels, offsets, weights } = self;
-        Direct { tap, activation, stride: window.stride, fold, panels, offsets, weights: weights[..].into() }
+        // Small weights stay in the cache anyway, so there the panels share a few pixels. Large ones are read only once.
+        let channels = panels.last().map_or(1, |panel| panel.channels.end);
+        let is_blocked = panels.len() > 1 && weights.len() <= CACHED_FLOATS;
+        let pixels_per_block =
+            if is_blocked { (CACHED_FLOATS / 2 / channels).max(1).next_multiple_of(24) } else { usize::MAX };
+        Direct {
+            tap,
+            activation,
+            stride: window.stride,
+            fold,
+            pixels_per_block,
+            panels,
+            offsets,
+            weights: weights[..].into(),
+        }
     }
 }
 

@@ -110,6 +110,19 @@ impl Kernel for Recurrence<'_, '_> {
 
 impl Recurrence<'_, '_> {
     #[inline(always)]
+    unsafe fn add_unit<S: Simd, const VECTORS: usize>(
+        simd: S,
+        gates: &mut [[S::Vector; VECTORS]; GATES],
+        row: *const f32,
+        value: f32,
+    ) {
+        for (v, sum) in gates.as_flattened_mut().iter_mut().enumerate() {
+            // SAFETY: a row has a vector for each sum.
+            *sum = unsafe { simd.read(row.add(v * S::LANES)) }.mul_add(simd.splat(value), *sum);
+        }
+    }
+
+    #[inline(always)]
     fn advance<S: Simd, const VECTORS: usize>(&mut self, simd: S, line: usize, first: usize, backwards: bool) {
         let (hidden, row_len) = (self.lstm.hidden, GATES * VECTORS * S::LANES);
         // SAFETY: the block's weights and states are padded to whole vectors, and `Lstm::run`'s caller vouches for the
@@ -119,15 +132,17 @@ impl Recurrence<'_, '_> {
             for (gate, sums) in gates.iter_mut().enumerate() {
                 *sums = simd.read_many(self.sweep.input.at(line, 0).add(gate * hidden + first));
             }
-            let (start, direction) = if backwards { (hidden - 1, -1) } else { (0, 1) };
-            let mut row = self.lstm.weights.as_ptr().add(first * GATES * hidden + start * row_len);
-            let mut unit = self.previous.as_ptr().add(start);
-            for _ in 0..hidden {
-                let value = simd.splat(*unit);
-                for (v, sum) in gates.as_flattened_mut().iter_mut().enumerate() {
-                    *sum = simd.read(row.add(v * S::LANES)).mul_add(value, *sum);
-                }
-                (row, unit) = (row.wrapping_offset(direction * row_len as isize), unit.wrapping_offset(direction));
+            // Units go against the order of the blocks, which starts a step on those that were finished first.
+            let (weights, previous) = (self.lstm.weights.as_ptr().add(first * GATES * hidden), self.previous.as_ptr());
+            let pairs = hidden / 2;
+            let (mut pair, direction) = if backwards { (0, 1) } else { (pairs.wrapping_sub(1), -1) };
+            for _ in 0..pairs {
+                Self::add_unit(simd, &mut gates, weights.add(2 * pair * row_len), *previous.add(2 * pair));
+                Self::add_unit(simd, &mut gates, weights.add((2 * pair + 1) * row_len), *previous.add(2 * pair + 1));
+                pair = pair.wrapping_add_signed(direction);
+            }
+            if hidden % 2 == 1 {
+                Self::add_unit(simd, &mut gates, weights.add((hidden - 1) * row_len), *previous.add(hidden - 1));
             }
             let [input, forget, candidate, output] = gates;
             for v in 0..VECTORS {

@@ -10,8 +10,10 @@
 mod activation;
 mod convolution;
 mod dense;
+mod depthwise;
 mod direct;
 mod elementwise;
+mod epilogue;
 mod grid;
 mod layer;
 mod lstm;

@@ -90,10 +90,34 @@ impl Sweep {
         }
     }
 
-    /// The same lines, from pixel `first` on.
+    /// The same pixels in blocks of about `pixels`: several lines each, or else part of one.
     #[inline]
-    pub fn skip_pixels(self, first: usize) -> Self {
-        let (output, input, other) = (self.output.from(0, first), self.input.from(0, first), self.other.from(0, first));
-        Self { pixels: self.pixels - first, output, input, other, ..self }
+    pub fn blocks(self, pixels: usize) -> impl Iterator<Item = Self> {
+        let lines = (pixels >> self.pixels.ilog2()).max(1);
+        let (mut line, mut pixel) = (0, 0);
+        std::iter::from_fn(move || {
+            let rest = (line < self.lines).then(|| self.skip(line, pixel))?;
+            // A short remainder goes with the block before it.
+            let block = Self {
+                lines: rest.lines.min(lines),
+                pixels: if rest.pixels / 2 < pixels { rest.pixels } else { pixels },
+                ..rest
+            };
+            (line, pixel) = if block.pixels == rest.pixels { (line + block.lines, 0) } else { (line, pixel + pixels) };
+            Some(block)
+        })
+    }
+
+    /// What remains after `lines` lines, and after `pixels` pixels of each.
+    #[inline]
+    pub fn skip(self, lines: usize, pixels: usize) -> Self {
+        let (output, input) = (self.output.from(lines, pixels), self.input.from(lines, pixels));
+        Self {
+            lines: self.lines - lines,
+            pixels: self.pixels - pixels,
+            output,
+            input,
+            other: self.other.from(lines, pixels),
+        }
     }
 }

@@ -4,7 +4,8 @@
 //! a table of tap offsets, so kernel size, stride, dilation, groups and channel order are all just data.
 
 use super::Activation;
-use super::plane::Sweep;
+use super::epilogue::Epilogue;
+use super::plane::{Plane, Sweep};
 use crate::Isa;
 use crate::simd::{Kernel, Simd, Vector};
 
@@ -46,23 +47,13 @@ const fn tallest(registers: usize, vectors: usize) -> usize {
 /// # Safety
 /// Each pixel of the input must be readable at every offset, for one float or for the panel's whole vectors, as its
 /// tap needs. The residual must be absent or readable for whole vectors, and the output writable for the channels.
+#[inline]
 pub unsafe fn compute(isa: Isa, panel: &Panel<'_>, sweep: Sweep) {
-    let vectors = panel.channels.div_ceil(isa.lanes());
-    assert!(panel.tap == Tap::Max || panel.weights.len() == (panel.offsets.len() + 1) * vectors * isa.lanes());
-    let tall = tallest(isa.registers(), vectors);
-    let mut sweep = sweep.joined();
-    if sweep.pixels < tall && sweep.lines > sweep.pixels {
-        sweep = sweep.transposed();
-    }
-    for (height, count) in cover(sweep.pixels, tall) {
-        if count > 0 {
-            isa.dispatch(Select { tiles: &Tiles { panel, sweep, count }, height, vectors });
-            sweep = sweep.skip_pixels(height * count);
-        }
-    }
+    isa.dispatch(Select { panel, sweep: &sweep });
 }
 
 /// Tile heights and counts that add up to `pixels`. A tile of one pixel wastes most of the CPU, so it is the last resort.
+#[inline(always)]
 fn cover(pixels: usize, tall: usize) -> [(usize, usize); 4] {
     let awkward = pixels > tall && matches!(pixels % tall, 1 | 2 | 5);
     let whole = pixels / tall - usize::from(awkward);
@@ -81,11 +72,10 @@ struct Tiles<'a> {
     count: usize,
 }
 
-/// Turns a tile's kind and size into constants.
+/// Turns a panel's kind and the sizes of its tiles into constants.
 struct Select<'a> {
-    tiles: &'a Tiles<'a>,
-    height: usize,
-    vectors: usize,
+    panel: &'a Panel<'a>,
+    sweep: &'a Sweep,
 }
 
 impl Kernel for Select<'_> {
@@ -93,7 +83,7 @@ impl Kernel for Select<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        match self.tiles.panel.tap {
+        match self.panel.tap {
             Tap::Broadcast => self.by_width::<S, { Tap::Broadcast as u8 }>(simd),
             Tap::Depthwise => self.by_width::<S, { Tap::Depthwise as u8 }>(simd),
             Tap::Max => self.by_width::<S, { Tap::Max as u8 }>(simd),
@@ -104,7 +94,7 @@ impl Kernel for Select<'_> {
 impl Select<'_> {
     #[inline(always)]
     fn by_width<S: Simd, const TAP: u8>(self, simd: S) {
-        match self.vectors {
+        match self.panel.channels.div_ceil(S::LANES) {
             1 => self.by_height::<S, TAP, 1>(simd),
             2 => self.by_height::<S, TAP, 2>(simd),
             3 if const { S::REGISTERS == 32 } => self.by_height::<S, TAP, 3>(simd),
@@ -115,13 +105,21 @@ impl Select<'_> {
 
     #[inline(always)]
     fn by_height<S: Simd, const TAP: u8, const VECTORS: usize>(self, simd: S) {
-        match self.height {
-            1 => Fixed::<TAP, 1, VECTORS>(self.tiles).call(simd),
-            3 => Fixed::<TAP, 3, VECTORS>(self.tiles).call(simd),
-            4 => Fixed::<TAP, 4, VECTORS>(self.tiles).call(simd),
-            _ if const { tallest(S::REGISTERS, VECTORS) == 6 } => Fixed::<TAP, 6, VECTORS>(self.tiles).call(simd),
-            _ if const { tallest(S::REGISTERS, VECTORS) == 8 } => Fixed::<TAP, 8, VECTORS>(self.tiles).call(simd),
-            _ => unreachable!("the tallest tile has six or eight pixels"),
+        let Panel { offsets, weights, .. } = self.panel;
+        assert!(TAP == Tap::Max as u8 || weights.len() == (offsets.len() + 1) * VECTORS * S::LANES);
+        let mut tiles = Tiles { panel: self.panel, sweep: *self.sweep, count: 0 };
+        for (height, count) in cover(self.sweep.pixels, const { tallest(S::REGISTERS, VECTORS) }) {
+            tiles.count = count;
+            match height {
+                _ if count == 0 => continue,
+                1 => Fixed::<TAP, 1, VECTORS>(&tiles).call(simd),
+                3 => Fixed::<TAP, 3, VECTORS>(&tiles).call(simd),
+                4 => Fixed::<TAP, 4, VECTORS>(&tiles).call(simd),
+                _ if const { tallest(S::REGISTERS, VECTORS) == 6 } => Fixed::<TAP, 6, VECTORS>(&tiles).call(simd),
+                _ if const { tallest(S::REGISTERS, VECTORS) == 8 } => Fixed::<TAP, 8, VECTORS>(&tiles).call(simd),
+                _ => unreachable!("the tallest tile has six or eight pixels"),
+            }
+            tiles.sweep = tiles.sweep.skip(0, height * count);
         }
     }
 }
@@ -136,20 +134,25 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Kernel for Fixed<
     fn run<S: Simd>(self, simd: S) {
         let Tiles { panel, sweep, count } = *self.0;
         let panel = *panel;
+        let epilogue = if TAP == Tap::Max as u8 {
+            Epilogue::new(Activation::Identity, Plane::ABSENT)
+        } else {
+            Epilogue::new(panel.activation, sweep.other)
+        };
         // Hidden from the optimiser, which would otherwise rebuild these with a chain of adds in the inner loop.
-        let pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * sweep.input.pixel));
+        let mut pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * sweep.input.pixel));
+        pixel_offsets[0] = 0;
         for line in 0..sweep.lines {
             for pixel in (0..count).map(|tile| tile * PIXELS) {
                 // SAFETY: `compute`'s caller vouches for every pixel of the sweep, and `cover` stays within them.
                 unsafe {
-                    let mut tile = Self::accumulate(simd, &panel, sweep.input.at(line, pixel), &pixel_offsets);
-                    if TAP != Tap::Max as u8 {
-                        if sweep.other.is_present() {
-                            Self::add_residual(simd, &mut tile, sweep.other.at(line, pixel), sweep.other.pixel);
-                        }
-                        panel.activation.apply_unless_exponential(simd, tile.as_flattened_mut());
-                    }
-                    Self::store(&tile, sweep.output.at(line, pixel), sweep.output.pixel, panel.channels);
+                    let tile = Self::accumulate(simd, &panel, sweep.input.at(line, pixel), &pixel_offsets);
+                    epilogue.finish(
+                        simd,
+                        tile,
+                        [sweep.output.from(line, pixel), sweep.other.from(line, pixel)],
+                        panel.channels,
+                    );
                 }
             }
         }
@@ -193,40 +196,6 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Fixed<'_, TAP, PI
                 }
             }
             tile
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn add_residual<S: Simd>(
-        simd: S,
-        tile: &mut [[S::Vector; VECTORS]; PIXELS],
-        residual: *const f32,
-        stride: usize,
-    ) {
-        for (pixel, sums) in tile.iter_mut().enumerate() {
-            for (v, sum) in sums.iter_mut().enumerate() {
-                // SAFETY: `compute`'s caller vouches for the residual.
-                *sum = *sum + unsafe { simd.read(residual.add(pixel * stride + v * S::LANES)) };
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn store<V: Vector>(tile: &[[V; VECTORS]; PIXELS], output: *mut f32, stride: usize, channels: usize) {
-        let last = VECTORS - 1;
-        // SAFETY: `compute`'s caller vouches for `channels` floats in each pixel, and no more are written.
-        unsafe {
-            if channels == VECTORS * V::LANES {
-                for (pixel, sums) in tile.iter().enumerate() {
-                    V::write_many(sums, output.add(pixel * stride));
-                }
-            } else {
-                for (pixel, sums) in tile.iter().enumerate() {
-                    let target = output.add(pixel * stride);
-                    V::write_many(&sums[..last], target);
-                    sums[last].write_first(target.add(last * V::LANES), channels % V::LANES);
-                }
-            }
         }
     }
 }
