@@ -1,4 +1,4 @@
-//! The linear maps along one axis: cosine transforms, derivatives and resizes.
+//! The linear maps along one axis: mel banks, cosine transforms, derivatives and resizes.
 
 use std::f64::consts::PI;
 
@@ -6,6 +6,17 @@ use super::spec::{Dct, Edges};
 
 /// One output: its first input, and the weights from there on.
 pub(super) type Row = (usize, Vec<f64>);
+
+/// A triangle on each three neighbouring `edges`, sampled at `bins` bins that are `resolution` hertz apart.
+pub(super) fn triangles(edges: &[f64], resolution: f64, bins: usize, equal_area: bool) -> impl Iterator<Item = Row> {
+    edges.array_windows().map(move |&[low, centre, high]| {
+        let peak = if equal_area { 2.0 / (high - low) } else { 1.0 };
+        let end = bins.min((high / resolution).ceil() as usize);
+        let first = end.min((low / resolution) as usize + 1);
+        let weight = |hertz: f64| peak * ((hertz - low) / (centre - low)).min((high - hertz) / (high - centre));
+        (first, (first..end).map(|bin| weight(bin as f64 * resolution)).collect())
+    })
+}
 
 /// The DCT-II of `inputs` values, with librosa's lifter.
 pub(super) fn cosines(dct: Dct, inputs: usize) -> impl Iterator<Item = Row> {
@@ -39,15 +50,16 @@ pub(super) fn derivative(order: u8, width: usize, edges: Edges, frames: usize) -
 /// Pillow's bilinear resize: a triangle that widens with the reduction, so that it also filters out aliases.
 pub(super) fn antialiased(inputs: usize, outputs: usize) -> impl Iterator<Item = Row> {
     let step = inputs as f64 / outputs as f64;
-    (0..outputs).map(move |output| triangle((output as f64 + 0.5) * step - 0.5, step.max(1.0), inputs))
+    (0..outputs).map(move |output| interpolation((output as f64 + 0.5) * step - 0.5, step.max(1.0), inputs))
 }
 
 /// Linear interpolation at the pixels of a plot whose edges are the first and last inputs.
 pub(super) fn plotted(inputs: usize, outputs: usize) -> impl Iterator<Item = Row> {
-    (0..outputs).map(move |output| triangle((output as f64 + 0.5) * (inputs - 1) as f64 / outputs as f64, 1.0, inputs))
+    (0..outputs)
+        .map(move |output| interpolation((output as f64 + 0.5) * (inputs - 1) as f64 / outputs as f64, 1.0, inputs))
 }
 
-fn triangle(centre: f64, radius: f64, inputs: usize) -> Row {
+fn interpolation(centre: f64, radius: f64, inputs: usize) -> Row {
     let (first, end) = ((centre - radius + 1.0) as usize, inputs.min((centre + radius).ceil() as usize));
     let weights: Vec<_> = (first..end).map(|at| radius - (at as f64 - centre).abs()).collect();
     let total: f64 = weights.iter().sum();

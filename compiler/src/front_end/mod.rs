@@ -4,7 +4,7 @@ mod builder;
 mod colours;
 mod derived;
 mod matrices;
-mod mel;
+mod series;
 mod spec;
 mod taper;
 mod transforms;

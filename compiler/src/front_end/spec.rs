@@ -4,7 +4,7 @@ use corehum_engine::front_end::{Level, Measure, Shading};
 use serde::Deserialize;
 
 use super::colours::Colours;
-use super::mel::Spacing;
+use super::series::{Series, Spacing};
 use super::taper::Taper;
 use super::wavelet::Wavelet;
 
@@ -156,22 +156,6 @@ pub(super) struct PyWavelets {
     pub precision: u32,
     #[serde(default)]
     pub float32: bool,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, expecting = "expected a list of numbers, or { from, to, count } with an optional `spacing`")]
-pub(super) enum Series {
-    List(Vec<f64>),
-    Even(EvenSeries),
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct EvenSeries {
-    pub from: f64,
-    pub to: f64,
-    pub count: usize,
-    pub spacing: Option<Spacing>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]

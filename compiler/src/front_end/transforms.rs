@@ -5,8 +5,9 @@ use std::f32::consts::LOG10_E;
 use corehum_engine::front_end::{self, CwtShape, Framing, Logarithm, Padding, Peak, Readout, Selection, Step};
 
 use super::builder::Builder;
-use super::mel::{Spacing, triangles};
-use super::spec::{BinMeasure, Cwt, Divisor, FramePadding, Log, Mel, Series, Spectrogram, Stft, Unit};
+use super::matrices::triangles;
+use super::series::Spacing;
+use super::spec::{BinMeasure, Cwt, Divisor, FramePadding, Log, Mel, Spectrogram, Stft, Unit};
 use super::wavelet::Integral;
 use crate::error::{Error, ensure};
 
@@ -84,7 +85,12 @@ impl Builder<'_> {
         let product = cwt.wavelet.centre() * f64::from(self.front_end.rate);
         let scales = match (&cwt.scales, &cwt.frequencies) {
             (Some(scales), None) => scales.values()?,
-            (None, Some(frequencies)) => frequencies.values()?.iter().map(|hertz| product / hertz).collect(),
+            (None, Some(frequencies)) => {
+                let (frequencies, nyquist) = (frequencies.values()?, self.nyquist());
+                let audible = frequencies.iter().all(|&hertz| hertz > 0.0 && hertz <= nyquist);
+                ensure!(audible, "`frequencies` must be from above 0 to {nyquist} Hz, which is half the rate");
+                frequencies.iter().map(|hertz| product / hertz).collect()
+            }
             _ => return Err(Error::new("it needs either `scales` or `frequencies`")),
         };
         let shape = CwtShape { hop: cwt.hop.unwrap_or(1), measure: cwt.measure, pool: cwt.pool.unwrap_or([1, 1]) };
@@ -163,17 +169,5 @@ impl Log {
             Unit::AmplitudeDb => 20.0 * LOG10_E,
         };
         Ok(Logarithm { offset, floor: floor.max(f32::MIN_POSITIVE), scale })
-    }
-}
-
-impl Series {
-    fn values(&self) -> Result<Vec<f64>, Error> {
-        match self {
-            Self::List(values) => Ok(front_end::FILTERS.check(values.len()).map(|()| values.clone())?),
-            Self::Even(even) => {
-                front_end::FILTERS.check(even.count)?;
-                Ok(even.spacing.unwrap_or(Spacing::Linear).series(even.from, even.to, even.count))
-            }
-        }
     }
 }

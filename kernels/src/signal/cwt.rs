@@ -100,7 +100,7 @@ impl Cwt {
             // A forward transform read backwards is the inverse.
             let columns =
                 (0..width * shape.pool[1]).map(|column| inverse.outputs[(circle - column) % circle]).collect();
-            Circle { spectrum: Spectrum::new(fft.len(), lanes), inverse, columns, bands }
+            Circle { spectrum: Spectrum::new(isa, fft.len()), inverse, columns, bands }
         });
         Self { isa, shape, rows: filters.len(), width, circles: circles.collect() }
     }
@@ -155,7 +155,7 @@ impl Kernel for Run<'_> {
         let len = circle.inverse.len() * cwt.shape.hop;
         let (spectrum, buffer) = scratch.split_at_mut(2 * len);
         let ((re, im), (signal, rest)) = (spectrum.split_at_mut(len), buffer.split_at_mut(len));
-        circle.spectrum.run(simd, signal, gain, [re, im], rest);
+        circle.spectrum.run(signal, gain, [re, im], rest);
         let [pool_rows, pool_columns] = cwt.shape.pool;
         for (first_row, band) in &circle.bands {
             band.fold(simd, [re, im], &circle.inverse.inputs, as_complex(simd, buffer));

@@ -29,6 +29,7 @@ pub use dynamics::dynamics;
 pub use extremes::extremes;
 pub use filter_bank::Filter;
 pub use logarithm::{Logarithm, Peak};
+pub use spectrum::Spectrum;
 pub use square::transpose;
 pub use stft::{Framing, Readout, Selection, Stft};
 pub use waveform::{Conditioning, Level, Padding};

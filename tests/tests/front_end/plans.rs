@@ -1,0 +1,65 @@
+//! A damaged front end is refused at load, or runs without a panic.
+
+use corehum_compiler::compile_front_end;
+use corehum_engine::{Isa, Plan, Session};
+use serde_json::{Value, json};
+
+use crate::noise;
+
+const EVERY_STEP: &str = r#"front_end = { rate = 100, window = 40, level = "rms", stages = [
+    { op = "samples" },
+    { op = "stft", length = 7, hop = 9, fft = 10, padding = "reflect" },
+    { op = "spectrogram", first_bin = 1 },
+    { op = "mel", input = "stft", bands = 2, log = { floor = 1e-9, depth = 9 } },
+    { op = "dynamics" },
+    { op = "cwt", wavelet = "morl", scales = [1, 3], hop = 3, pool = [1, 4], log = { offset = 1 } },
+    { op = "image", shading = "contours" },
+    { op = "resize", size = [2, 2] },
+    { op = "transpose" },
+    { op = "image", name = "fixed", input = "mel", range = [0, 1] },
+] }"#;
+
+/// The JSON pointer of every number and list in `value`.
+fn places(value: &Value, path: String) -> Vec<String> {
+    match value {
+        Value::Object(map) => map.iter().flat_map(|(key, value)| places(value, format!("{path}/{key}"))).collect(),
+        Value::Array(list) => {
+            let inner = list.iter().enumerate().flat_map(|(index, value)| places(value, format!("{path}/{index}")));
+            inner.chain([path.clone()]).collect()
+        }
+        Value::Number(_) => vec![path],
+        _ => Vec::new(),
+    }
+}
+
+fn variations(value: &Value) -> Vec<Value> {
+    match (value.as_array(), value.as_i64()) {
+        (Some(list), _) => vec![json!([]), json!(list.get(1..)), json!([&list[..], list].concat())],
+        (_, Some(number)) => {
+            let near = [0, 1, number - 1, number + 1, 2 * number, 40, -9, 1 << 25, i32::MIN.into(), i32::MAX.into()];
+            near.map(Value::from).into_iter().chain([json!(1u64 << 62), json!(u64::MAX)]).collect()
+        }
+        _ => [0.0, -1.0, 1e-45, 3e38, 1e300].map(Value::from).into(),
+    }
+}
+
+#[test]
+fn no_single_change_makes_a_front_end_panic() {
+    let program = compile_front_end(EVERY_STEP).unwrap();
+    let original = serde_json::to_value(&program.front_end).unwrap();
+    let (mut ran, mut refused) = (0, 0);
+    for (place, isa) in places(&original, String::new()).iter().zip(Isa::available().collect::<Vec<_>>().iter().cycle())
+    {
+        for value in variations(original.pointer(place).unwrap()) {
+            let (mut changed, mut program) = (original.clone(), program.clone());
+            *changed.pointer_mut(place).unwrap() = value;
+            let Ok(front_end) = serde_json::from_value(changed) else { continue };
+            program.front_end = front_end;
+            match Plan::from_program(program, *isa) {
+                Ok(plan) => ran += u32::from(Session::new(&plan).features(&noise(plan.window().unwrap())).is_ok()),
+                Err(_) => refused += 1,
+            }
+        }
+    }
+    assert!(ran > 100 && refused > 500, "{ran} ran and {refused} were refused");
+}
