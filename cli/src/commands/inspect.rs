@@ -92,10 +92,15 @@ fn overview(plan: &Plan, steps: &[LayerSummary]) -> Table {
     table
 }
 
+/// Whether a kernel only pads or moves a band's rows. Tables leave those to the JSON.
+pub fn is_housekeeping(kernel: &str) -> bool {
+    matches!(kernel, "fill" | "slide")
+}
+
 fn step_table(steps: &[LayerSummary]) -> Table {
     let mut table = Table::new(4);
     table.row(["Step", "Kernel", "Part", "Fused", "Calls", "Multiply-adds", "Weights"]);
-    for step in steps {
+    for step in steps.iter().filter(|step| !is_housekeeping(&step.kernel)) {
         let part = match (step.front_end, step.side_lane) {
             (true, _) => "front end",
             (_, true) => "side lane",

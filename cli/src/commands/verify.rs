@@ -3,6 +3,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, bail};
+use corehum_engine::self_check::Reference;
 
 use crate::{model, output, table::Table};
 
@@ -30,7 +31,13 @@ impl Args {
             bail!("`{}` is the first stage that disagrees on {isa}", stage.name);
         }
         printed?;
-        output::print(format!("Every stage agrees on {isa}.\n"))?;
+        let reference = match plan.program().self_check.as_ref().map(|check| check.reference) {
+            Some(Reference::Export) => "the values stored when the model was exported",
+            _ => {
+                "the portable kernels. That checks this CPU; the model file has no values from PyTorch to compare with"
+            }
+        };
+        output::print(format!("On {isa}, every stage agrees with {reference}.\n"))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -18,6 +18,7 @@ use self::{
     system::System,
     workload::{Stage, Workload},
 };
+use super::inspect::is_housekeeping;
 use crate::{
     args::{SourceArgs, positive},
     model,
@@ -202,8 +203,11 @@ impl Report {
         let total: f64 = self.profile.iter().map(|step| step.median_ms).sum();
         let mut steps = Table::new(2);
         steps.row(["Step", "Kernel", "ms", "Share"]);
-        for StepTime { name, kernel, median_ms } in &self.profile {
-            steps.row([name, kernel, &format!("{median_ms:.4}"), &percent((total > 0.0).then(|| median_ms / total))]);
+        let (chores, work): (Vec<_>, Vec<_>) = self.profile.iter().partition(|step| is_housekeeping(&step.kernel));
+        let chores =
+            chores.iter().map(|step| step.median_ms).reduce(|sum, ms| sum + ms).map(|ms| ("bands", "fill, slide", ms));
+        for (name, kernel, ms) in work.iter().map(|step| (&*step.name, &*step.kernel, step.median_ms)).chain(chores) {
+            steps.row([name, kernel, &format!("{ms:.4}"), &percent((total > 0.0).then(|| ms / total))]);
         }
         format!("{overview}\n{steps}")
     }
