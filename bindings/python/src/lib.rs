@@ -3,6 +3,7 @@
 //! `python/corehum/_native.pyi` has the types. Whatever takes time runs with the GIL released.
 
 mod batch;
+mod calibration;
 mod error;
 mod model_file;
 mod plan;
@@ -12,6 +13,8 @@ mod signal;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::calibration::calibrate;
     #[pymodule_export]
     use crate::error::Error;
     #[pymodule_export]

@@ -28,7 +28,7 @@ impl Plan {
     /// Loads a plan, or compiles a self-describing model.
     #[new]
     #[pyo3(signature = (data, *, threads = 1, f16 = false, expose_layers = false))]
-    fn new(py: Python<'_>, data: &[u8], threads: usize, f16: bool, expose_layers: bool) -> PyResult<Self> {
+    pub fn new(py: Python<'_>, data: &[u8], threads: usize, f16: bool, expose_layers: bool) -> PyResult<Self> {
         let precision = if f16 { Precision::F16 } else { Precision::F32 };
         py.detach(|| match data.starts_with(&MAGIC) {
             true if f16 => Err(refused("a plan's weights were fixed when it was compiled; open the model file")),
@@ -181,6 +181,10 @@ impl Plan {
         let isa = Isa::from_environment().map_err(refused)?;
         let plan = corehum_engine::Plan::from_program(program, isa).map_err(refused)?;
         Ok(Self { sessions: Sessions::new(&plan, threads), plan })
+    }
+
+    pub fn engine(&self) -> &corehum_engine::Plan {
+        &self.plan
     }
 
     pub fn framing(&self, stride: Option<f64>, tail: bool) -> PyResult<Framing> {

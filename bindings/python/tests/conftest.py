@@ -1,9 +1,8 @@
 """Fixtures for the package's tests. PyTorch is the oracle throughout."""
 
+import corehum
 import pytest
 import torch
-
-import corehum
 from corehum.train.networks import CwtCnn, LightDD
 from support import with_statistics
 

@@ -3,15 +3,14 @@
 import copy
 import warnings
 
+import corehum
 import numpy as np
 import pytest
 import torch
-from torch import nn
-from torch.nn import functional as F
-
-import corehum
 from corehum._export.operators import HANDLERS
 from support import Net, description_of, hum, in_pytorch
+from torch import nn
+from torch.nn import functional as F
 
 MEL = {
     "rate": 8000,

@@ -1,13 +1,12 @@
 """Models as people write them, each against PyTorch on inputs that the export has not seen."""
 
+import corehum
 import numpy as np
 import pytest
 import torch
+from support import Net, description_of, in_pytorch, with_statistics
 from torch import nn
 from torch.nn import functional as F
-
-import corehum
-from support import Net, description_of, in_pytorch, with_statistics
 
 # No two axes are alike, so that a wrong order cannot pass.
 IMAGE, SIGNAL, SEQUENCE = (6, 11, 14), (4, 37), (9, 5)
@@ -135,6 +134,7 @@ CASES = {
         ),
         SEQUENCE,
     ),
+    "normalised sequence": lambda: (Net(lambda self, x: self.norm(x.mT).mT, norm=nn.BatchNorm1d(5)), SEQUENCE),
     "lstm sequence": lambda: lstm(lambda out, _: out, num_layers=2, bidirectional=True, dropout=0.5),
     "lstm last output": lambda: lstm(lambda out, _: out[:, -1], bidirectional=True),
     "lstm final state": lambda: lstm(lambda _, state: torch.cat((state[0][-2], state[0][-1]), 1), bidirectional=True),
@@ -175,14 +175,8 @@ def test_matches_pytorch(case, tmp_path):
     [
         ("view shuffle", ["shuffle", "shuffle", "add"]),
         ("lstm final state", ["lstm"]),
-        (
-            "lstm stacked final state",
-            [
-                "lstm",
-                "lstm",
-                "lstm",
-            ],
-        ),
+        ("normalised sequence", ["batch_norm"]),
+        ("lstm stacked final state", ["lstm", "lstm", "lstm"]),
         (
             "squeeze and excite",
             ["global_average_pool", "reshape", "linear", "relu", "linear", "sigmoid", "reshape", "multiply"],

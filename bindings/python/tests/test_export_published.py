@@ -1,10 +1,9 @@
 """Networks that others wrote. They need timm and torchvision, and the first three download their weights."""
 
+import corehum
 import numpy as np
 import pytest
 import torch
-
-import corehum
 from support import in_pytorch, with_statistics
 
 timm = pytest.importorskip("timm")

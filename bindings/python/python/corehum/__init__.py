@@ -6,6 +6,7 @@
 """
 
 from corehum import _native
+from corehum._calibration import calibrate
 from corehum._description import architecture
 from corehum._export import ExportError, export
 from corehum._front_end import FrontEnd
@@ -26,6 +27,7 @@ __all__ = [
     "MovedBand",
     "RecordingWarning",
     "architecture",
+    "calibrate",
     "export",
     "find_recordings",
     "labelled_recordings",

@@ -1,6 +1,7 @@
 """Running a model."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
@@ -77,9 +78,11 @@ class Model:
             channel: A number, counted from 1, or a column's name. The default is the first that holds a signal.
             stride: Seconds from one window to the next. The default is one window.
             indicators: Whether to measure each window's level and harmonics too.
-            mains: The grid's frequency, for the indicators. By default each window takes the one with the stronger hum.
+            mains: The grid's frequency, which turns `indicators` on. By default the stronger hum decides.
         """
-        rows, notes = self._plan.diagnose(native_signal(samples, rate, channel), stride, indicators, mains)
+        rows, notes = self._plan.diagnose(
+            native_signal(samples, rate, channel), stride, indicators or bool(mains), mains
+        )
         warn_of(notes, samples)
         return [diagnosis_of(row, self._labels) for row in rows]
 
@@ -111,6 +114,8 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         """Writes the plan, which is the file that the device runs."""
+        if Path(path).suffix == ".safetensors":
+            raise Error(f"{path}: a plan is not a safetensors file, and cannot give its weights back; name it .plan")
         _native.write_atomically(path, self._plan.to_bytes())
 
     def __reduce__(self) -> tuple[Any, ...]:

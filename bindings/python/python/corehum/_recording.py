@@ -72,7 +72,7 @@ def native_signal(signal: ArrayLike | StrPath, rate: float | None, channel: Chan
 def _one_channel(samples: NDArray[Any], channel: Channel) -> NDArray[Any]:
     """Libraries disagree on the order of the axes, so time is taken to run along the longer one."""
     channels = np.atleast_2d(samples.squeeze())
-    if channels.ndim != 2 or min(channels.shape) > _MOST_CHANNELS:
+    if channels.ndim != 2 or not 0 < min(channels.shape) <= _MOST_CHANNELS:
         raise Error(f"an array of shape {samples.shape} is not one recording: pass samples, or samples by channels")
     if channels.shape[0] > channels.shape[1]:
         channels = channels.T

@@ -41,8 +41,10 @@ def permute(graph: Graph, _: Shape, x: Value, order: Sequence[int]) -> Value:
         return Value(graph.add("shuffle", [x.layer], x.layer.shape, groups=lengths[0]), shape)
     if x.shape[0] == 1 and order[0] == 0 and x.layer.shape == unbatched(x.shape):
         lengths, moves = x.layer.shape, [axis - 1 for axis in order[1:]]
-    moved = graph.add("transpose", [graph.take(x, lengths)], [lengths[axis] for axis in moves], axes=moves)
-    return Value(moved, shape)
+    source = graph.take(x, lengths)
+    if source.op == "transpose" and [source.options["axes"][axis] for axis in moves] == sorted(moves):
+        return Value(source.inputs[0], shape)
+    return Value(graph.add("transpose", [source], [lengths[axis] for axis in moves], axes=moves), shape)
 
 
 def _simplest(shape: Shape, order: list[int]) -> tuple[Shape, list[int]]:
@@ -147,22 +149,24 @@ def concatenate(graph: Graph, _: Shape, parts: Sequence[Operand], axis: int) -> 
     axis %= len(first.shape)
     length = sum(part.shape[axis] for part in parts)
     shape = _resized(first.shape, axis, length)
-    frame, own = graph.along(first, axis)
-    layers = [graph.take(part, _resized(frame.shape, own, part.shape[axis])) for part in parts]
-    whole = _rejoined(layers, own)
-    return Value(whole or graph.add("concatenate", layers, _resized(frame.shape, own, length), axis=own), shape)
+    frames = [graph.along(part, axis) for part in parts if isinstance(part, Value)]
+    frame, own = min(frames, key=lambda frame: len(frame[0].shape))
+    layers = _rejoined([graph.take(part, _resized(frame.shape, own, part.shape[axis])) for part in parts], own)
+    if len(layers) == 1:
+        return Value(layers[0], shape)
+    return Value(graph.add("concatenate", layers, _resized(frame.shape, own, length), axis=own), shape)
 
 
-def _rejoined(parts: list[Layer], axis: int) -> Layer | None:
-    """The layer that `parts` are all the slices of, in order, as in `cat([h_n[-2], h_n[-1]])`."""
-    edge = 0
-    for part in parts:
-        bounds = {"axis": axis, "start": edge, "end": edge + part.shape[axis], "step": 1}
-        if part.op != "slice" or part.inputs != parts[0].inputs or part.options != bounds:
-            return None
-        edge += part.shape[axis]
-    whole = parts[0].inputs[0]
-    return whole if whole.shape[axis] == edge else None
+def _rejoined(parts: list[Layer], axis: int) -> list[Layer]:
+    """Puts a layer in place of its own slices where they all follow each other, as in `cat([h_n[-2], h_n[-1]])`."""
+    joined: list[Layer] = []
+    for whole, group in itertools.groupby(parts, lambda part: part.inputs[0] if part.op == "slice" else None):
+        pieces = list(group)
+        edges = list(itertools.accumulate((piece.shape[axis] for piece in pieces), initial=0))
+        bounds = [{"axis": axis, "start": start, "end": end, "step": 1} for start, end in itertools.pairwise(edges)]
+        is_whole = whole and whole.shape[axis] == edges[-1] and [piece.options for piece in pieces] == bounds
+        joined += [whole] if whole and is_whole else pieces
+    return joined
 
 
 @converts("stack")

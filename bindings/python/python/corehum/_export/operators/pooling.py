@@ -10,7 +10,7 @@ from corehum._export.errors import Unsupported
 from corehum._export.graph import Graph, Value, unbatched
 from corehum._export.operators.arithmetic import multiply
 from corehum._export.operators.moves import permute, transpose
-from corehum._export.operators.registry import converts, per_axis, require
+from corehum._export.operators.registry import compact, converts, require
 from corehum._export.operators.weighted import linear
 from corehum._types import Shape
 
@@ -21,7 +21,7 @@ def _pool(
     graph: Graph, op: str, shape: Shape, x: Value, axes: int, sizes: dict[str, list[int]], **flags: bool
 ) -> Value:
     channels = math.prod(x.shape[:-axes])
-    options: dict[str, Any] = {key: per_axis(size, axes) for key, size in sizes.items() if size} | flags
+    options: dict[str, Any] = {key: compact(size) for key, size in sizes.items() if size} | flags
     source = graph.take(x, (channels, *x.shape[-axes:]))
     return Value(graph.add(op, [source], (channels, *shape[-axes:]), **options), shape)
 

@@ -30,6 +30,6 @@ def require_fixed(*parameters: object) -> None:
     require(not any(isinstance(parameter, Value) for parameter in parameters), "parameters that depend on the input")
 
 
-def per_axis(option: list[int], axes: int) -> int | list[int]:
-    """PyTorch gives an option as a list, of one number for all axes or of one for each."""
-    return option[0] if len(option) == 1 or axes == 1 else list(option)
+def compact(option: list[int]) -> int | list[int]:
+    """One number serves for all axes and sides."""
+    return option[0] if len(set(option)) == 1 else list(option)

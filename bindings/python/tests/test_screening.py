@@ -1,0 +1,81 @@
+"""Unfamiliar input and baselines, and agreement with the command line."""
+
+import dataclasses
+import json
+import os
+import subprocess
+
+import corehum
+import numpy as np
+import pytest
+import soundfile
+from support import hum
+
+RATE = 8000
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "known" / "normal").mkdir(parents=True)
+    for seed in range(4):
+        soundfile.write(tmp_path / "known" / "normal" / f"{seed}.wav", hum(16, RATE, seed), RATE)
+    return tmp_path / "known"
+
+
+def whistle(seconds):
+    return hum(seconds, RATE, 9) + 0.5 * np.sin(2 * np.pi * 2500 * np.arange(seconds * RATE) / RATE)
+
+
+@pytest.mark.parametrize("kind", ["safetensors", "plan"])
+def test_a_calibrated_model_gives_unfamiliar_input_no_label(cwt_cnn, folder, tmp_path, kind):
+    plain, source, output = corehum.Model(cwt_cnn[1]), cwt_cnn[1], tmp_path / f"calibrated.{kind}"
+    if kind == "plan":
+        plain.save(source := tmp_path / "plain.plan")
+    corehum.calibrate(source, folder, output)
+    assert output.read_bytes().startswith(b"COREHUM") == (kind == "plan")
+
+    model = corehum.Model(output)
+    assert (
+        np.mean([window.status == "ok" and window.novelty <= 1 for window in model.run(hum(16, RATE, 9), RATE)]) > 0.9
+    )
+    for window, before in zip(model.run(whistle(2), RATE), plain.run(whistle(2), RATE), strict=True):
+        assert (window.status, window.label, before.status, before.novelty) == ("unfamiliar", None, "ok", None)
+        assert window.novelty > 1
+        np.testing.assert_array_equal(window.logits, before.logits)
+    assert model.verify() == plain.verify()
+
+
+def test_calibration_needs_a_working_sensor(cwt_cnn, tmp_path):
+    with pytest.raises(corehum.Error, match="windows"):
+        corehum.calibrate(cwt_cnn[1], [("normal", np.zeros(10 * RATE))], tmp_path / "out", rate=RATE)
+    assert not (tmp_path / "out").exists()
+
+
+def command(*arguments):
+    if "COREHUM" not in os.environ:
+        pytest.skip("needs the path of the corehum binary in COREHUM")
+    return subprocess.run([os.environ["COREHUM"], *arguments], check=True, capture_output=True, text=True).stdout
+
+
+def test_the_command_line_compiles_verifies_and_runs_an_export_alike(lightdd, tmp_path):
+    plan, recording = tmp_path / "model.plan", tmp_path / "hum.wav"
+    soundfile.write(recording, np.concatenate([hum(5, 44_100), np.zeros(8 * 44_100)]), 44_100)
+    command("compile", lightdd[1], "-o", plan)
+    assert "fmfcc" in command("verify", plan)
+    lines = [json.loads(line) for line in command("run", plan, recording, "--json").splitlines()]
+    windows = corehum.Model(plan).run(recording, indicators=True)
+    assert [window.status for window in windows] == ["ok", "ok", "silent", "silent"]
+    for line, window in zip(lines, windows, strict=True):
+        assert (line["start"], line["status"], line["label"]) == (window.start, window.status, window.label)
+        np.testing.assert_array_equal(np.float32(line["logits"]), window.logits)
+    assert lines[0]["indicators"] == pytest.approx(dataclasses.asdict(windows[0].indicators))
+
+
+def test_a_baseline_gives_a_score_and_the_bands_that_moved(folder, tmp_path):
+    command("baseline", *corehum.find_recordings(folder), "-o", tmp_path / "baseline.plan")
+    model = corehum.Model(tmp_path / "baseline.plan")
+    healthy, faulty = model.run(hum(4, RATE, 9), RATE)[0], model.run(whistle(4), RATE)[0]
+    assert (healthy.label, faulty.label) == ("normal", "abnormal")
+    assert healthy.score < 1 < faulty.score
+    assert any(band.low_hz < 2500 < band.high_hz and band.change_db > 20 for band in faulty.moved_bands)
+    assert all(stage.agrees for stage in model.verify())
