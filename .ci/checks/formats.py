@@ -1,4 +1,4 @@
-"""Usage: formats.py SAMPLES_PROGRAM FOLDER. Compares every channel of every file in FOLDER with an independent reader."""
+"""Usage: formats.py SAMPLES_PROGRAM FOLDER. Compares each file in FOLDER with what an independent reader gives."""
 
 import hashlib
 import subprocess

@@ -64,6 +64,10 @@ fn titles_units_comments_and_repeated_headings_are_passed_over() {
     }
     assert_clean(table("Time,Accel\ns,m/s²\n", ROWS, |_, t, x| format!("{t},{x}")), "Accel", 0.0);
     assert_clean(clean().replace("\n0.25,", "\n# gain checked\ntime (s),accel (g)\n0.25,"), "", 0.0);
+    for between in ["Range,10\n", "-,-\n", "--------,-----\n"] {
+        assert_clean(clean().replace("(g)\n", &format!("(g)\n{between}")), "accel", 0.0);
+    }
+    assert_clean(table("x\tid\twhen\n", ROWS, |_, t, x| format!("{x}\tA1\t2024-05-01 12:00:{t:09.6}")), "", 0.0);
     assert_clean(table("id,note,x\n", ROWS, |n, _, x| format!("{n},\"a,\nb\",{x}")), "", 8_000.0);
 }
 
@@ -150,6 +154,12 @@ fn a_bad_cell_is_named_by_its_line() {
     let pandas = table("x\n", ROWS, |n, _, x| if n == 700 { "\"\"".into() } else { x.to_string() });
     assert_refused(read(pandas, "", 8_000.0), "line 702: column 1 \"x\" is empty");
 
+    assert_refused(read(with("#DIV/0!", 0), "", 0.0), "line 2: \"#DIV/0!\"");
+    assert_refused(read(with("about 3", 0), "", 0.0), "line 2: \"about 3\"");
+    assert_refused(read("x\nn/a\n0.5\n0.1\n0.7\n", "", 8_000.0), "line 2: \"n/a\"");
+
+    let file = read([clean().as_bytes(), &[0; 300_000]].concat(), "", 0.0).unwrap();
+    assert!(file.samples == signal(ROWS) && file.notes.starts_with("line 3002"), "{}", file.notes);
     let file = read(with("NaN", 700), "", 0.0).unwrap();
     assert!(file.samples[700].is_nan() && file.notes.starts_with("line 702 holds NaN"), "{}", file.notes);
     let file = read(clean() + "0.375,", "", 0.0).unwrap();
@@ -163,7 +173,7 @@ fn ambiguous_commas_are_refused() {
     assert_eq!(read("a,b\n".to_owned() + &pairs, "b", 8_000.0).unwrap().samples[..2], [100.0, 101.0]);
     assert_refused(read(clean().replace('.', ","), "", 0.0), "both separators and decimal marks");
     let grouped = table("n;x\n", ROWS, |n, _, _| format!("{n};{}", ["987", "1,234", "1,001"][n % 3]));
-    assert_refused(read(grouped, "", 8_000.0), "line 4: \"1,001\"");
+    assert_refused(read(grouped, "", 8_000.0), "line 3: \"1,234\"");
     assert_eq!(read("x;y\n1.234,5;1\n\u{2212}0,5;2\n7;0\n", "", 8_000.0).unwrap().samples, [1_234.5, -0.5, 7.0]);
 }
 

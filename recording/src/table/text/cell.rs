@@ -36,6 +36,12 @@ impl Content {
     }
 }
 
+/// Whether a cell is a spreadsheet's error value, such as `#DIV/0!`, and not the start of a comment.
+pub(super) fn is_error_value(cell: &str) -> bool {
+    let is_too_narrow = (3..16).contains(&cell.len()) && cell.bytes().all(|byte| byte == b'#');
+    cell == "#N/A" || is_too_narrow || cell.starts_with('#') && cell.ends_with(['!', '?']) && !cell.contains(' ')
+}
+
 /// Parses a number, which may have its thousands grouped.
 #[inline]
 pub(super) fn number(cell: &[u8], mark: Decimal) -> Option<f64> {
@@ -84,7 +90,7 @@ pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<D
             [Some(_), None] => points += 1,
             [None, Some(_)] => commas += 1,
             [Some(value), Some(_)] if !cell.contains(['.', ',']) => hundreds |= (100.0..1000.0).contains(&value.abs()),
-            [Some(_), Some(_)] => either = Some(cell),
+            [Some(_), Some(_)] => either = either.or(Some(cell)),
             [None, None] => {}
         }
     }
@@ -105,10 +111,9 @@ pub(super) fn clock(cell: &str) -> Option<(f64, &str)> {
     let (date, hours) = before.rsplit_once([' ', 'T', '_']).unwrap_or(("", before));
     let (seconds, zone) =
         rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.' && c != ',').unwrap_or(rest.len()));
-    if date.starts_with(char::is_alphabetic)
-        || zone.len() > 7
-        || !zone.chars().all(|c| "Z+-: AMPUTC0123456789".contains(c))
-    {
+    let is_date =
+        !date.starts_with(char::is_alphabetic) && date.chars().all(|c| c.is_alphanumeric() || "-/.".contains(c));
+    if !is_date || zone.len() > 7 || !zone.chars().all(|c| "Z+-: AMPUTC0123456789".contains(c)) {
         return None;
     }
     let mut hours: u8 = hours.parse().ok()?;

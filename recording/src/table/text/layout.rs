@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{cell::Content, records::Line};
+use super::{
+    cell::{Content, is_error_value},
+    records::Line,
+};
 use crate::{
     Error, Result,
     table::{rate, units},
@@ -28,7 +31,14 @@ impl Layout {
         let header = &lines[..data];
 
         let has_words = |line: &&Line| line.cells.iter().any(|cell| cell.contains(char::is_alphanumeric));
-        let mut headings = header.iter().rev().filter(has_words).map(|line| headings(line, separator, shape.len()));
+        // Rows of settings such as `Range,10,10` may stand between the headings and the data.
+        let is_full = |line: &Line| {
+            shape_of(line).get(..shape.len()).is_some_and(|cells| cells.iter().all(|cell| *cell == Content::Text))
+        };
+        let is_setting = |line: &&Line| shape_of(line).iter().take(shape.len()).any(|cell| cell.is_value());
+        let above_settings = &header[..data - header.iter().rev().take_while(is_setting).count()];
+        let titles = if above_settings.last().is_some_and(is_full) { above_settings } else { header };
+        let mut headings = titles.iter().rev().filter(has_words).map(|line| headings(line, separator, shape.len()));
         let (mut names, above) = (headings.next().unwrap_or_default(), headings.next().unwrap_or_default());
         let mut units = Vec::new();
         let filled = |cells: &[String]| cells.iter().take(shape.len()).filter(|cell| !cell.is_empty()).count();
@@ -78,11 +88,32 @@ fn first_row(lines: &[Line], usual: &[Content]) -> usize {
     if is_doubtful && let Some(heading) = lines[first..].iter().take(32).rposition(is_heading) {
         first += heading + lines[first + heading..].iter().position(fits).unwrap_or(0);
     }
+    // A bad cell in the first row must be reported like any other, not taken for a heading.
+    if first >= 2 && is_heading(&lines[first - 2]) && is_spoilt_row(&lines[first - 1], usual) {
+        return first - 1;
+    }
     // pandas heads unnamed columns 0, 1, 2.
     let numbered = lines[first].cells.iter().skip_while(|cell| cell.is_empty());
     let is_numbering = numbered.enumerate().all(|(index, cell)| *cell == index.to_string());
     let is_unlike_data = lines[first].cells.len() > 2 || lines[first].cell(0).is_empty() && usual[0].is_value();
     first + usize::from(first == 0 && is_numbering && is_unlike_data)
+}
+
+/// Whether `line` is a row of data in which a number is missing or garbled.
+fn is_spoilt_row(line: &Line, usual: &[Content]) -> bool {
+    let cells = || line.cells.iter().zip(usual).filter(|(_, usual)| usual.is_value()).map(|(cell, _)| &**cell);
+    let has_value = cells().any(|cell| Content::of(cell).is_value());
+    let could_be_data = |cell: &str| {
+        let is_garbled = if has_value {
+            cell.contains(char::is_numeric)
+        } else {
+            !cell.is_ascii() && cell.starts_with(char::is_numeric)
+        };
+        Content::of(cell) != Content::Text || is_error_value(cell) || is_garbled
+    };
+    // Dashes under the headings are a rule, not missing values.
+    let is_rule = cells().all(|cell| cell.starts_with(['-', '#']) && !cell.contains(char::is_alphanumeric));
+    line.cells.len() == usual.len() && !is_rule && cells().all(could_be_data)
 }
 
 /// The cells of a line of the header, one for each column.

@@ -66,6 +66,13 @@ impl<R: BufRead> Records<R> {
                 ReadRecordResult::InputEmpty => {}
                 ReadRecordResult::End => return Ok(false),
                 ReadRecordResult::Record => break,
+                // A power cut can leave a file's last blocks as zeros. They pass as one bad cell after another.
+                ReadRecordResult::OutputFull if self.text.ends_with(&[0; 512]) => {
+                    self.parser.reset();
+                    self.parser.set_line(self.line_ends + 1);
+                    (self.ends[0], self.cells) = (written, 1);
+                    break;
+                }
                 ReadRecordResult::OutputFull | ReadRecordResult::OutputEndsFull => invalid!(
                     "line {}: a row has more than {MOST_CELLS} cells or {LONGEST_RECORD} bytes, or an unclosed quote; \
                      samples go down a column, one to a line",

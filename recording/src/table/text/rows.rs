@@ -86,7 +86,7 @@ impl TextRows {
                 true => str::from_utf8(text).ok().and_then(cell::clock).map(|(value, text)| (value, text.as_bytes())),
                 false => cell::number(text, field.mark).map(|value| (value, text)),
             };
-            let (value, text) = parsed.ok_or_else(|| complain(field))?;
+            let (value, text) = parsed.filter(|time| time.0.is_finite()).ok_or_else(|| complain(field))?;
             let rounding = self.time_digits.rounding_of(Digits::of(text));
             time = Some(Stamp { value, rounding, restart: self.rows_in_segment == 0 && value == 0.0 });
         }
@@ -97,8 +97,7 @@ impl TextRows {
     /// Whether a line that is not data can be left out without losing a sample.
     fn is_harmless(&self, line: &Line) -> bool {
         let first = line.cell(0);
-        // Spreadsheets' error values start with `#` too.
-        let is_comment = first.starts_with('#') && !first.ends_with(['!', '?', '#']) && first != "#N/A";
+        let is_comment = first.starts_with('#') && !cell::is_error_value(first);
         // pandas writes a missing value in a table of one column as `""`, which is not a blank line.
         let is_blank = line.cells.is_empty() && !self.records.is_quoted_nothing();
         is_blank || is_comment || self.time.is_some() && self.header.contains(&line.cells)
