@@ -1,5 +1,6 @@
-//! What the tests that cross corehum's crates share: models made in memory, and a counting allocator.
+//! What the tests and fuzzers that cross corehum's crates share.
 
 pub mod allocations;
+pub mod hostile;
 pub mod model;
 pub mod random_network;

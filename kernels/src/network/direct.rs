@@ -211,8 +211,9 @@ impl<'a> Sources<'a> {
     /// The fold that needs the fewest vector operations for a pixel.
     fn best_fold(&self, isa: Isa) -> usize {
         const STORE_COST: usize = 3;
-        let Filter { groups, output, bias, has_residual, .. } = self.filter;
-        if *groups > 1 || *has_residual || !output.has_dense_rows() || bias.len().is_multiple_of(isa.lanes()) {
+        let Filter { groups, output, weights, bias, has_residual, .. } = self.filter;
+        let is_wasteful = !bias.len().is_multiple_of(isa.lanes()) && weights.len() <= CACHED_FLOATS;
+        if *groups > 1 || *has_residual || !output.has_dense_rows() || !is_wasteful {
             return 1;
         }
         let pixels_per_row = |fold: usize| output.width / fold;

@@ -12,7 +12,7 @@ use super::elementwise::{self, Elementwise};
 use super::lstm::Lstm;
 use super::plane::{Plane, Sweep};
 use super::pooling::Pooling;
-use super::shape::require;
+use super::shape::{product, require};
 use super::{Activation, Channels, LayerShape, Operation, ShapeError, softmax};
 use crate::Isa;
 
@@ -124,21 +124,17 @@ impl Layer {
 
     /// A bound on the memory that [`Self::new`] takes for a checked `shape`, since narrow layers are padded to vectors.
     pub fn packed_bytes_at_most(isa: Isa, shape: &LayerShape) -> u64 {
-        let outputs = shape.output.channels.count() as u64;
-        let (rows, block) = match shape.operation {
-            Operation::Pool(pool) => (pool.window().area() as u64, outputs),
-            Operation::Convolve { window, groups, pool, .. } => {
-                // Toom-Cook turns three rows into eight, and a fold of narrow pixels spans up to four vectors.
-                let expansion = if outputs < 4 * isa.lanes() as u64 { 16 } else { 3 };
-                let taps = (shape.parameter_counts().0 as u64 / outputs).saturating_mul(expansion);
-                let depthwise = shape.parameter_counts().0 as u64 == window.area() as u64 * groups as u64;
-                let block = if depthwise { outputs } else { outputs / groups as u64 };
-                (taps.saturating_add(pool.map_or(0, |pool| pool.window().area() as u64)), block)
-            }
-            _ => (shape.parameter_counts().0 as u64 / outputs, outputs),
+        let outputs = shape.output.channels.count();
+        let (groups, growth, pool) = match shape.operation {
+            // A fold spreads a narrow filter over sixteen pixels, and Toom-Cook turns three rows into eight.
+            Operation::Convolve { groups: 1, pool, .. } => (1, if outputs < 4 * isa.lanes() { 16 } else { 3 }, pool),
+            Operation::Convolve { groups, pool, .. } => (groups, 1, pool),
+            Operation::Pool(pool) => (1, 1, Some(pool)),
+            Operation::Dense(_) | Operation::Lstm { .. } | Operation::Load => (1, 1, None),
+            _ => return 0,
         };
-        let padded = outputs / block * block.next_multiple_of(isa.lanes() as u64);
-        rows.saturating_add(1).saturating_mul(padded * size_of::<f32>() as u64)
+        let rows = shape.parameter_counts().0 / outputs + 1 + pool.map_or(0, |pool| pool.window().area());
+        product(&[rows, growth, groups, (outputs / groups).next_multiple_of(isa.lanes()), size_of::<f32>()])
     }
 
     /// Floats of scratch that [`Self::run`] needs.

@@ -4,7 +4,7 @@ use corehum_compiler::{Options, Precision};
 use corehum_engine::format::Operation;
 use corehum_tests::random_network::random_network;
 
-fn seeds(usual: u64) -> std::ops::Range<u64> {
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..usual * std::env::var("COREHUM_TEST_SEEDS").map_or(1, |factor| factor.parse().unwrap())
 }
 
