@@ -1,7 +1,7 @@
 //! Feeding damaged plans and descriptions to the loader and the compiler. Each function passes by not panicking.
 
 use corehum_compiler::{Options, compile, compile_front_end};
-use corehum_engine::format::{Constants, Program};
+use corehum_engine::format::{MAGIC, Program, VERSION};
 use corehum_engine::{Isa, Plan, Session};
 use fastrand::Rng;
 
@@ -11,12 +11,17 @@ use crate::model::Model;
 const QUICK_WORK: u64 = 20_000_000;
 const QUICK_FLOATS: usize = 1 << 20;
 
-/// A plan file around `header`, with a correct checksum, so that only the verifier stands in its way.
-pub fn plan_file(header: &[u8], constants: &Constants) -> Vec<u8> {
-    let template = Program { constants: constants.clone(), ..Program::default() }.to_bytes();
-    let body = [header, &template[template.len() - constants.bytes()..]].concat();
-    let numbers = [crc32fast::hash(&body), header.len() as u32, constants.bytes() as u32];
-    [&template[..12], bytemuck::cast_slice(&numbers), &body].concat()
+/// A plan file with a correct checksum, so that only the verifier stands in its way.
+pub fn plan_file(header: &[u8], constants: &[u8]) -> Vec<u8> {
+    let body = [header, constants].concat();
+    let numbers = [VERSION, crc32fast::hash(&body), header.len() as u32, constants.len() as u32];
+    [&MAGIC, bytemuck::cast_slice(&numbers), &body].concat()
+}
+
+/// The part of `program`'s file that follows the header.
+pub fn constant_bytes(program: &Program) -> Vec<u8> {
+    let mut file = program.to_bytes();
+    file.split_off(file.len() - program.constants.bytes())
 }
 
 /// Loads a plan file on every kernel set, and runs it in every way if it loads. Returns whether it did.

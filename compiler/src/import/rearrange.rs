@@ -41,7 +41,7 @@ impl Builder<'_, '_> {
     pub(super) fn shuffle(&mut self, input: NodeId, groups: usize) -> Result<NodeId, Error> {
         let channels = self.shape(input)[0];
         ensure!(channels.is_multiple_of(groups), "`groups` is {groups}; expected a divisor of its {channels} channels");
-        self.push_alike(Op::Shuffle(groups), input)
+        if groups == 1 || groups == channels { Ok(input) } else { self.push_alike(Op::Shuffle(groups), input) }
     }
 
     pub(super) fn reshape(&mut self, input: NodeId, lengths: &[isize]) -> Result<NodeId, Error> {

@@ -101,6 +101,16 @@ impl Layout {
         picked
     }
 
+    /// The tensor with `len` indices of `axis`, every `step`-th from `start`.
+    pub fn sliced(&self, axis: usize, start: usize, step: usize, len: usize) -> Self {
+        let Axis::Even { stride, .. } = self.axes[axis] else {
+            return self.pick(axis, (start..).step_by(step).take(len));
+        };
+        let mut sliced = Self { base: self.base + start * stride, ..self.clone() };
+        sliced.axes[axis] = Axis::Even { len, stride: step * stride };
+        sliced
+    }
+
     pub fn transposed(&self, order: &[usize]) -> Self {
         Self { axes: order.iter().map(|&axis| self.axes[axis].clone()).collect(), ..*self }
     }

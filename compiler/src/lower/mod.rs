@@ -148,7 +148,7 @@ impl<'g> Lowering<'g> {
             Op::Softmax(axis) => self.per_pixel(Operation::Softmax, *axis, Parameters::default()),
             Op::Lstm(lstm) => self.lstm(lstm),
             Op::Concatenate(axis) => self.concatenate(*axis),
-            &Op::Slice { axis, start, step } => self.input(0).pick(axis, (start..).step_by(step).take(shape[axis])),
+            &Op::Slice { axis, start, step } => self.input(0).sliced(axis, start, step, shape[axis]),
             Op::Shuffle(groups) => self
                 .input(0)
                 .pick(0, (0..shape[0]).map(|channel| channel % groups * (shape[0] / groups) + channel / groups)),

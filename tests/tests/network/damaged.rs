@@ -2,7 +2,9 @@
 
 use corehum_engine::format::Program;
 use corehum_engine::{Isa, Plan};
-use corehum_tests::hostile::{exercise_description, exercise_plan, plan_file, victim, with_other_numbers};
+use corehum_tests::hostile::{
+    constant_bytes, exercise_description, exercise_plan, plan_file, victim, with_other_numbers,
+};
 use corehum_tests::model::Model;
 
 use crate::assert_refused;
@@ -62,8 +64,8 @@ fn plans_with_other_numbers_are_refused_or_run() {
     let (mut loaded, mut tried) = (0, 0);
     for seed in seeds(40) {
         let (program, mut random) = (victim(seed as u8).compile().unwrap(), fastrand::Rng::with_seed(seed));
-        let header = serde_json::to_string(&program).unwrap();
-        assert!(exercise_plan(&plan_file(header.as_bytes(), &program.constants)));
+        let (header, constants) = (serde_json::to_string(&program).unwrap(), constant_bytes(&program));
+        assert!(exercise_plan(&plan_file(header.as_bytes(), &constants)));
         for _ in 0..if seed % 16 == 0 { 5 } else { 60 } {
             tried += 1;
             loaded += usize::from(exercise_plan(&plan_file(
