@@ -4,5 +4,5 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 [ -d ../shared/cases ] || { echo "skipped: no reference logits"; exit 0; }
 . .ci/lib.sh
-cross build --quiet --release -p corehum
+cross cargo build --quiet --release -p corehum
 "$PYTHON" .ci/checks/logits.py ../shared "$COREHUM" target/cross/aarch64-unknown-linux-gnu/release/corehum

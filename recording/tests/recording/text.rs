@@ -44,6 +44,9 @@ fn decimal_commas_give_the_same_numbers() {
         assert_clean(clean().replace(',', separator).replace('.', ","), "", 0.0);
     }
     assert_clean(table("time (s),accel\n", ROWS, |_, t, x| format!("\"{t}\",\"{x}\"").replace('.', ",")), "", 0.0);
+    let late =
+        table("t_s;x\n", 30_000, |n, t, _| format!("{t};{}", if n < 29_999 { 0.0 } else { 1.125 }).replace('.', ","));
+    assert_eq!(read(late, "", 0.0).unwrap().samples.last(), Some(&1.125));
     for header in ["", "accel\n", "Acceleration, g\n"] {
         assert_clean(table(header, ROWS, |_, _, x| x.to_string().replace('.', ",")), "", 8_000.0);
     }
@@ -59,7 +62,14 @@ fn byte_order_marks_and_legacy_bytes_do_not_matter() {
 
 #[test]
 fn titles_units_comments_and_repeated_headings_are_passed_over() {
-    for title in ["Transformer 3\n", "sep=,\n", "Site,North\nLoad,40\n\n", "# exported 2024-05-01, 12:00\n", "2024\n"] {
+    for title in [
+        "Transformer 3\n",
+        "sep=,\n",
+        "Site,North\nLoad,40\n\n",
+        "# exported 2024-05-01, 12:00\n",
+        "2024\n",
+        "Date,Gain\n20240501,2\n",
+    ] {
         assert_clean(title.to_owned() + &clean(), "accel", 0.0);
     }
     assert_clean(table("Time,Accel\ns,m/s²\n", ROWS, |_, t, x| format!("{t},{x}")), "Accel", 0.0);
@@ -68,6 +78,8 @@ fn titles_units_comments_and_repeated_headings_are_passed_over() {
         assert_clean(clean().replace("(g)\n", &format!("(g)\n{between}")), "accel", 0.0);
     }
     assert_clean(table("x\tid\twhen\n", ROWS, |_, t, x| format!("{x}\tA1\t2024-05-01 12:00:{t:09.6}")), "", 0.0);
+    let settings = |n: usize| *["Record Length,3000", "Source,CH1"].get(n).unwrap_or(&",");
+    assert_clean(table("", ROWS, |n, t, x| format!("{},,{t},{x},", settings(n))), "", 8_000.0);
     assert_clean(table("id,note,x\n", ROWS, |n, _, x| format!("{n},\"a,\nb\",{x}")), "", 8_000.0);
 }
 
@@ -160,6 +172,10 @@ fn a_bad_cell_is_named_by_its_line() {
 
     let file = read([clean().as_bytes(), &[0; 300_000]].concat(), "", 0.0).unwrap();
     assert!(file.samples == signal(ROWS) && file.notes.starts_with("line 3002"), "{}", file.notes);
+    let file = read(table("a,b\n", ROWS, |_, _, x| format!("{x},{x}")) + "Mean,0.1\n", "b", 8_000.0).unwrap();
+    assert!(file.samples == signal(ROWS) && file.notes.starts_with("line 3002"), "{}", file.notes);
+    let labelled = table("id,x\n", ROWS, |n, _, x| if n == 9 { "A,ERR".into() } else { format!("A,{x}") });
+    assert_refused(read(labelled, "", 8_000.0), "line 11: \"ERR\"");
     let file = read(with("NaN", 700), "", 0.0).unwrap();
     assert!(file.samples[700].is_nan() && file.notes.starts_with("line 702 holds NaN"), "{}", file.notes);
     let file = read(clean() + "0.375,", "", 0.0).unwrap();

@@ -82,8 +82,8 @@ fn is_grouped(whole: &str, separators: &[char]) -> bool {
         && groups.all(|g| g.len() == 3 && digits(g))
 }
 
-/// The decimal mark of a column, or a cell that could be read either way.
-pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<Decimal, &'a str> {
+/// The decimal mark of a column, none if it holds only integers, or a cell that could be read either way.
+pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<Option<Decimal>, &'a str> {
     let (mut points, mut commas, mut either, mut hundreds) = (0, 0, None, false);
     for cell in cells {
         match [Decimal::Point, Decimal::Comma].map(|mark| number(cell.as_bytes(), mark)) {
@@ -97,9 +97,9 @@ pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<D
     match either {
         // `987` beside `1,234` suggests thousands, and nothing else in the column settles it.
         Some(cell) if points + commas == 0 && hundreds => Err(cell),
-        Some(cell) if points + commas == 0 && cell.contains(',') => Ok(Decimal::Comma),
-        _ if commas > points => Ok(Decimal::Comma),
-        _ => Ok(Decimal::Point),
+        Some(cell) if points + commas == 0 && cell.contains(',') => Ok(Some(Decimal::Comma)),
+        None if points + commas == 0 => Ok(None),
+        _ => Ok(Some(if commas > points { Decimal::Comma } else { Decimal::Point })),
     }
 }
 

@@ -72,8 +72,10 @@ fn usual_shape(lines: &[Line]) -> Option<Vec<Content>> {
 
 fn first_row(lines: &[Line], usual: &[Content]) -> usize {
     let last_value = usual.iter().rposition(|content| content.is_value()).unwrap_or(0);
+    // Tektronix oscilloscopes keep their settings in empty columns to the left of the first rows.
+    let margin = Some(usual.iter().take_while(|content| **content == Content::Empty).count()).filter(|n| *n > 1);
     let fits = |line: &Line| {
-        let pairs = || shape_of(line).into_iter().zip(usual).take(last_value + 1);
+        let pairs = || shape_of(line).into_iter().zip(usual).take(last_value + 1).skip(margin.unwrap_or(0));
         pairs().any(|(cell, usual)| cell.is_value() && usual.is_value())
             && pairs().all(|(cell, usual)| cell != Content::Text || *usual == Content::Text)
     };
@@ -84,9 +86,20 @@ fn first_row(lines: &[Line], usual: &[Content]) -> usize {
     };
     let mut first = lines.iter().position(fits).unwrap_or(0);
     // A date, a count or a `key,value` pair in the header can look like data, but the headings still follow it.
-    let is_doubtful = usual.contains(&Content::Text) || shape_of(&lines[first]) != usual;
-    if is_doubtful && let Some(heading) = lines[first..].iter().take(32).rposition(is_heading) {
-        first += heading + lines[first + heading..].iter().position(fits).unwrap_or(0);
+    // Unlike a row of `ERR,ERR`, they differ from each other, from the next row and from any earlier headings.
+    let starts_data = |index: &usize| {
+        let (line, above) = (&lines[*index], &lines[..first]);
+        let differs = |other: &[String]| line.cells.iter().zip(other).all(|(a, b)| a != b || a.is_empty());
+        is_heading(line)
+            && line.cells.iter().any(|cell| cell != line.cell(0))
+            && !line.cells.iter().any(|cell| is_error_value(cell) || cell.starts_with("# "))
+            && lines.get(index + 1).is_some_and(|next| differs(&next.cells))
+            && above.iter().all(|earlier| earlier.cells != line.cells)
+    };
+    if usual.len() > 1
+        && let Some(heading) = (first..lines.len()).take(32).rfind(starts_data)
+    {
+        first = heading + lines[heading..].iter().position(fits).unwrap_or(0);
     }
     // A bad cell in the first row must be reported like any other, not taken for a heading.
     if first >= 2 && is_heading(&lines[first - 2]) && is_spoilt_row(&lines[first - 1], usual) {

@@ -53,8 +53,14 @@ pub(crate) fn open(stream: Stream, options: &ReadOptions) -> Result<Recording> {
         // Without timing, LabVIEW's X values only count the rows.
         selection.time = None;
     }
+    let usual_mark = marks.iter().flatten().find_map(|mark| *mark).unwrap_or_default();
     let field = |index: usize| match marks[index] {
-        Ok(mark) => Ok(Field { index, mark, is_clock: columns[index].is_clock, name: columns[index].to_string() }),
+        Ok(mark) => Ok(Field {
+            index,
+            mark: mark.unwrap_or(usual_mark),
+            is_clock: columns[index].is_clock,
+            name: columns[index].to_string(),
+        }),
         Err(cell) => invalid!(
             "line {}: {cell:?} in {} could have a decimal mark or a thousands separator; save the numbers without \
              thousands separators",
@@ -68,21 +74,25 @@ pub(crate) fn open(stream: Stream, options: &ReadOptions) -> Result<Recording> {
     let text: Stream = Box::new(Cursor::new(head.clone()).chain(text));
     let records = Records::new(BufReader::with_capacity(1 << 16, text), separator)?;
     let widths = if separator == b' ' { layout.width } else { 0 }..=layout.width.max(layout.names.len());
-    let rows = TextRows::new(records, header, widths, signal, time, segment);
+    let rows = TextRows::new(records, header, widths, !columns[0].head.is_empty(), signal, time, segment);
     super::open(rows, &columns, selection, stated_rate, options)
 }
 
-/// A column as its first rows show it, and its decimal mark or a cell that leaves the mark in doubt.
-fn describe<'a>(index: usize, layout: &Layout, data: &'a [Line]) -> (Column, std::result::Result<Decimal, &'a str>) {
+/// A column's decimal mark if it shows one, or a cell that leaves the mark in doubt.
+type Mark<'a> = std::result::Result<Option<Decimal>, &'a str>;
+
+/// A column as its first rows show it.
+fn describe<'a>(index: usize, layout: &Layout, data: &'a [Line]) -> (Column, Mark<'a>) {
     let cells = || data.iter().map(move |line| line.cell(index)).filter(|cell| !cell.is_empty());
     let is_clock = cells().next().map(Content::of) == Some(Content::Clock);
     let mark = cell::decimal_mark(cells());
     let value = |text: &str| match is_clock {
         true => cell::clock(text).map(|time| time.0),
-        false => cell::number(text.as_bytes(), mark.unwrap_or_default()),
+        false => cell::number(text.as_bytes(), mark.unwrap_or_default().unwrap_or_default()),
     };
     let mut head: Vec<f64> = cells().filter_map(value).collect();
-    if 2 * head.len() < cells().count() {
+    // Mostly text, or a few remarks beside the data.
+    if 2 * head.len() < cells().count() || 50 * head.len() < data.len() {
         head.clear();
     }
     let heading = |row: &[String]| row.get(index).cloned().unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::{io::BufReader, ops::RangeInclusive};
 
 use super::{
-    cell::{self, Decimal, Digits},
+    cell::{self, Content, Decimal, Digits},
     lvm::{self, Segment},
     records::{Line, Records},
 };
@@ -30,6 +30,8 @@ pub(super) struct TextRows {
     header: Vec<Vec<String>>,
     /// How many cells a row may have.
     widths: RangeInclusive<usize>,
+    /// Whether rows start with a value, so that one like `Mean,0.1` is not data.
+    starts_with_value: bool,
     signal: Field,
     time: Option<Field>,
     time_digits: Digits,
@@ -43,6 +45,7 @@ impl TextRows {
         records: Records<BufReader<Stream>>,
         header: &[Line],
         widths: RangeInclusive<usize>,
+        starts_with_value: bool,
         signal: Field,
         time: Option<Field>,
         segment: Option<Segment>,
@@ -54,6 +57,7 @@ impl TextRows {
             header_end,
             header,
             widths,
+            starts_with_value,
             signal,
             time,
             time_digits: Digits::NONE,
@@ -89,6 +93,13 @@ impl TextRows {
             let (value, text) = parsed.filter(|time| time.0.is_finite()).ok_or_else(|| complain(field))?;
             let rounding = self.time_digits.rounding_of(Digits::of(text));
             time = Some(Stamp { value, rounding, restart: self.rows_in_segment == 0 && value == 0.0 });
+        }
+        if self.starts_with_value && records.cell(0).first().is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'-')
+        {
+            let first = String::from_utf8_lossy(records.cell(0));
+            if Content::of(&first) == Content::Text {
+                return Err("the row starts with text, where the others have a number".into());
+            }
         }
         self.rows_in_segment += 1;
         Ok(Row { value, time, place: Place::Line(records.line()) })
