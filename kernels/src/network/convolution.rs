@@ -1,8 +1,9 @@
 //! A whole convolution layer: the choice of method, and the pooling fused into it.
 
 use super::depthwise::Depthwise;
-use super::direct::{Direct, Filter};
+use super::direct::Direct;
 use super::elementwise::Elementwise;
+use super::filter::Filter;
 use super::plane::{Plane, Sweep};
 use super::pooling::Pooling;
 use super::winograd::Winograd;

@@ -3,8 +3,8 @@
 //! The general tile loads an input for every multiply. Here the filter's width is a constant, so each input is loaded
 //! once and serves all the neighbouring outputs that it lies under.
 
-use super::direct::Filter;
 use super::epilogue::Epilogue;
+use super::filter::Filter;
 use super::plane::Sweep;
 use super::{Activation, Window};
 use crate::simd::{Kernel, Simd, Vector};

@@ -7,8 +7,8 @@ use half::slice::HalfFloatSliceExt;
 
 use super::convolution::Convolution;
 use super::dense::Dense;
-use super::direct::Filter;
 use super::elementwise::{self, Elementwise};
+use super::filter::Filter;
 use super::lstm::Lstm;
 use super::plane::{Plane, Sweep};
 use super::pooling::Pooling;

@@ -1,6 +1,7 @@
 //! Pooling: windows run on the convolution's tiles, and sums have a loop of their own.
 
-use super::direct::{Direct, Filter};
+use super::direct::Direct;
+use super::filter::Filter;
 use super::plane::Sweep;
 use super::{Activation, Grid, Pool};
 use crate::Isa;

@@ -3,32 +3,59 @@
 //! A tile is a few neighbouring pixels by a few vectors of output channels. It stays in registers while the loop walks
 //! a table of tap offsets, so kernel size, stride, dilation, groups and channel order are all just data.
 
+use std::ops::Range;
+
 use super::Activation;
 use super::epilogue::Epilogue;
 use super::plane::{Plane, Sweep};
-use crate::Isa;
 use crate::simd::{Kernel, Simd, Vector};
+use crate::{AlignedFloats, Isa};
 
 /// What a tap contributes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tap {
     /// One input value, times a weight for each output channel.
     Broadcast,
+    /// Two neighbouring input values. A panel of one vector spreads over two, which halves its loads.
+    Pair,
+    /// As [`Self::Pair`], with an offset for each half of the channels, so that two groups need no zeros for each other.
+    SplitPair,
     /// Each channel's own input value, times its weight.
     Depthwise,
     /// Each channel's own input value, if it is the largest so far.
     Max,
 }
 
+impl Tap {
+    /// Offsets that go with one row of weights.
+    pub const fn offsets_per_row(self) -> usize {
+        if matches!(self, Self::SplitPair) { 2 } else { 1 }
+    }
+
+    /// Vectors of biases and weights in a panel that has `offsets` offsets and is `vectors` across.
+    #[inline(always)]
+    pub fn weight_vectors(self, offsets: usize, vectors: usize) -> usize {
+        let row = match self {
+            Self::Broadcast | Self::Depthwise => vectors,
+            Self::Pair | Self::SplitPair => 2,
+            Self::Max => 0,
+        };
+        (offsets / self.offsets_per_row() + 1) * row
+    }
+}
+
 /// The output channels that one pass over the pixels computes.
-#[derive(Clone, Copy)]
-pub struct Panel<'a> {
+pub struct Panel {
     pub tap: Tap,
-    pub offsets: &'a [u32],
-    /// A row of biases, then a row of weights for each offset. Rows are padded to whole vectors.
-    pub weights: &'a [f32],
-    pub channels: usize,
+    pub offsets: Vec<u32>,
+    /// A row of biases, then a row of weights for each tap. Rows are padded to whole vectors.
+    pub weights: AlignedFloats,
+    pub channels: Range<usize>,
     pub activation: Activation,
+}
+
+const fn is_paired(tap: u8) -> bool {
+    tap == Tap::Pair as u8 || tap == Tap::SplitPair as u8
 }
 
 /// Vectors across the widest tile.
@@ -38,18 +65,19 @@ pub fn widest(isa: Isa) -> usize {
 
 /// Pixels down the tallest tile that is `vectors` across: all the registers that weights and inputs leave over, or
 /// as many row addresses as x86 can hold.
-const fn tallest(registers: usize, vectors: usize) -> usize {
+const fn tallest(registers: usize, tap: u8, vectors: usize) -> usize {
+    let vectors = if is_paired(tap) { 2 } else { vectors };
     if vectors * 8 < registers { 8 } else { 6 }
 }
 
 /// Computes `panel` for every pixel of `sweep`, whose `other` operand is a residual.
 ///
 /// # Safety
-/// Each pixel of the input must be readable at every offset, for one float or for the panel's whole vectors, as its
+/// Each pixel of the input must be readable at every offset, for one float, two, or the panel's whole vectors, as its
 /// tap needs. The residual must be absent or readable for whole vectors, and the output writable for the channels.
 #[inline]
-pub unsafe fn compute(isa: Isa, panel: &Panel<'_>, sweep: Sweep) {
-    isa.dispatch(Select { panel, sweep: &sweep });
+pub unsafe fn compute(isa: Isa, panel: &Panel, sweep: &Sweep) {
+    isa.dispatch(Select { panel, sweep });
 }
 
 /// Tile heights and counts that add up to `pixels`. A tile of one pixel wastes most of the CPU, so it is the last resort.
@@ -65,16 +93,17 @@ fn cover(pixels: usize, tall: usize) -> [(usize, usize); 4] {
     }
 }
 
-/// `count` tiles along each line of `sweep`.
+/// `count` tiles along each line of `sweep`, from pixel `first` on.
 struct Tiles<'a> {
-    panel: &'a Panel<'a>,
-    sweep: Sweep,
+    panel: &'a Panel,
+    sweep: &'a Sweep,
+    first: usize,
     count: usize,
 }
 
 /// Turns a panel's kind and the sizes of its tiles into constants.
 struct Select<'a> {
-    panel: &'a Panel<'a>,
+    panel: &'a Panel,
     sweep: &'a Sweep,
 }
 
@@ -85,6 +114,8 @@ impl Kernel for Select<'_> {
     fn run<S: Simd>(self, simd: S) {
         match self.panel.tap {
             Tap::Broadcast => self.by_width::<S, { Tap::Broadcast as u8 }>(simd),
+            Tap::Pair => self.by_height::<S, { Tap::Pair as u8 }, 1>(simd),
+            Tap::SplitPair => self.by_height::<S, { Tap::SplitPair as u8 }, 1>(simd),
             Tap::Depthwise => self.by_width::<S, { Tap::Depthwise as u8 }>(simd),
             Tap::Max => self.by_width::<S, { Tap::Max as u8 }>(simd),
         }
@@ -94,7 +125,7 @@ impl Kernel for Select<'_> {
 impl Select<'_> {
     #[inline(always)]
     fn by_width<S: Simd, const TAP: u8>(self, simd: S) {
-        match self.panel.channels.div_ceil(S::LANES) {
+        match self.panel.channels.len().div_ceil(S::LANES) {
             1 => self.by_height::<S, TAP, 1>(simd),
             2 => self.by_height::<S, TAP, 2>(simd),
             3 if const { S::REGISTERS == 32 } => self.by_height::<S, TAP, 3>(simd),
@@ -105,54 +136,56 @@ impl Select<'_> {
 
     #[inline(always)]
     fn by_height<S: Simd, const TAP: u8, const VECTORS: usize>(self, simd: S) {
-        let Panel { offsets, weights, .. } = self.panel;
-        assert!(TAP == Tap::Max as u8 || weights.len() == (offsets.len() + 1) * VECTORS * S::LANES);
-        let mut tiles = Tiles { panel: self.panel, sweep: *self.sweep, count: 0 };
-        for (height, count) in cover(self.sweep.pixels, const { tallest(S::REGISTERS, VECTORS) }) {
-            tiles.count = count;
+        let Panel { tap, offsets, weights, channels, .. } = self.panel;
+        assert!(weights.len() == tap.weight_vectors(offsets.len(), VECTORS) * S::LANES);
+        assert!(channels.len().div_ceil(S::LANES) == VECTORS);
+        let mut first = 0;
+        for (height, count) in cover(self.sweep.pixels, const { tallest(S::REGISTERS, TAP, VECTORS) }) {
+            let tiles = Tiles { panel: self.panel, sweep: self.sweep, first, count };
+            first += height * count;
             match height {
                 _ if count == 0 => continue,
-                1 => Fixed::<TAP, 1, VECTORS>(&tiles).call(simd),
-                3 => Fixed::<TAP, 3, VECTORS>(&tiles).call(simd),
-                4 => Fixed::<TAP, 4, VECTORS>(&tiles).call(simd),
-                _ if const { tallest(S::REGISTERS, VECTORS) == 6 } => Fixed::<TAP, 6, VECTORS>(&tiles).call(simd),
-                _ if const { tallest(S::REGISTERS, VECTORS) == 8 } => Fixed::<TAP, 8, VECTORS>(&tiles).call(simd),
+                1 => Fixed::<TAP, 1, VECTORS>(tiles).call(simd),
+                3 => Fixed::<TAP, 3, VECTORS>(tiles).call(simd),
+                4 => Fixed::<TAP, 4, VECTORS>(tiles).call(simd),
+                _ if const { tallest(S::REGISTERS, TAP, VECTORS) == 6 } => Fixed::<TAP, 6, VECTORS>(tiles).call(simd),
+                _ if const { tallest(S::REGISTERS, TAP, VECTORS) == 8 } => Fixed::<TAP, 8, VECTORS>(tiles).call(simd),
                 _ => unreachable!("the tallest tile has six or eight pixels"),
             }
-            tiles.sweep = tiles.sweep.skip(0, height * count);
         }
     }
 }
 
 /// Tiles whose kind and size are constants.
-struct Fixed<'a, const TAP: u8, const PIXELS: usize, const VECTORS: usize>(&'a Tiles<'a>);
+struct Fixed<'a, const TAP: u8, const PIXELS: usize, const VECTORS: usize>(Tiles<'a>);
 
 impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Kernel for Fixed<'_, TAP, PIXELS, VECTORS> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Tiles { panel, sweep, count } = *self.0;
-        let panel = *panel;
-        let epilogue = if TAP == Tap::Max as u8 {
-            Epilogue::new(Activation::Identity, Plane::ABSENT)
-        } else {
-            Epilogue::new(panel.activation, sweep.other)
-        };
+        let Tiles { panel, sweep, first, count } = self.0;
+        let (taps, channel, channels) =
+            ((&panel.offsets[..], panel.weights.as_ptr()), panel.channels.start, panel.channels.len());
+        let is_per_channel = TAP == Tap::Depthwise as u8 || TAP == Tap::Max as u8;
+        let input = if is_per_channel { sweep.input.skip_channels(channel) } else { sweep.input };
+        let (output, residual) = (sweep.output.skip_channels(channel), sweep.other.skip_channels(channel));
+        let (activation, residual) =
+            if TAP == Tap::Max as u8 { (Activation::Identity, Plane::ABSENT) } else { (panel.activation, residual) };
+        let epilogue = Epilogue::new(activation, residual);
         // Hidden from the optimiser, which would otherwise rebuild these with a chain of adds in the inner loop.
-        let mut pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * sweep.input.pixel));
+        let mut pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * input.pixel));
         pixel_offsets[0] = 0;
         for line in 0..sweep.lines {
-            for pixel in (0..count).map(|tile| tile * PIXELS) {
+            for pixel in (0..count).map(|tile| first + tile * PIXELS) {
                 // SAFETY: `compute`'s caller vouches for every pixel of the sweep, and `cover` stays within them.
                 unsafe {
-                    let tile = Self::accumulate(simd, &panel, sweep.input.at(line, pixel), &pixel_offsets);
-                    epilogue.finish(
-                        simd,
-                        tile,
-                        [sweep.output.from(line, pixel), sweep.other.from(line, pixel)],
-                        panel.channels,
-                    );
+                    let tile = if const { is_paired(TAP) } {
+                        Self::accumulate_pairs(simd, taps, input.at(line, pixel), &pixel_offsets)
+                    } else {
+                        Self::accumulate(simd, taps, input.at(line, pixel), &pixel_offsets)
+                    };
+                    epilogue.finish(simd, tile, [output.from(line, pixel), residual.from(line, pixel)], channels);
                 }
             }
         }
@@ -169,17 +202,16 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Fixed<'_, TAP, PI
     #[inline(always)]
     unsafe fn accumulate<S: Simd>(
         simd: S,
-        panel: &Panel<'_>,
+        (offsets, mut weights): (&[u32], *const f32),
         input: *const f32,
         pixel_offsets: &[usize; PIXELS],
     ) -> [[S::Vector; VECTORS]; PIXELS] {
         // SAFETY: `compute` checked the weights' length, and its caller vouches for the input.
         unsafe {
             let is_max = TAP == Tap::Max as u8;
-            let mut weights = panel.weights.as_ptr();
             let start = if is_max { [simd.splat(f32::NEG_INFINITY); VECTORS] } else { simd.read_many(weights) };
             let mut tile = [start; PIXELS];
-            for &offset in panel.offsets {
+            for &offset in offsets {
                 weights = weights.wrapping_add(VECTORS * S::LANES);
                 let row: [S::Vector; VECTORS] = if is_max { start } else { simd.read_many(weights) };
                 let tap = input.add(offset as usize);
@@ -194,6 +226,34 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Fixed<'_, TAP, PI
                         sums[v] = if is_max { sums[v].max(values[v]) } else { row[v].mul_add(values[v], sums[v]) };
                     }
                 }
+            }
+            tile
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn accumulate_pairs<S: Simd>(
+        simd: S,
+        (offsets, mut weights): (&[u32], *const f32),
+        input: *const f32,
+        pixel_offsets: &[usize; PIXELS],
+    ) -> [[S::Vector; VECTORS]; PIXELS] {
+        // SAFETY: `compute` checked the weights' length, and its caller vouches for the input.
+        unsafe {
+            let mut halves: [[S::Vector; 2]; PIXELS] = [simd.read_many(weights); PIXELS];
+            for offsets in offsets.chunks_exact(if TAP == Tap::SplitPair as u8 { 2 } else { 1 }) {
+                weights = weights.add(2 * S::LANES);
+                let row: [S::Vector; 2] = simd.read_many(weights);
+                let taps = [input.add(offsets[0] as usize), input.add(offsets[offsets.len() - 1] as usize)];
+                for (sums, &pixel) in halves.iter_mut().zip(pixel_offsets) {
+                    for half in 0..2 {
+                        sums[half] = row[half].mul_add(simd.read_pair(taps[half].add(pixel)), sums[half]);
+                    }
+                }
+            }
+            let mut tile = [[simd.splat(0.0); VECTORS]; PIXELS];
+            for (sums, [low, high]) in tile.iter_mut().zip(halves) {
+                sums[0] = low.add_pairs(high);
             }
             tile
         }

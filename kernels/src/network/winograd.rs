@@ -3,7 +3,8 @@
 //! Working along one axis keeps both transforms plain sums of whole rows, which vectorise for any channel count. It
 //! also keeps the rounding error near that of the direct method, and suits bands of rows.
 
-use super::direct::{Direct, Filter};
+use super::direct::Direct;
+use super::filter::Filter;
 use super::plane::{Plane, Sweep};
 use super::{Activation, Channels, Grid, Window};
 use crate::simd::{Kernel, Simd, Vector};

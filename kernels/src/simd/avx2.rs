@@ -56,6 +56,12 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn read_pair(self, source: *const f32) -> F32x8 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        F32x8(unsafe { _mm256_castpd_ps(_mm256_set1_pd(source.cast::<f64>().read_unaligned())) }, self.0)
+    }
+
+    #[inline(always)]
     unsafe fn read_f16(self, source: *const f16) -> F32x8 {
         // SAFETY: the token proves the instructions, and the caller vouches for the memory.
         F32x8(unsafe { _mm256_cvtph_ps(_mm_loadu_si128(source.cast())) }, self.0)
@@ -149,6 +155,12 @@ impl Vector for F32x8 {
             square[row].0 = avx._mm256_permute2f128_ps::<0x20>(a, b);
             square[row + 4].0 = avx._mm256_permute2f128_ps::<0x31>(a, b);
         }
+    }
+
+    #[inline(always)]
+    fn add_pairs(self, other: Self) -> Self {
+        let sums = bytemuck::cast(self.1.avx._mm256_hadd_ps(self.0, other.0));
+        Self(bytemuck::cast(self.1.avx2._mm256_permute4x64_pd::<0b11_01_10_00>(sums)), self.1)
     }
 
     #[inline(always)]

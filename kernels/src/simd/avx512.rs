@@ -54,6 +54,12 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    unsafe fn read_pair(self, source: *const f32) -> F32x16 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        F32x16(unsafe { _mm512_castpd_ps(_mm512_set1_pd(source.cast::<f64>().read_unaligned())) }, self.0)
+    }
+
+    #[inline(always)]
     unsafe fn read_f16(self, source: *const f16) -> F32x16 {
         // SAFETY: the token proves the instructions, and the caller vouches for the memory.
         F32x16(unsafe { _mm512_cvtph_ps(_mm256_loadu_si256(source.cast())) }, self.0)
@@ -141,6 +147,15 @@ impl Vector for F32x16 {
             square[row + 8].0 = avx._mm512_shuffle_f32x4::<0x88>(b, d);
             square[row + 12].0 = avx._mm512_shuffle_f32x4::<0xdd>(b, d);
         }
+    }
+
+    #[inline(always)]
+    fn add_pairs(self, other: Self) -> Self {
+        const EVEN: [i32; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30];
+        const ODD: [i32; 16] = [1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31];
+        let even = self.1.avx512f._mm512_permutex2var_ps(self.0, bytemuck::cast(EVEN), other.0);
+        let odd = self.1.avx512f._mm512_permutex2var_ps(self.0, bytemuck::cast(ODD), other.0);
+        Self(even, self.1) + Self(odd, self.1)
     }
 
     #[inline(always)]

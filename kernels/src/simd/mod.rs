@@ -97,6 +97,12 @@ pub trait Simd: Copy {
         vectors
     }
 
+    /// Loads two floats, and repeats them across the vector.
+    ///
+    /// # Safety
+    /// `source` must be readable for both.
+    unsafe fn read_pair(self, source: *const f32) -> Self::Vector;
+
     /// Loads one vector of half-precision floats and widens it.
     ///
     /// # Safety
@@ -165,6 +171,9 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
 
     /// Transposes the square that [`Self::LANES`] vectors form.
     fn transpose(square: &mut [Self]);
+
+    /// The sums of neighbouring lanes: those of `self` in the lower half, and those of `other` in the upper.
+    fn add_pairs(self, other: Self) -> Self;
 
     /// The sum of all lanes.
     fn sum(self) -> f32;

@@ -48,9 +48,15 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    unsafe fn read_pair(self, source: *const f32) -> F32x4 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        F32x4(unsafe { vreinterpretq_f32_f64(vdupq_n_f64(source.cast::<f64>().read_unaligned())) }, self.0)
+    }
+
+    #[inline(always)]
     unsafe fn read_f16(self, source: *const f16) -> F32x4 {
         // SAFETY: the token proves the instructions, and the caller vouches for the memory.
-        F32x4(unsafe { vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(source.cast()))) }, self.0)
+        F32x4(unsafe { vcvt_f32_f16(source.cast::<float16x4_t>().read_unaligned()) }, self.0)
     }
 }
 
@@ -141,6 +147,11 @@ impl Vector for F32x4 {
             (square[0].0, square[1].0) = (vzip1q_f32(a, c), vzip2q_f32(a, c));
             (square[2].0, square[3].0) = (vzip1q_f32(b, d), vzip2q_f32(b, d));
         }
+    }
+
+    #[inline(always)]
+    fn add_pairs(self, other: Self) -> Self {
+        Self(self.1.neon.vpaddq_f32(self.0, other.0), self.1)
     }
 
     #[inline(always)]

@@ -54,6 +54,13 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    unsafe fn read_pair(self, source: *const f32) -> F32x4 {
+        // SAFETY: passed on from the caller.
+        let [a, b] = unsafe { source.cast::<[f32; 2]>().read() };
+        F32x4([a, b, a, b])
+    }
+
+    #[inline(always)]
     unsafe fn read_f16(self, source: *const f16) -> F32x4 {
         // SAFETY: passed on from the caller.
         F32x4(unsafe { source.cast::<[f16; 4]>().read() }.map(f16::to_f32_const))
@@ -127,6 +134,12 @@ impl Vector for F32x4 {
         for lane in 0..4 {
             square[lane].0 = [w[lane], x[lane], y[lane], z[lane]];
         }
+    }
+
+    #[inline(always)]
+    fn add_pairs(self, other: Self) -> Self {
+        let (a, b) = (self.0, other.0);
+        Self([a[0], a[2], b[0], b[2]]) + Self([a[1], a[3], b[1], b[3]])
     }
 
     #[inline(always)]

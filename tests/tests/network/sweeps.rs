@@ -61,6 +61,15 @@ fn grouped_convolution() {
 }
 
 #[test]
+fn narrow_convolution_in_pairs() {
+    for width in WIDTHS {
+        for (groups, per_group) in [(1, 1), (1, 3), (1, 7), (1, 16), (4, 2), (3, 4), (4, 8), (2, 5)] {
+            check(image(8 * groups, 2, width).learnt("conv", r#"op = "conv""#, &[groups * per_group, 8, 1, 1]));
+        }
+    }
+}
+
+#[test]
 fn toom_cook_convolution() {
     for taps in [3, 5] {
         for rows in 1..=13 {

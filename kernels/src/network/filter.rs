@@ -1,0 +1,24 @@
+//! A convolution before any method has packed it.
+
+use super::{Activation, Channels, Grid, Window};
+
+/// A convolution as a model states it.
+#[derive(Clone, Copy)]
+pub struct Filter<'a> {
+    pub window: Window,
+    pub groups: usize,
+    pub input: &'a Grid,
+    pub output: &'a Grid,
+    /// Ordered by tap, input channel within the group, and output channel.
+    pub weights: &'a [f32],
+    pub bias: &'a [f32],
+    pub activation: Activation,
+    pub has_residual: bool,
+}
+
+impl Filter<'_> {
+    /// Whether each output channel reads its own input channel, and those lie side by side.
+    pub fn is_depthwise(&self) -> bool {
+        self.groups > 1 && self.groups == self.bias.len() && self.input.channels == Channels::Run(self.groups)
+    }
+}
