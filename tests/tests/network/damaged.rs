@@ -68,10 +68,8 @@ fn plans_with_other_numbers_are_refused_or_run() {
         assert!(exercise_plan(&plan_file(header.as_bytes(), &constants)));
         for _ in 0..if seed % 16 == 0 { 5 } else { 60 } {
             tried += 1;
-            loaded += usize::from(exercise_plan(&plan_file(
-                with_other_numbers(&header, &mut random).as_bytes(),
-                &program.constants,
-            )));
+            loaded +=
+                usize::from(exercise_plan(&plan_file(with_other_numbers(&header, &mut random).as_bytes(), &constants)));
         }
     }
     assert!(loaded > tried / 10 && loaded < tried * 9 / 10, "{loaded} of {tried} loaded");
