@@ -6,7 +6,9 @@ use corehum_engine::format::{Operation, Program};
 use corehum_tests::model::{Model, assert_close};
 use corehum_tests::random_network::random_network;
 
-const PASSES: [(&str, fn(&mut Graph)); 5] = [
+type Pass = fn(&mut Graph);
+
+const PASSES: [(&str, Pass); 5] = [
     ("fold_affine_into_producer", passes::fold_affine_into_producer),
     ("fold_affine_into_consumer", passes::fold_affine_into_consumer),
     ("fuse_residual", passes::fuse_residual),
