@@ -93,7 +93,7 @@ impl Derivation {
             Self::MixRows(matrix) => planes.for_each(|(input, output)| matrix.mix_rows(isa, input, output)),
             Self::Transpose => planes.for_each(|(input, output)| transpose(isa, input, from.columns, output)),
             Self::Dynamics => planes.for_each(|(input, output)| dynamics(isa, input, from.columns, output)),
-            Self::Colour(map, _) => map.apply(input, ends, output),
+            Self::Colour(map, _) => map.apply(isa, input, ends, output),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::complex::as_vectors;
-use super::square::{first_square, gather, scatter};
+use super::square::{Unchanged, gather, scatter};
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{ALIGNMENT, Isa};
 
@@ -84,10 +84,7 @@ impl Kernel for MixColumns<'_> {
         for row in (0..height).step_by(S::LANES) {
             gather(simd, &input[row * matrix.inputs..], matrix.inputs, inputs);
             matrix.multiply(simd, inputs, outputs);
-            for column in (0..width).step_by(S::LANES) {
-                let square = first_square(simd, &outputs[column..]);
-                scatter::<S>(square, &mut output[row * width + column..], width, [height - row, width - column]);
-            }
+            scatter(simd, outputs, Unchanged, &mut output[row * width..], [height - row, width]);
         }
     }
 }

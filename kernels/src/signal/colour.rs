@@ -2,12 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::square::zeros;
+use crate::simd::{Kernel, Simd, Vector};
+use crate::{ALIGNMENT, AlignedFloats, Isa};
+
 /// Entries in a colour table.
 pub const COLOURS: usize = 256;
 /// The most bands that [`Shading::Contours`] aims for. Rounding the ends outwards can add one.
 const BANDS: f64 = 8.0;
 /// The leading digits that the distance between two contours may have.
 const ROUND_STEPS: [f64; 10] = [1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0];
+/// Floats in an entry: the value of each channel, then the step of each to the next entry, both padded to four.
+const ENTRY: usize = 8;
+/// Floats in a table, with room to load a whole vector from its last entry.
+const TABLE: usize = COLOURS * ENTRY + ALIGNMENT;
+/// Adding this to a small float rounds it, and leaves that integer in the low bits.
+const ROUNDER: f32 = (3 << 22) as f32;
 
 /// How a value picks its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,19 +31,10 @@ pub enum Shading {
     Contours,
 }
 
-/// A table of colours with up to four channels.
+/// A table of colours.
 pub struct ColourMap {
     shading: Shading,
-    channels: usize,
-    entries: Box<[Entry; COLOURS]>,
-}
-
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
-struct Entry {
-    colour: [f32; 4],
-    /// The step to the next entry.
-    slope: [f32; 4],
+    entries: AlignedFloats,
 }
 
 impl ColourMap {
@@ -41,55 +42,94 @@ impl ColourMap {
     pub fn new(table: &[f32], shading: Shading) -> Self {
         let channels = table.len() / COLOURS;
         assert!(matches!(channels, 1 | 3));
-        let mut entries = Box::new([Entry::default(); COLOURS]);
-        for (index, entry) in entries.iter_mut().enumerate() {
+        let mut entries = AlignedFloats::zeroed(TABLE);
+        for (index, entry) in entries.chunks_exact_mut(ENTRY).take(COLOURS).enumerate() {
             let next = if shading == Shading::Smooth { (index + 1).min(COLOURS - 1) } else { index };
             for channel in 0..channels {
-                entry.colour[channel] = table[index * channels + channel];
-                entry.slope[channel] = table[next * channels + channel] - entry.colour[channel];
+                entry[channel] = table[index * channels + channel];
+                entry[ENTRY / 2 + channel] = table[next * channels + channel] - entry[channel];
             }
         }
-        Self { shading, channels, entries }
+        Self { shading, entries }
     }
 
     /// Writes a plane for each channel to `output`. The table spans `range`, and an empty range gives its first colour.
-    pub fn apply(&self, input: &[f32], range: [f32; 2], output: &mut [f32]) {
-        let [low, high] = range;
-        if !(high - low).is_finite() {
+    pub fn apply(&self, isa: Isa, input: &[f32], range: [f32; 2], output: &mut [f32]) {
+        if !(range[1] - range[0]).is_finite() {
             return output.fill(f32::NAN);
         }
         let [low, high] = range.map(f64::from);
         let per_unit = |entries: usize| if high > low { entries as f64 / (high - low) } else { 0.0 };
-        match self.shading {
+        let mut banded;
+        let (entries, count, origin, per_unit) = match self.shading {
             Shading::Contours if high > low => {
                 let (first, step, bands) = round_levels(low, high);
-                let mut entries = [Entry::default(); BANDS as usize + 2];
-                for (band, entry) in entries[..bands].iter_mut().enumerate() {
-                    *entry = self.entries[(2 * band + 1) * COLOURS / (2 * bands)];
+                banded = [0.0; TABLE];
+                for (band, entry) in banded.chunks_exact_mut(ENTRY).take(bands).enumerate() {
+                    entry.copy_from_slice(&self.entries[(2 * band + 1) * COLOURS / (2 * bands) * ENTRY..][..ENTRY]);
                 }
-                self.paint(&entries[..bands], first, step.recip(), input, output);
+                (&banded[..], bands, first, step.recip())
             }
-            Shading::Smooth => self.paint(&self.entries[..], low, per_unit(COLOURS - 1), input, output),
-            _ => self.paint(&self.entries[..], low, per_unit(COLOURS), input, output),
-        }
-    }
-
-    fn paint(&self, entries: &[Entry], origin: f64, per_unit: f64, input: &[f32], output: &mut [f32]) {
-        let (origin, per_unit, last) = (origin as f32, (per_unit as f32).min(f32::MAX), (entries.len() - 1) as f32);
-        let colour = |value: f32| {
-            // A NaN survives the clamp, reads entry 0, and spoils the blend.
-            let position = ((value - origin) * per_unit).clamp(0.0, last) + value * 0.0;
-            let index = position as u8;
-            let (Entry { colour, slope }, fraction) = (&entries[usize::from(index)], position - f32::from(index));
-            [0, 1, 2].map(|channel| colour[channel] + slope[channel] * fraction)
+            Shading::Smooth => (&self.entries[..], COLOURS, low, per_unit(COLOURS - 1)),
+            _ => (&self.entries[..], COLOURS, low, per_unit(COLOURS)),
         };
-        if self.channels == 1 {
-            return output.iter_mut().zip(input).for_each(|(grey, &value)| *grey = colour(value)[0]);
+        let (origin, per_unit) = (origin as f32, (per_unit as f32).min(f32::MAX));
+        isa.dispatch(Paint { entries, count, origin, per_unit, input, output });
+    }
+}
+
+struct Paint<'a> {
+    entries: &'a [f32],
+    /// Entries that are in use.
+    count: usize,
+    origin: f32,
+    per_unit: f32,
+    input: &'a [f32],
+    output: &'a mut [f32],
+}
+
+impl Kernel for Paint<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(mut self, simd: S) {
+        let whole = self.input.len() - self.input.len() % S::LANES;
+        for at in (0..whole).step_by(S::LANES) {
+            self.paint(simd, at, S::LANES);
         }
-        let (reds, rest) = output.split_at_mut(input.len());
-        let (greens, blues) = rest.split_at_mut(input.len());
-        for (((red, green), blue), &value) in reds.iter_mut().zip(greens).zip(blues).zip(input) {
-            [*red, *green, *blue] = colour(value);
+        self.paint(simd, whole, self.input.len() - whole);
+    }
+}
+
+impl Paint<'_> {
+    /// Each lane loads its entry as a row, and a transposition turns those rows into channels.
+    #[inline(always)]
+    fn paint<S: Simd>(&mut self, simd: S, at: usize, pixels: usize) {
+        let (values, zero) = (simd.load_or(&self.input[at..][..pixels], 0.0), simd.splat(0.0));
+        let position = (values - simd.splat(self.origin)) * simd.splat(self.per_unit);
+        let position = position.max(zero).min(simd.splat(self.count as f32 - 0.5));
+        let rounded = position - simd.splat(0.5) + simd.splat(ROUNDER);
+        // An infinite value would be clamped, so `values * 0` turns it into NaN.
+        let fraction = values.mul_add(zero, position - (rounded - simd.splat(ROUNDER)));
+        let mut indices = [0.0; ALIGNMENT];
+        rounded.store(&mut indices);
+
+        let (entries, mut colours, mut steps) = (&self.entries[..TABLE], zeros(simd), zeros(simd));
+        for lane in 0..S::LANES {
+            let entry = &entries[usize::from(indices[lane].to_bits() as u8) * ENTRY..];
+            colours[lane] = simd.load(entry);
+            if S::LANES < ENTRY {
+                steps[lane] = simd.load(&entry[ENTRY / 2..]);
+            }
+        }
+        S::Vector::transpose(&mut colours);
+        S::Vector::transpose(&mut steps);
+        for channel in 0..3 {
+            let step = if S::LANES < ENTRY { steps[channel] } else { colours[ENTRY / 2 + channel] };
+            let start = channel * self.input.len() + at;
+            if let Some(plane) = self.output.get_mut(start..start + pixels) {
+                step.mul_add(fraction, colours[channel]).store(plane);
+            }
         }
     }
 }

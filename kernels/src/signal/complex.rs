@@ -15,8 +15,14 @@ pub(super) struct Complex<V> {
 
 impl<V: Vector> Complex<V> {
     #[inline(always)]
-    pub fn splat<S: Simd<Vector = V>>(simd: S, [re, im]: [f32; 2]) -> Self {
-        Self { re: simd.splat(re), im: simd.splat(im) }
+    pub fn splat<S: Simd<Vector = V>>(simd: S, value: &[f32; 2]) -> Self {
+        let [re, im] = simd.splat_pair(value);
+        Self { re, im }
+    }
+
+    #[inline(always)]
+    pub fn zero<S: Simd<Vector = V>>(simd: S) -> Self {
+        Self { re: simd.splat(0.0), im: simd.splat(0.0) }
     }
 
     #[inline(always)]
@@ -36,6 +42,12 @@ impl<V: Vector> Complex<V> {
     #[inline(always)]
     pub fn plus_scaled(self, other: Self, factor: V) -> Self {
         Self { re: other.re.mul_add(factor, self.re), im: other.im.mul_add(factor, self.im) }
+    }
+
+    /// `self − other * factor`.
+    #[inline(always)]
+    pub fn minus_scaled(self, other: Self, factor: V) -> Self {
+        Self { re: other.re.neg_mul_add(factor, self.re), im: other.im.neg_mul_add(factor, self.im) }
     }
 
     /// `self − i·other` and `self + i·other`.

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::complex::{Complex, as_complex};
+use super::complex::{Complex, as_complex, as_vectors};
 use super::fft::Fft;
 use super::filter_bank::{Band, Pack};
 use super::spectrum::Spectrum;
-use super::square::zeros;
+use super::square::first_square;
 use super::{Conditioning, Filter, Padding, extremes};
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{ALIGNMENT, AlignedFloats, Isa};
@@ -53,14 +53,13 @@ impl CwtShape {
 
     /// Floats of working memory, at most, that preparing and running `filters` take.
     pub fn most_scratch(&self, window: usize, filters: &[Filter]) -> usize {
-        (self.circle(window, filters) * self.hop).saturating_mul(2 * ALIGNMENT + 8)
+        (self.circle(window, filters) * self.hop).saturating_mul(3 * ALIGNMENT + 8)
     }
 
     /// The length of the inverse transform: quick, and long enough that no filter wraps round into the window.
     fn circle(&self, window: usize, filters: &[Filter]) -> usize {
         let needed = (window + filters.iter().map(Filter::reach).max().unwrap_or(0)).div_ceil(self.hop);
-        let lengths = [1, 3, 5].map(|odd| odd * needed.div_ceil(odd).next_power_of_two().max(ALIGNMENT));
-        lengths.into_iter().fold(usize::MAX, usize::min)
+        Fft::quick_len(needed, ALIGNMENT)
     }
 }
 
@@ -108,8 +107,10 @@ impl Cwt {
     /// Floats of scratch that a run needs.
     pub fn scratch_len(&self) -> usize {
         let needs = self.circles.iter().map(|circle| {
-            let (len, inverse) =
-                (circle.inverse.len() * self.shape.hop, 2 * circle.inverse.buffer_len * self.isa.lanes());
+            let (len, inverse) = (
+                circle.inverse.len() * self.shape.hop,
+                (2 * circle.inverse.buffer_len + self.width + ALIGNMENT) * self.isa.lanes(),
+            );
             2 * len + inverse.max(len + circle.spectrum.scratch_len())
         });
         needs.max().unwrap_or(0)
@@ -135,6 +136,29 @@ impl Cwt {
             self.isa.dispatch(Run { cwt: self, circle, gain, scale, output, scratch });
         }
     }
+
+    /// Adds each lane of `sums`, the first of which belongs to filter `first_row`, to its row of `output`.
+    #[inline(always)]
+    fn pool_rows<S: Simd>(&self, simd: S, sums: &[S::Vector], first_row: usize, scale: f32, output: &mut [f32]) {
+        let (pool, lanes) = (self.shape.pool[0], S::LANES.min(self.rows - first_row));
+        let (output, filled) = (&mut output[first_row / pool * self.width..], first_row % pool);
+        for column in (0..self.width).step_by(S::LANES) {
+            let mut square = first_square(simd, &sums[column..]);
+            S::Vector::transpose(&mut square);
+            let (mut at, mut filled, mut total) = (column, filled, simd.splat(0.0));
+            for (lane, &row) in square[..S::LANES].iter().enumerate() {
+                (total, filled) = (total + row, filled + 1);
+                if filled == pool || lane + 1 == lanes {
+                    let means = total.mul_add(simd.splat(scale), simd.load_or(&output[at..], 0.0));
+                    means.store(&mut output[at..][..S::LANES.min(self.width - column)]);
+                    (at, filled, total) = (at + self.width, 0, simd.splat(0.0));
+                    if lane + 1 == lanes {
+                        break;
+                    }
+                }
+            }
+        }
+    }
 }
 
 struct Run<'a> {
@@ -156,41 +180,50 @@ impl Kernel for Run<'_> {
         let (spectrum, buffer) = scratch.split_at_mut(2 * len);
         let ((re, im), (signal, rest)) = (spectrum.split_at_mut(len), buffer.split_at_mut(len));
         circle.spectrum.run(signal, gain, [re, im], rest);
-        let [pool_rows, pool_columns] = cwt.shape.pool;
         for (first_row, band) in &circle.bands {
             band.fold(simd, [re, im], &circle.inverse.inputs, as_complex(simd, buffer));
             circle.inverse.run(simd, buffer);
-            let points = as_complex(simd, buffer);
-            for (index, places) in circle.columns.chunks(S::LANES * pool_columns).enumerate() {
-                let mut square = zeros(simd);
-                for (sum, places) in square.iter_mut().zip(places.chunks(pool_columns)) {
-                    *sum = total(simd, cwt.shape.measure, points, places);
-                }
-                S::Vector::transpose(&mut square);
-                let (column, mut target, mut filled) = (index * S::LANES, first_row / pool_rows, first_row % pool_rows);
-                let count = S::LANES.min(cwt.width - column);
-                for sums in &square[..S::LANES.min(cwt.rows - first_row)] {
-                    let means = &mut output[target * cwt.width + column..];
-                    sums.mul_add(simd.splat(scale), simd.load_or(means, 0.0)).store(&mut means[..count]);
-                    (target, filled) = if filled + 1 == pool_rows { (target + 1, 0) } else { (target, filled + 1) };
-                }
+            let (points, sums) = buffer.split_at_mut(2 * S::LANES * circle.inverse.buffer_len);
+            let (points, sums) = (as_complex(simd, points), as_vectors(simd, sums));
+            let (columns, pool) = (&circle.columns, cwt.shape.pool[1]);
+            match cwt.shape.measure {
+                Measure::Magnitude => pool_columns(
+                    points,
+                    columns,
+                    pool,
+                    sums,
+                    #[inline(always)]
+                    |point| point.power().sqrt(),
+                ),
+                Measure::Power => pool_columns(points, columns, pool, sums, Complex::power),
+                Measure::Real => pool_columns(
+                    points,
+                    columns,
+                    pool,
+                    sums,
+                    #[inline(always)]
+                    |point| point.re,
+                ),
             }
+            cwt.pool_rows(simd, sums, *first_row, scale, output);
         }
     }
 }
 
-/// The sum of the measures of the points at `places`.
+/// Sums the `measure` of the points at each `pool` of `places`.
 #[inline(always)]
-fn total<S: Simd>(simd: S, measure: Measure, points: &[Complex<S::Vector>], places: &[u32]) -> S::Vector {
-    let mut sum = simd.splat(0.0);
-    for &place in places {
-        let point = points[place as usize];
-        sum = sum
-            + match measure {
-                Measure::Magnitude => point.power().sqrt(),
-                Measure::Power => point.power(),
-                Measure::Real => point.re,
-            };
+fn pool_columns<V: Vector>(
+    points: &[Complex<V>],
+    places: &[u32],
+    pool: usize,
+    sums: &mut [V],
+    measure: impl Fn(Complex<V>) -> V,
+) {
+    for (sum, places) in sums.iter_mut().zip(places.chunks_exact(pool)) {
+        let mut total = measure(points[places[0] as usize]);
+        for &place in &places[1..] {
+            total = total + measure(points[place as usize]);
+        }
+        *sum = total;
     }
-    sum
 }

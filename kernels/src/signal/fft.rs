@@ -4,8 +4,9 @@
 //! index map free, so the length splits into coprime axes with no twiddle factors between them. Along an axis the passes
 //! decimate in frequency.
 
-use super::butterfly::butterfly;
+use super::butterfly::{Constants, butterfly};
 use super::complex::{Complex, as_complex, root_of_unity};
+use super::rader::Rader;
 use crate::simd::{Kernel, Simd};
 
 pub(super) struct Fft {
@@ -14,7 +15,7 @@ pub(super) struct Fft {
     pub inputs: Vec<u32>,
     /// Where each bin of the output is found.
     pub outputs: Vec<u32>,
-    /// Complex vectors that a run needs: the points, then room for one butterfly of a large prime.
+    /// Complex vectors that a run needs: the points, then room for the transform of a large prime.
     pub buffer_len: usize,
 }
 
@@ -26,8 +27,8 @@ struct Pass {
     run: usize,
     /// `radix − 1` factors for each run after the first.
     twiddles: Vec<[f32; 2]>,
-    /// The roots of unity, for a prime that has no butterfly of its own.
-    roots: Vec<[f32; 2]>,
+    /// For a prime that has no butterfly of its own.
+    rader: Option<Rader>,
 }
 
 impl Fft {
@@ -45,28 +46,30 @@ impl Fft {
             for radix in radices {
                 let runs = span / radix;
                 let twiddles = (1..runs).flat_map(|at| (1..radix).map(move |leg| root_of_unity(at * leg, span)));
-                let roots = (0..if has_butterfly(radix) { 0 } else { radix }).map(|power| root_of_unity(power, radix));
-                passes.push(Pass {
-                    radix,
-                    stride: runs * run,
-                    run,
-                    twiddles: twiddles.collect(),
-                    roots: roots.collect(),
-                });
+                let rader = (!has_butterfly(radix)).then(|| Rader::new(radix));
+                passes.push(Pass { radix, stride: runs * run, run, twiddles: twiddles.collect(), rader });
                 places = (0..radix).flat_map(|leg| places.iter().map(move |place| place + leg * runs * run)).collect();
                 span = runs;
             }
             outputs.iter_mut().zip(places.iter().cycle()).for_each(|(output, &place)| *output += place as u32);
         }
         points.iter().enumerate().for_each(|(place, &point)| inputs[point] = place as u32);
-        let buffer_len = len + passes.iter().map(|pass| pass.roots.len()).max().unwrap_or(0);
+        let buffer_len = len + passes.iter().flat_map(|pass| &pass.rader).map(Rader::buffer_len).max().unwrap_or(0);
         Self { passes, inputs, outputs, buffer_len }
+    }
+
+    /// The least length from `needed` up that is quick to transform, and is a multiple of `unit`, a power of two.
+    pub fn quick_len(needed: usize, unit: usize) -> usize {
+        let lengths = [1, 3, 5].map(|odd| odd * needed.div_ceil(odd).next_power_of_two().max(unit));
+        lengths.into_iter().fold(usize::MAX, usize::min)
     }
 
     /// Roughly the arithmetic operations in one transform of `len` points.
     pub fn work(len: usize) -> u64 {
-        let each =
-            axes(len).into_iter().flatten().map(|radix| if has_butterfly(radix) { 10 } else { 4 * radix as u64 });
+        let each = axes(len)
+            .into_iter()
+            .flatten()
+            .map(|radix| if has_butterfly(radix) { 10 } else { Rader::work(radix) / radix as u64 });
         each.sum::<u64>().saturating_mul(len as u64)
     }
 
@@ -113,15 +116,16 @@ impl Kernel for Transform<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (points, spare) = as_complex(simd, self.1).split_at_mut(self.0.len());
+        let (points, spare) = self.1.split_at_mut(2 * S::LANES * self.0.len());
+        let (points, constants) = (as_complex(simd, points), Constants::new(simd));
         for pass in &self.0.passes {
-            match pass.radix {
-                2 => pass.run::<S, 2>(simd, points),
-                3 => pass.run::<S, 3>(simd, points),
-                4 => pass.run::<S, 4>(simd, points),
-                5 => pass.run::<S, 5>(simd, points),
-                8 => pass.run::<S, 8>(simd, points),
-                _ => pass.run_large_prime(simd, points, spare),
+            match (&pass.rader, pass.radix) {
+                (Some(rader), _) => pass.run_large_prime(simd, rader, points, spare),
+                (_, 2) => pass.run::<S, 2>(simd, &constants, points),
+                (_, 3) => pass.run::<S, 3>(simd, &constants, points),
+                (_, 4) => pass.run::<S, 4>(simd, &constants, points),
+                (_, 5) => pass.run::<S, 5>(simd, &constants, points),
+                _ => pass.run::<S, 8>(simd, &constants, points),
             }
         }
     }
@@ -129,19 +133,24 @@ impl Kernel for Transform<'_> {
 
 impl Pass {
     #[inline(always)]
-    fn run<S: Simd, const RADIX: usize>(&self, simd: S, points: &mut [Complex<S::Vector>]) {
+    fn run<S: Simd, const RADIX: usize>(
+        &self,
+        simd: S,
+        constants: &Constants<S::Vector>,
+        points: &mut [Complex<S::Vector>],
+    ) {
         let (stride, run) = (self.stride, self.run);
         for block in points.chunks_exact_mut(RADIX * stride) {
             let mut first = block.as_mut_ptr();
             // SAFETY: the runs add up to `stride`, so every butterfly starts in the block's first `stride` points.
             unsafe {
                 for _ in 0..run {
-                    butterfly_at::<S, RADIX>(simd, first, stride, &[]);
+                    butterfly_at::<S, RADIX>(simd, constants, first, stride, &[]);
                     first = first.add(1);
                 }
                 for twiddles in self.twiddles.chunks_exact(RADIX - 1) {
                     for _ in 0..run {
-                        butterfly_at::<S, RADIX>(simd, first, stride, twiddles);
+                        butterfly_at::<S, RADIX>(simd, constants, first, stride, twiddles);
                         first = first.add(1);
                     }
                 }
@@ -150,28 +159,14 @@ impl Pass {
     }
 
     #[inline(always)]
-    fn run_large_prime<S: Simd>(&self, simd: S, points: &mut [Complex<S::Vector>], spare: &mut [Complex<S::Vector>]) {
-        let (radix, stride, half) = (self.radix, self.stride, self.radix / 2);
+    fn run_large_prime<S: Simd>(&self, simd: S, rader: &Rader, points: &mut [Complex<S::Vector>], spare: &mut [f32]) {
+        let (radix, stride) = (self.radix, self.stride);
         for block in points.chunks_exact_mut(radix * stride) {
             for first in 0..stride {
                 let legs = &mut block[first..];
-                let (sums, differences) = spare[..2 * half].split_at_mut(half);
-                let origin = legs[0];
-                for leg in 1..=half {
-                    let (a, b) = (legs[leg * stride], legs[(radix - leg) * stride]);
-                    (sums[leg - 1], differences[leg - 1], legs[0]) = (a + b, a - b, legs[0] + a + b);
-                }
-                for bin in 1..=half {
-                    let (mut even, mut odd, mut power) = (origin, Complex::splat(simd, [0.0; 2]), 0);
-                    for (&sum, &difference) in sums.iter().zip(&*differences) {
-                        power = if power + bin < radix { power + bin } else { power + bin - radix };
-                        let root = Complex::splat(simd, self.roots[power]);
-                        (even, odd) = (even.plus_scaled(sum, root.re), odd.plus_scaled(difference, root.im));
-                    }
-                    (legs[(radix - bin) * stride], legs[bin * stride]) = even.cross(odd);
-                }
+                rader.run(simd, legs, stride, spare);
                 if let Some(run) = (first / self.run).checked_sub(1) {
-                    for (leg, &twiddle) in (1..radix).zip(&self.twiddles[run * (radix - 1)..]) {
+                    for (leg, twiddle) in (1..radix).zip(&self.twiddles[run * (radix - 1)..]) {
                         legs[leg * stride] = legs[leg * stride].times(Complex::splat(simd, twiddle));
                     }
                 }
@@ -187,19 +182,20 @@ impl Pass {
 #[inline(always)]
 unsafe fn butterfly_at<S: Simd, const RADIX: usize>(
     simd: S,
+    constants: &Constants<S::Vector>,
     first: *mut Complex<S::Vector>,
     stride: usize,
     twiddles: &[[f32; 2]],
 ) {
-    let mut legs = [Complex::splat(simd, [0.0; 2]); RADIX];
+    let mut legs = [Complex::zero(simd); RADIX];
     for (index, leg) in legs.iter_mut().enumerate() {
         // SAFETY: passed on from the caller.
         *leg = unsafe { first.add(index * stride).read() };
     }
-    butterfly(simd, &mut legs);
+    butterfly(constants, &mut legs);
     for (index, &leg) in legs.iter().enumerate() {
         let plain = index == 0 || twiddles.is_empty();
-        let leg = if plain { leg } else { leg.times(Complex::splat(simd, twiddles[index - 1])) };
+        let leg = if plain { leg } else { leg.times(Complex::splat(simd, &twiddles[index - 1])) };
         // SAFETY: passed on from the caller.
         unsafe { first.add(index * stride).write(leg) };
     }
@@ -213,7 +209,7 @@ mod tests {
     #[test]
     fn every_length_matches_the_definition() {
         let mut random = fastrand::Rng::with_seed(1);
-        for len in (1..=66).chain([77, 98, 121, 125, 128, 200, 256, 320, 384, 551]) {
+        for len in (1..=66).chain([77, 98, 121, 125, 128, 200, 256, 320, 384, 529, 551]) {
             let fft = Fft::new(len);
             let signal: Vec<_> = (0..len).map(|_| [random.f32() - 0.5, random.f32() - 0.5]).collect();
             let roots: Vec<_> = (0..len).map(|power| root_of_unity(power, len).map(f64::from)).collect();

@@ -122,7 +122,7 @@ impl Band {
                 (true, false, false) => self.multiply::<S, true, false>(simd, done, spectrum, places, points),
                 (false, ..) => {
                     for &place in places {
-                        points[place as usize] = Complex::splat(simd, [0.0; 2]);
+                        points[place as usize] = Complex::zero(simd);
                     }
                 }
             }
@@ -142,7 +142,7 @@ impl Band {
         let width = if REAL { S::LANES } else { 2 * S::LANES };
         let gains = self.gains[done * width..].chunks_exact(width);
         for (((&place, &re), &im), gain) in places.iter().zip(re).zip(im).zip(gains) {
-            let (point, bin, real) = (&mut points[place as usize], Complex::splat(simd, [re, im]), simd.load(gain));
+            let (point, bin, real) = (&mut points[place as usize], Complex::splat(simd, &[re, im]), simd.load(gain));
             *point = if ADD { point.plus_scaled(bin, real) } else { bin.scaled(real) };
             if !REAL {
                 let imaginary = simd.load(&gain[S::LANES..]);

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::extremes;
+use super::square::Pointwise;
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{Isa, math};
 
@@ -48,10 +49,6 @@ impl Peak {
 struct Raise {
     floor: f32,
     origin: f32,
-}
-
-pub(super) trait Pointwise: Copy {
-    fn of<S: Simd>(self, simd: S, values: S::Vector) -> S::Vector;
 }
 
 impl Pointwise for Logarithm {

@@ -17,6 +17,7 @@ mod extremes;
 mod fft;
 mod filter_bank;
 mod logarithm;
+mod rader;
 mod spectrum;
 mod square;
 mod stft;

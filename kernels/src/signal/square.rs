@@ -51,9 +51,42 @@ pub(super) fn gather<S: Simd>(simd: S, rows: &[f32], width: usize, columns: &mut
     }
 }
 
+/// A function of each value on its own.
+pub(super) trait Pointwise: Copy {
+    fn of<S: Simd>(self, simd: S, values: S::Vector) -> S::Vector;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Unchanged;
+
+impl Pointwise for Unchanged {
+    #[inline(always)]
+    fn of<S: Simd>(self, _: S, values: S::Vector) -> S::Vector {
+        values
+    }
+}
+
+/// The reverse of [`gather`]: stores `function` of `columns` in up to `LANES` of `height` rows.
+#[inline(always)]
+pub(super) fn scatter<S: Simd>(
+    simd: S,
+    columns: &[S::Vector],
+    function: impl Pointwise,
+    rows: &mut [f32],
+    [height, width]: [usize; 2],
+) {
+    for (index, vectors) in columns[..width.next_multiple_of(S::LANES)].chunks_exact(S::LANES).enumerate() {
+        let (mut square, column) = (first_square(simd, vectors), index * S::LANES);
+        for values in &mut square[..S::LANES] {
+            *values = function.of(simd, *values);
+        }
+        store_columns::<S>(square, &mut rows[column..], width, [height, width - column]);
+    }
+}
+
 /// Transposes `square`, and stores its first `rows` rows and `columns` columns, with the rows `stride` apart.
 #[inline(always)]
-pub(super) fn scatter<S: Simd>(mut square: Square<S>, target: &mut [f32], stride: usize, [rows, columns]: [usize; 2]) {
+fn store_columns<S: Simd>(mut square: Square<S>, target: &mut [f32], stride: usize, [rows, columns]: [usize; 2]) {
     let (rows, columns) = (rows.min(S::LANES), columns.min(S::LANES));
     assert!(rows > 0 && stride.saturating_mul(rows - 1).saturating_add(columns) <= target.len());
     S::Vector::transpose(&mut square);
@@ -104,7 +137,12 @@ impl Kernel for Transpose<'_> {
         for column in (0..width).step_by(S::LANES) {
             for row in (0..height).step_by(S::LANES) {
                 let square = load_rows(simd, &input[row * width + column..], width);
-                scatter::<S>(square, &mut output[column * height + row..], height, [width - column, height - row]);
+                store_columns::<S>(
+                    square,
+                    &mut output[column * height + row..],
+                    height,
+                    [width - column, height - row],
+                );
             }
         }
     }

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::complex::{Complex, as_complex, as_vectors, root_of_unity};
 use super::fft::Fft;
-use super::logarithm::Pointwise;
-use super::square::{first_square, load_rows, scatter};
+use super::square::{Unchanged, load_rows, scatter};
 use super::waveform::Waveform;
 use super::{BandMatrix, Conditioning, Logarithm, Padding};
 use crate::simd::{Kernel, Simd, Vector};
@@ -174,7 +173,7 @@ impl Stft {
         for (bin, pair) in self.pairs[..=last / 2].iter().enumerate() {
             let (a, b) = (points[pair.places[0] as usize], points[pair.places[1] as usize]);
             let even = Complex { re: a.re + b.re, im: a.im - b.im };
-            let odd = Complex { re: a.re - b.re, im: a.im + b.im }.times(Complex::splat(simd, pair.twiddle));
+            let odd = Complex { re: a.re - b.re, im: a.im + b.im }.times(Complex::splat(simd, &pair.twiddle));
             (spectrum[bin], spectrum[last - bin]) = ((even + odd).power(), (even - odd).power());
         }
     }
@@ -223,14 +222,10 @@ impl Kernel for Run<'_> {
                 };
                 let width = readout.width();
                 let rows = &mut memory[readout.offset + frame * width..];
-                for column in (0..width).step_by(S::LANES) {
-                    let mut square = first_square(simd, &columns[column..]);
-                    if let Some(logarithm) = readout.logarithm {
-                        for values in &mut square[..S::LANES] {
-                            *values = logarithm.of(simd, *values);
-                        }
-                    }
-                    scatter::<S>(square, &mut rows[column..], width, [framing.frames - frame, width - column]);
+                let shape = [framing.frames - frame, width];
+                match readout.logarithm {
+                    Some(logarithm) => scatter(simd, columns, logarithm, rows, shape),
+                    None => scatter(simd, columns, Unchanged, rows, shape),
                 }
             }
         }

@@ -77,6 +77,12 @@ pub trait Simd: Copy {
     /// `value` in every lane.
     fn splat(self, value: f32) -> Self::Vector;
 
+    /// Each of `pair` in every lane of a vector of its own.
+    #[inline(always)]
+    fn splat_pair(self, pair: &[f32; 2]) -> [Self::Vector; 2] {
+        [self.splat(pair[0]), self.splat(pair[1])]
+    }
+
     /// Loads one vector.
     ///
     /// # Safety
