@@ -1,12 +1,30 @@
-//! The commands that watch a machine over time.
+//! The commands that learn a machine and watch it over time.
+
+mod baseline;
+mod calibrate;
+mod console;
+mod known;
+mod report;
+mod watch;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Calibrate(calibrate::Args),
+    Baseline(baseline::Args),
+    Watch(Box<watch::Args>),
+    Report(report::Args),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Calibrate(args) => args.run(),
+            Self::Baseline(args) => args.run(),
+            Self::Watch(args) => args.run(),
+            Self::Report(args) => args.run(),
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,63 @@
+//! `corehum baseline`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use corehum_compiler::learn::BaselineLearner;
+
+use super::known::{Gathered, gather};
+use crate::{
+    args::{SourceArgs, positive},
+    inputs,
+    output::{self, counted, printable},
+};
+
+/// Below this, the user is told that the baseline has seen little of the machine.
+const BRIEF_SECONDS: f64 = 60.0;
+
+/// Make a detector from one machine's healthy recordings alone
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files or folders, from every load and season that is to count as normal
+    #[arg(required = true, value_name = "RECORDING")]
+    recordings: Vec<PathBuf>,
+    /// The plan, whose labels are `normal` and `abnormal`
+    #[arg(short, long, value_name = "PLAN")]
+    output: PathBuf,
+    /// The length of a window [default: 1, or longer at rates below 4 kHz]
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    window: Option<f64>,
+    /// The plan's rate [default: 16000, or the recordings' lowest if that is less]
+    #[arg(long, value_name = "HZ")]
+    plan_rate: Option<u32>,
+    /// How many times further than usual input may lie from healthy
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
+    tolerance: f32,
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let (inputs, options) = (inputs::expand(&self.recordings), self.source.options());
+        let sources: Vec<_> = inputs.iter().map(|input| &*input.path).collect();
+        output::refuse_to_overwrite(&self.output, &sources)?;
+
+        let mut rate = self.plan_rate.unwrap_or(BaselineLearner::USUAL_RATE);
+        for input in inputs.iter().filter(|_| self.plan_rate.is_none()) {
+            let (path, name) = (&input.path, input.path.display());
+            let is_stream = path == Path::new("-") || path.exists() && !path.is_file() && !path.is_dir();
+            ensure!(!is_stream, "{name} can be read only once, so its rate cannot be looked up; give --plan-rate HZ");
+            rate = rate.min(input.open(&options).context(name.to_string())?.info().rate.round() as u32);
+        }
+        let learner = BaselineLearner::new(rate, self.window)?.with_tolerance(self.tolerance);
+        let Gathered { known, seconds } = gather(learner.plan(), &inputs, options)?;
+        output::write_file(&self.output, &sources, learner.learn(&known)?.to_bytes())?;
+
+        if seconds < BRIEF_SECONDS {
+            output::tell("warning: that is under a minute of signal; any load that it lacks will be `abnormal`");
+        }
+        let (name, recordings) = (printable(self.output.display()), counted(inputs.len(), "recording"));
+        output::print(format!("{name}: a baseline at {rate} Hz, learnt on {seconds:.0} s from {recordings}\n"))
+    }
+}

@@ -1,0 +1,55 @@
+//! The embeddings of recordings that a calibration or a baseline is learnt from.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use corehum_compiler::learn::{Known, embedding};
+use corehum_engine::Plan;
+use corehum_recording::{Framing, ReadOptions};
+
+use crate::{
+    batch::{Batch, Event},
+    inputs::Input,
+    output::{counted, tell},
+};
+
+/// What some recordings gave.
+pub struct Gathered {
+    /// One for each input, without a label.
+    pub known: Vec<Known>,
+    /// Seconds of signal from a working sensor.
+    pub seconds: f64,
+}
+
+/// Runs `plan` over `inputs`, and says which windows the sensor check left out. Every input must be readable.
+pub fn gather(plan: &Plan, inputs: &[Input], options: ReadOptions) -> Result<Gathered> {
+    let framing = Framing::of(plan)?.whole_windows();
+    let (mut known, mut windows) = (vec![Known::default(); inputs.len()], 0);
+    let mut left_out = BTreeMap::<_, usize>::new();
+    let failures = Batch { plan, framing, inputs, options }.for_each_window(
+        |_, window, session| {
+            let diagnosis = window.diagnose(session)?;
+            Ok(embedding(&diagnosis).map(<[f32]>::to_vec).ok_or(diagnosis.status().name()))
+        },
+        |input, event| {
+            let Event::Windows(results) = event else { return Ok(()) };
+            for result in results {
+                windows += usize::from(result.is_ok());
+                match result {
+                    Ok(embedding) => known[input].embeddings.extend(embedding),
+                    Err(status) => *left_out.entry((input, status)).or_default() += 1,
+                }
+            }
+            Ok(())
+        },
+    )?;
+    for ((input, status), count) in left_out {
+        tell(format_args!(
+            "warning: {}: left out {} as {status}",
+            inputs[input].path.display(),
+            counted(count, "window")
+        ));
+    }
+    ensure!(failures == 0, "{} could not be read, so nothing was written", counted(failures, "recording"));
+    Ok(Gathered { known, seconds: windows as f64 * framing.window_seconds() })
+}

@@ -1,0 +1,45 @@
+//! `corehum report`.
+
+use std::{ops::Bound, path::PathBuf};
+
+use anyhow::Result;
+use corehum_monitor::{Time, log, report::Report};
+
+use crate::output::{self, counted, printable, tell};
+
+/// Turn a monitor's log into one self-contained HTML page
+#[derive(clap::Args)]
+pub struct Args {
+    /// The log. Its older files, LOG.1 and so on, are read too.
+    log: PathBuf,
+    /// The page
+    #[arg(short, long, value_name = "FILE.html")]
+    output: PathBuf,
+    /// Leave out what came before this date or time, in UTC
+    #[arg(long, value_name = "TIME")]
+    since: Option<Time>,
+    /// Leave out what came from this date or time on, in UTC
+    #[arg(long, value_name = "TIME")]
+    until: Option<Time>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let files = log::files(&self.log)?;
+        let since = self.since.map_or(Bound::Unbounded, Bound::Included);
+        let report = Report::of(&self.log, (since, self.until.map_or(Bound::Unbounded, Bound::Excluded)))?;
+        output::write_file(&self.output, &files.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &report.html)?;
+
+        if report.damaged_lines > 0 {
+            tell(format_args!("warning: passed over {}", counted(report.damaged_lines, "damaged line")));
+        }
+        if report.pictures_left_out > 0 {
+            let pictures = counted(report.pictures_left_out, "older picture");
+            tell(format_args!(
+                "warning: the page has no room for {pictures}; choose a period with --since and --until"
+            ));
+        }
+        let (name, size) = (printable(self.output.display()), output::size(report.html.len()));
+        output::print(format!("{name}: {}, {size}\n", counted(report.alarms, "alarm")))
+    }
+}

@@ -1,0 +1,106 @@
+//! The time of day that goes with a position in the signal.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+/// The end of the year 9999, past which RFC 3339 has no notation.
+const LAST_SECOND: f64 = 253_402_300_799.0;
+
+/// A moment, written in RFC 3339 and UTC to the millisecond.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Time {
+    milliseconds: u64,
+}
+
+impl Time {
+    /// What the system's clock says.
+    pub fn now() -> Self {
+        SystemTime::now().into()
+    }
+
+    /// Seconds since 1970.
+    pub fn seconds(self) -> f64 {
+        self.milliseconds as f64 / 1_000.0
+    }
+
+    fn from_seconds(seconds: f64) -> Self {
+        Self { milliseconds: (seconds.min(LAST_SECOND) * 1_000.0).round() as u64 }
+    }
+}
+
+impl From<SystemTime> for Time {
+    fn from(time: SystemTime) -> Self {
+        Self::from_seconds(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64())
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(self.milliseconds)).fmt(formatter)
+    }
+}
+
+impl FromStr for Time {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parsed =
+            humantime::parse_rfc3339_weak(text).or_else(|_| humantime::parse_rfc3339(&format!("{text}T00:00:00Z")));
+        parsed.map(Self::from).map_err(|_| "expected a date or time in UTC, such as 2027-03-01 or 2027-03-01T14:30:00Z")
+    }
+}
+
+impl TryFrom<String> for Time {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Time> for String {
+    fn from(time: Time) -> Self {
+        time.to_string()
+    }
+}
+
+/// Dates a live signal by the system's clock, which a Pi sets late and a converter drifts from, and a replay by its
+/// own length.
+pub(crate) struct Clock {
+    origin: Time,
+    started: Instant,
+    replay: bool,
+}
+
+impl Clock {
+    pub fn start(origin: Option<Time>, replay: bool) -> Self {
+        Self { origin: origin.unwrap_or_else(Time::now), started: Instant::now(), replay: replay || origin.is_some() }
+    }
+
+    /// The time at `position`, in seconds of signal, which the monitor has just reached.
+    pub fn at(&self, position: f64) -> Time {
+        // A pipe may carry either, and only its pace tells which.
+        let outruns_the_day = position > 1.01 * self.started.elapsed().as_secs_f64() + 10.0;
+        if self.replay || outruns_the_day { Time::from_seconds(self.origin.seconds() + position) } else { Time::now() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replay_is_dated_by_its_length_and_a_live_signal_by_the_clock() {
+        let replay = Clock::start(Some("2027-02-28".parse().unwrap()), false);
+        assert_eq!(replay.at(86_400.25).to_string(), "2027-03-01T00:00:00.250Z");
+        assert_eq!(replay.at(f64::MAX).to_string(), "9999-12-31T23:59:59.000Z");
+
+        let pipe = Clock::start(None, false);
+        assert!(pipe.at(9.0) <= Time::now());
+        assert!(pipe.at(1e6).seconds() > Time::now().seconds() + 9e5);
+    }
+}

@@ -1,0 +1,34 @@
+//! File operations for a disk that may be full, and that people tidy while the monitor runs.
+
+use std::fs::{self, DirEntry, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+/// Makes a folder now, so that a wrong path is found at the start. A full disk must not keep the monitor from starting.
+pub fn make_folder(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder).or_else(|error| if is_full(&error) { Ok(()) } else { Err(error) })
+}
+
+pub fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+}
+
+/// What a folder holds, which is nothing if it does not exist.
+pub fn entries(folder: &Path) -> io::Result<Vec<DirEntry>> {
+    unless_missing(fs::read_dir(folder).and_then(Iterator::collect))
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    unless_missing(fs::remove_file(path))
+}
+
+/// Writes a file that must not exist yet, and leaves none if it cannot get all of it onto the disk.
+pub fn write_new(path: &Path, contents: &[u8]) -> io::Result<()> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let mut file = File::create_new(path)?;
+    file.write_all(contents).and_then(|()| file.sync_data()).or_else(|error| remove(path).and(Err(error)))
+}
+
+fn unless_missing<T: Default>(result: io::Result<T>) -> io::Result<T> {
+    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
+}

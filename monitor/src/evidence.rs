@@ -1,0 +1,115 @@
+//! The files that alarms leave behind, within a quota.
+
+use std::collections::VecDeque;
+use std::io::{self, Cursor};
+use std::path::{Path, PathBuf};
+
+use crate::disk::{entries, make_folder, remove, write_new};
+use crate::error::ensure;
+use crate::settings::bytes;
+use crate::{Error, Result, Settings};
+
+const QUOTA_MEGABYTES: f64 = 200.0;
+/// Only files that are named like evidence are counted and deleted.
+pub const PREFIX: &str = "corehum-alarm-";
+
+pub struct Evidence {
+    folder: PathBuf,
+    /// The folder as the log names it.
+    logged_as: PathBuf,
+    quota: u64,
+    /// Each file and its size, oldest first.
+    files: VecDeque<(PathBuf, u64)>,
+    used: u64,
+}
+
+impl Evidence {
+    /// `None` if the settings ask for no evidence.
+    pub fn open(settings: &Settings) -> Result<Option<Self>> {
+        let Some(folder) = settings.folder(settings.evidence.folder.as_deref(), "evidence") else {
+            ensure!(!settings.evidence.audio, "saving audio needs a log or an evidence folder");
+            return Ok(None);
+        };
+        let folder = std::path::absolute(&folder).map_err(Error::at(&folder))?;
+        ensure!(folder.to_str().is_some(), "{}: the evidence folder needs a name in UTF-8", folder.display());
+        let files = make_folder(&folder).and_then(|()| list(&folder)).map_err(Error::at(&folder))?;
+        let log = settings.log.file.as_deref().and_then(|log| std::path::absolute(log).ok());
+        let beside_the_log = log.as_deref().and_then(|log| folder.strip_prefix(log.parent()?).ok());
+        Ok(Some(Self {
+            logged_as: beside_the_log.unwrap_or(&folder).to_owned(),
+            folder,
+            quota: bytes(settings.evidence.quota_megabytes, QUOTA_MEGABYTES),
+            used: files.iter().map(|(_, size)| size).sum(),
+            files,
+        }))
+    }
+
+    /// Saves one file of the alarm `id`, whole or not at all, and returns its path for the log.
+    pub fn save(&mut self, id: &str, extension: &str, contents: &[u8]) -> io::Result<PathBuf> {
+        let size = contents.len() as u64;
+        if size > self.quota {
+            return Err(io::Error::other("it is larger than the whole quota"));
+        }
+        while self.used + size > self.quota
+            && let Some((oldest, size)) = self.files.front()
+        {
+            remove(oldest)?;
+            self.used -= size;
+            self.files.pop_front();
+        }
+        let name = format!("{PREFIX}{id}.{extension}");
+        let path = self.folder.join(&name);
+        write_new(&path, contents)?;
+        self.used += size;
+        self.files.push_back((path, size));
+        Ok(self.logged_as.join(name))
+    }
+}
+
+/// The evidence that earlier runs left, oldest first.
+fn list(folder: &Path) -> io::Result<VecDeque<(PathBuf, u64)>> {
+    let mut files = Vec::new();
+    for entry in entries(folder)? {
+        let metadata = entry.metadata()?;
+        if metadata.is_file() && entry.file_name().to_string_lossy().starts_with(PREFIX) {
+            files.push((metadata.modified()?, entry.path(), metadata.len()));
+        }
+    }
+    files.sort();
+    Ok(files.into_iter().map(|(_, path, size)| (path, size)).collect())
+}
+
+/// One channel of floats as a WAV file.
+pub fn wav(samples: &[f32], rate: u32) -> io::Result<Vec<u8>> {
+    let (mut bytes, sample_format) = (Cursor::new(Vec::new()), hound::SampleFormat::Float);
+    let spec = hound::WavSpec { channels: 1, sample_rate: rate, bits_per_sample: 32, sample_format };
+    let written = hound::WavWriter::new(&mut bytes, spec).and_then(|mut writer| {
+        samples.iter().try_for_each(|&sample| writer.write_sample(sample))?;
+        writer.finalize()
+    });
+    written.map(|()| bytes.into_inner()).map_err(io::Error::other)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_quota_spans_restarts_and_costs_only_the_oldest_evidence() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut settings = Settings::default();
+        settings.evidence.folder = Some(folder.path().into());
+        settings.evidence.quota_megabytes = "0.001".parse().ok();
+        fs::write(folder.path().join("holiday.png"), [0; 5_000]).unwrap();
+        for id in ["1", "2", "3", "4", "5"] {
+            Evidence::open(&settings).unwrap().unwrap().save(id, "png", &[0; 400]).unwrap();
+        }
+        assert!(Evidence::open(&settings).unwrap().unwrap().save("6", "wav", &[0; 1_001]).is_err());
+
+        let mut left: Vec<_> = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        left.sort();
+        assert_eq!(left, ["corehum-alarm-4.png", "corehum-alarm-5.png", "holiday.png"]);
+    }
+}

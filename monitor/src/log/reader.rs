@@ -1,0 +1,51 @@
+//! Reading a log back.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use super::old_files;
+use crate::error::ensure;
+use crate::record::{Event, Record, VERSION};
+use crate::{Error, Result};
+
+/// No record comes near this, so whatever is longer is passed over in pieces rather than held in memory.
+const LONGEST_LINE: u64 = 1 << 20;
+
+/// The files of the log at `path`, oldest first.
+pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files: Vec<_> = old_files(path).map_err(Error::at(path))?.into_iter().map(|(_, path)| path).collect();
+    // A crash can fall between the rename and the new file.
+    if files.is_empty() || path.exists() {
+        files.push(path.to_owned());
+    }
+    Ok(files)
+}
+
+/// Passes each record of the log at `path` to `take`, oldest first. Returns the number of lines that held none.
+pub fn read(path: &Path, mut take: impl FnMut(Record)) -> Result<usize> {
+    let (mut line, mut damaged) = (Vec::new(), 0);
+    for path in &files(path)? {
+        let mut file = BufReader::new(File::open(path).map_err(Error::at(path))?);
+        while file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(Error::at(path))? > 0 {
+            let text = String::from_utf8_lossy(&line);
+            let text = text.trim_start_matches('\u{feff}').trim();
+            match serde_json::from_str::<Record>(text) {
+                Ok(record) => {
+                    if let Event::Start(run) | Event::Continue(run) = &record.event {
+                        let (path, version) = (path.display(), run.version);
+                        ensure!(
+                            version <= VERSION,
+                            "{path} has format version {version}; this release reads {VERSION}"
+                        );
+                    }
+                    take(record);
+                }
+                // The output of `watch --json` is a log with the windows among it.
+                Err(_) => damaged += usize::from(!text.is_empty() && !text.starts_with(r#"{"event":"window""#)),
+            }
+            line.clear();
+        }
+    }
+    Ok(damaged)
+}

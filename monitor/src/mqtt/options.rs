@@ -1,0 +1,180 @@
+//! From the settings to a broker's address, credentials and trust.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rumqttc::{MqttOptions, TlsConfiguration, Transport};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, RootCertStore};
+
+use crate::error::ensure;
+use crate::settings::MqttSettings;
+use crate::{Error, Result, Settings};
+
+const USERNAME_VARIABLE: &str = "COREHUM_MQTT_USERNAME";
+const PASSWORD_VARIABLE: &str = "COREHUM_MQTT_PASSWORD";
+const KEEP_ALIVE: Duration = Duration::from_secs(30);
+/// The client's own limit of 10 kB would refuse the heartbeat of a model with many labels.
+const LARGEST_MESSAGE: usize = 1 << 24;
+
+pub struct Broker {
+    /// For messages. It holds no credentials.
+    pub address: String,
+    pub options: MqttOptions,
+    root: String,
+}
+
+impl Broker {
+    /// `None` if the settings name no broker.
+    pub fn of(settings: &Settings) -> Result<Option<Self>> {
+        let mqtt = &settings.mqtt;
+        let Some(address) = &mqtt.broker else { return Ok(None) };
+        let (secure, host, port) = split(address)?;
+        let root = root(mqtt.prefix.as_deref().unwrap_or("corehum"), settings.name.as_deref().unwrap_or_default())?;
+        // The same id on every connection makes the broker drop a stale one at once, and its will with it.
+        let mut options = MqttOptions::new(root.replace('/', "-"), host, port);
+        options.set_keep_alive(KEEP_ALIVE).set_max_packet_size(LARGEST_MESSAGE, LARGEST_MESSAGE);
+        if secure {
+            options.set_transport(Transport::Tls(TlsConfiguration::Rustls(Arc::new(tls(mqtt)?))));
+        } else {
+            let unused = mqtt.ca_file.is_some() || mqtt.certificate_file.is_some() || mqtt.key_file.is_some();
+            ensure!(!unused, "certificates are set, but {address} has no TLS; write mqtts:// instead");
+        }
+        let (username, password) = (variable(USERNAME_VARIABLE).or(mqtt.username.clone()), password(mqtt)?);
+        ensure!(username.is_some() || password.is_none(), "the password needs `mqtt.username` or {USERNAME_VARIABLE}");
+        let stays_here =
+            host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        ensure!(
+            password.is_none() || secure || stays_here || mqtt.allow_plaintext_password,
+            "{address} would get the password without TLS; write mqtts://, or set `mqtt.allow_plaintext_password`"
+        );
+        if let Some(username) = username {
+            options.set_credentials(username, password.unwrap_or_default());
+        }
+        Ok(Some(Self { address: address.clone(), options, root }))
+    }
+
+    pub fn topic(&self, leaf: &str) -> String {
+        format!("{}/{leaf}", self.root)
+    }
+}
+
+/// Whether `address` asks for TLS, its host and its port.
+fn split(address: &str) -> Result<(bool, &str, u16)> {
+    // Not quoted in the message, since it holds a password.
+    ensure!(
+        !address.contains('@'),
+        "the broker's address takes no credentials; use `mqtt.password_file` or {PASSWORD_VARIABLE}"
+    );
+    let parse = || {
+        let (scheme, rest) = address.trim_end_matches('/').split_once("://")?;
+        let (secure, usual_port) = match scheme {
+            "mqtts" => (true, 8883),
+            "mqtt" => (false, 1883),
+            _ => return None,
+        };
+        let (host, port) = match rest.rsplit_once(':').filter(|_| !rest.ends_with(']')) {
+            Some((host, port)) => (host, port.parse().ok()?),
+            None => (rest, usual_port),
+        };
+        (!host.is_empty() && !host.contains(['/', ' '])).then_some((secure, host, port))
+    };
+    parse().ok_or_else(|| {
+        Error::Invalid(format!("the broker is {address:?}; expected mqtts://HOST[:PORT], or mqtt:// without TLS"))
+    })
+}
+
+/// What this machine's topics start with. A name is one level, so that no machine can speak for another.
+fn root(prefix: &str, name: &str) -> Result<String> {
+    // Host names would not do: every Pi starts out as `raspberrypi`.
+    ensure!(!name.is_empty(), "MQTT needs a name that no other machine on the broker has; give --name or `name`");
+    let is_level = |level: &str| {
+        let special = |letter: char| "/+#".contains(letter) || letter.is_control();
+        (1..=200).contains(&level.len()) && !level.contains(special) && !level.starts_with(['$', ' '])
+    };
+    ensure!(is_level(name), "the name {name:?} cannot be a level of an MQTT topic, which has no /, +, # or leading $");
+    ensure!(prefix.split('/').all(is_level), "`mqtt.prefix` is {prefix:?}; expected levels such as \"grid/north\"");
+    Ok(format!("{prefix}/{name}"))
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn password(settings: &MqttSettings) -> Result<Option<String>> {
+    let read = |path: &Path| {
+        let text = std::fs::read_to_string(path).map_err(Error::at(path))?;
+        Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
+    };
+    variable(PASSWORD_VARIABLE).map(Ok).or_else(|| settings.password_file.as_deref().map(read)).transpose()
+}
+
+fn tls(settings: &MqttSettings) -> Result<ClientConfig> {
+    let mut roots = RootCertStore::empty();
+    let authorities = settings.ca_file.as_deref().map(certificates).transpose()?;
+    roots.add_parsable_certificates(authorities.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs));
+    ensure!(!roots.is_empty(), "there is no certificate authority to trust; name one with `mqtt.ca_file`");
+    let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let config = config.with_safe_default_protocol_versions().expect("ring has them").with_root_certificates(roots);
+    match (&settings.certificate_file, &settings.key_file) {
+        (None, None) => Ok(config.with_no_client_auth()),
+        (Some(chain), Some(path)) => {
+            let key = PrivateKeyDer::from_pem_file(path).map_err(|error| unusable(path, error))?;
+            config.with_client_auth_cert(certificates(chain)?, key).map_err(|error| unusable(path, error))
+        }
+        _ => Err(Error::Invalid("`mqtt.certificate_file` and `mqtt.key_file` go together".into())),
+    }
+}
+
+fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let all: Vec<_> =
+        CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| unusable(path, error))?;
+    ensure!(!all.is_empty(), "{} holds no certificate in PEM", path.display());
+    Ok(all)
+}
+
+fn unusable(path: &Path, problem: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!("{}: {problem}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_states_whether_it_has_tls_and_never_holds_a_password() {
+        assert_eq!(split("mqtts://broker.example/").unwrap(), (true, "broker.example", 8883));
+        assert_eq!(split("mqtt://[::1]").unwrap(), (false, "[::1]", 1883));
+        assert_eq!(split("mqtt://[::1]:99").unwrap(), (false, "[::1]", 99));
+        for address in ["broker.example", "http://broker.example", "mqtt://", "mqtt://a:b", "mqtt://a/b"] {
+            assert!(split(address).unwrap_err().to_string().contains("expected mqtts://"), "{address}");
+        }
+        assert!(!split("mqtts://me:secret@broker.example").unwrap_err().to_string().contains("secret"));
+    }
+
+    #[test]
+    fn a_name_stays_one_level_of_a_topic() {
+        assert_eq!(root("grid/north", "Trafo Süd 2").unwrap(), "grid/north/Trafo Süd 2");
+        for name in ["", "a/b", "#", "a+", "$SYS", "a\0"] {
+            assert!(root("corehum", name).is_err(), "{name}");
+        }
+        assert!(root("grid//north", "a").is_err());
+    }
+
+    /// Options are only built here; nothing connects.
+    #[test]
+    fn a_password_leaves_this_machine_only_under_tls() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "pass word\r\n").unwrap();
+        let with = |broker: &str| {
+            let (broker, username, password_file) = (Some(broker.into()), Some("me".into()), Some(file.path().into()));
+            let mqtt = MqttSettings { broker, username, password_file, ..MqttSettings::default() };
+            Broker::of(&Settings { name: Some("t1".into()), mqtt, ..Settings::default() })
+        };
+        assert!(with("mqtt://broker.example").err().unwrap().to_string().contains("without TLS"));
+        assert_eq!(with("mqtt://127.0.0.1").unwrap().unwrap().options.credentials().unwrap().password, "pass word");
+    }
+}

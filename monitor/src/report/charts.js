@@ -1,0 +1,116 @@
+// Drawing on canvases. Every chart reduces its rows to one value for each pixel, so a year draws as fast as an hour.
+
+const MARGIN = { left: 46, right: 8, top: 6, bottom: 18 };
+const ALARM_LANE = 12;
+const TIME_STEPS = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 10800, 21600, 43200, 86400, 172800, 604800, 2419200, 7862400, 31449600];
+
+const stamp = (time) => new Date(time * 1000).toISOString().slice(0, 19).replace("T", " ");
+const figure = (value) => String(Number(value.toPrecision(3)));
+
+/** A cleared canvas with a time axis, and the ways from times and pixels to each other. */
+function plotArea(canvas, [from, to]) {
+  const { clientWidth, clientHeight } = canvas;
+  [canvas.width, canvas.height] = [clientWidth * devicePixelRatio, clientHeight * devicePixelRatio];
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.translate(MARGIN.left, MARGIN.top);
+  const width = Math.max(1, clientWidth - MARGIN.left - MARGIN.right);
+  const height = clientHeight - MARGIN.top - MARGIN.bottom;
+  const x = (time) => ((time - from) / (to - from)) * width;
+
+  pen.font = "11px system-ui, sans-serif";
+  pen.textAlign = "center";
+  const step = TIME_STEPS.find((step) => x(from + step) > 80) ?? to - from;
+  for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
+    pen.fillStyle = "#e6eaef";
+    pen.fillRect(Math.floor(x(time)), 0, 1, height + 3);
+    pen.fillStyle = "#566170";
+    const text = time % 86400 === 0 ? stamp(time).slice(0, 10) : stamp(time).slice(11, step < 60 ? 19 : 16);
+    if (x(time) + pen.measureText(text).width / 2 < width + MARGIN.right) pen.fillText(text, x(time), height + 14);
+  }
+  pen.textAlign = "right";
+  return { pen, width, height, x, time: (offset) => from + ((offset - MARGIN.left) / width) * (to - from) };
+}
+
+/** Calls `visit(row, pixel, share)` for each pixel that a row touches, with the share of the row that falls in it. */
+function eachPixel({ x, width }, spans, visit) {
+  spans.forEach(([start, end], row) => {
+    const [left, right] = [x(start), Math.max(x(end), x(start) + 1e-6)];
+    for (let pixel = Math.max(0, Math.floor(left)); pixel < Math.min(width, right); pixel++) {
+      visit(row, pixel, (Math.min(right, pixel + 1) - Math.max(left, pixel)) / (right - left));
+    }
+  });
+}
+
+/** Stacks the share of time that each state held for, under a lane of alarms. Time not watched stays blank. */
+function drawTimeline(area, spans, states, alarms) {
+  const { pen, width, height, x } = area;
+  const seconds = states.map(() => new Float64Array(width));
+  eachPixel(area, spans, (row, pixel, share) => {
+    states.forEach((state, index) => (seconds[index][pixel] += (state.values[row] ?? 0) * share));
+  });
+  const tall = height - ALARM_LANE - 4;
+  for (let pixel = 0; pixel < width; pixel++) {
+    const whole = Math.max(1 / (x(1) - x(0)), seconds.reduce((sum, state) => sum + state[pixel], 0));
+    let top = height;
+    states.forEach((state, index) => {
+      const size = (seconds[index][pixel] / whole) * tall;
+      pen.fillStyle = state.colour;
+      if (size > 0) pen.fillRect(pixel, (top -= size), 1, size);
+    });
+  }
+  for (const alarm of alarms) {
+    const left = Math.max(0, x(alarm.raised));
+    pen.fillStyle = alarm.colour;
+    pen.fillRect(left, 0, Math.max(2, Math.min(width, x(alarm.ended)) - left), ALARM_LANE);
+  }
+  pen.fillStyle = "#566170";
+  pen.fillText("alarms", -6, ALARM_LANE - 2);
+  pen.fillText("state", -6, height - tall / 2 + 4);
+}
+
+/** Draws each series' mean as a line, in a band from its lowest to its highest value, so that zooming out hides no spike. */
+function drawLines(area, spans, lines, { includes = [], limit }) {
+  const { pen, width, height } = area;
+  const reduced = lines.map(({ values }) => {
+    const pixels = [];
+    eachPixel(area, spans, (row, pixel) => {
+      const value = values[row];
+      if (value === null) return;
+      const seen = (pixels[pixel] ??= { low: value, high: value, sum: 0, count: 0 });
+      [seen.low, seen.high] = [Math.min(seen.low, value), Math.max(seen.high, value)];
+      [seen.sum, seen.count] = [seen.sum + value, seen.count + 1];
+    });
+    return pixels;
+  });
+  const extremes = [...includes, ...reduced.flat().flatMap((seen) => [seen.low, seen.high])];
+  if (extremes.length === 0) return;
+  let [low, high] = [extremes.reduce((a, b) => Math.min(a, b)), extremes.reduce((a, b) => Math.max(a, b))];
+  const least = Math.abs(high) / 50 || 1;
+  if (high - low < least) [low, high] = [low - (low === 0 ? 0 : least), high + least];
+  const y = (value) => height * (1 - (value - low) / (high - low));
+
+  for (const value of [low, (low + high) / 2, high]) {
+    pen.fillStyle = "#e6eaef";
+    pen.fillRect(0, Math.floor(y(value)), width, 1);
+    pen.fillStyle = "#566170";
+    pen.fillText(figure(value), -6, y(value) + 4);
+  }
+  if (limit !== undefined) {
+    pen.fillStyle = "#c62f2f";
+    for (let pixel = 0; pixel < width; pixel += 8) pen.fillRect(pixel, Math.floor(y(limit)), 4, 1);
+  }
+  reduced.forEach((pixels, index) => {
+    pen.fillStyle = `${lines[index].colour}40`;
+    pen.strokeStyle = lines[index].colour;
+    pen.lineWidth = 1.5;
+    pen.beginPath();
+    pixels.forEach((seen, pixel) => {
+      pen.fillRect(pixel, y(seen.high), 1, y(seen.low) - y(seen.high));
+      const mean = y(seen.sum / seen.count);
+      if (!pixels[pixel - 1]) pen.moveTo(pixel, mean);
+      pen.lineTo(pixel + 1, mean);
+    });
+    pen.stroke();
+  });
+}

@@ -1,0 +1,129 @@
+//! What a log's records add up to. Times are seconds since 1970.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+use serde::Serialize;
+
+use super::trends::Trends;
+use crate::record::{Alarm, Event, Record, Run};
+
+/// The starts, stops, gaps and notices that a page lists. The newest stay.
+const MOST_REMARKS: usize = 5_000;
+
+#[derive(Default, Serialize)]
+pub struct History {
+    /// Records in the whole log.
+    #[serde(skip)]
+    pub records: usize,
+    /// The first and the last moment of those in the chosen period.
+    pub period: Option<[f64; 2]>,
+    /// The latest run, up to the period's end.
+    run: Option<Run>,
+    healthy: BTreeSet<String>,
+    trends: Trends,
+    pub alarms: Vec<AlarmEntry>,
+    remarks: VecDeque<(f64, String)>,
+    damaged_lines: usize,
+    /// The alarms that have not ended, by id.
+    #[serde(skip)]
+    open: HashMap<String, usize>,
+    #[serde(skip)]
+    latest: f64,
+}
+
+#[derive(Serialize)]
+pub struct AlarmEntry {
+    #[serde(flatten)]
+    pub alarm: Alarm,
+    raised: f64,
+    ended: f64,
+    ending: Ending,
+    pub image: Option<String>,
+    /// Whether its picture exists, but the page had no room.
+    pub left_out: bool,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Ending {
+    Cleared,
+    /// The monitor stopped or died first.
+    Stopped,
+    /// The log ends first.
+    Active,
+}
+
+impl History {
+    /// Takes the next record. One that is not `wanted` still counts for the alarms that reach into the period.
+    pub fn add(&mut self, wanted: bool, record: Record) {
+        let time = record.time.seconds();
+        let mut began = time;
+        let remark = match record.event {
+            Event::Start(run) => {
+                self.end_all(Ending::Stopped);
+                let remark = format!("Started on {} with {}", run.input, run.plan);
+                self.adopt(run, wanted);
+                Some(remark)
+            }
+            Event::Continue(run) => return self.adopt(run, wanted),
+            Event::Alarm(alarm) => {
+                self.open.insert(alarm.id.clone(), self.alarms.len());
+                let (ending, image) = (Ending::Active, None);
+                self.alarms.push(AlarmEntry { alarm, raised: time, ended: time, ending, image, left_out: false });
+                None
+            }
+            Event::Clear(clear) => match self.open.remove(&clear.id) {
+                Some(index) => {
+                    (self.alarms[index].ended, self.alarms[index].ending) = (time, Ending::Cleared);
+                    None
+                }
+                None => Some(format!("Cleared: {}, raised before the log begins", clear.condition)),
+            },
+            Event::Heartbeat(heartbeat) => {
+                if wanted {
+                    began = (time - heartbeat.seconds).clamp(0.0, time);
+                    self.trends.add([began, time], &heartbeat);
+                }
+                None
+            }
+            Event::Gap { message } => Some(format!("Gap: {message}")),
+            Event::Notice { message } => Some(message),
+            Event::Stop { error, .. } => {
+                self.latest = time;
+                self.end_all(Ending::Stopped);
+                Some(error.map_or("Stopped".into(), |error| format!("Stopped: {error}")))
+            }
+            Event::Unknown => None,
+        };
+        (self.records, self.latest) = (self.records + 1, time);
+        if wanted {
+            self.period = Some(self.period.map_or([began, time], |[first, last]| [first.min(began), last.max(time)]));
+            self.remarks.extend(remark.map(|remark| (time, remark)));
+            self.remarks.drain(..self.remarks.len().saturating_sub(MOST_REMARKS));
+        }
+    }
+
+    pub fn finish(&mut self, damaged_lines: usize) {
+        self.end_all(Ending::Active);
+        let [first, last] = self.period.unwrap_or_default();
+        self.alarms.retain(|entry| entry.raised <= last && entry.ended.max(entry.raised) >= first);
+        // A Pi's clock jumps when it finds the network.
+        self.alarms.sort_by(|a, b| a.raised.total_cmp(&b.raised));
+        self.trends.finish();
+        self.damaged_lines = damaged_lines;
+    }
+
+    fn adopt(&mut self, run: Run, wanted: bool) {
+        self.healthy.extend(run.healthy.iter().cloned());
+        if wanted || self.period.is_none() {
+            self.run = Some(run);
+        }
+    }
+
+    /// Ends the open alarms at the last sign of life.
+    fn end_all(&mut self, ending: Ending) {
+        for (_, index) in self.open.drain() {
+            (self.alarms[index].ended, self.alarms[index].ending) = (self.latest, ending);
+        }
+    }
+}
