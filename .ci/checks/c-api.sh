@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# The C library and the examples, on x86-64 and aarch64: header drift, results, memory, size and cost.
+set -euo pipefail
+. .ci/lib.sh
+. .ci/packaging-lib.sh
+
+need_packages cmake g++ pkg-config sox valgrind
+need_crate cbindgen 0.29.4
+need_arm64_root
+
+step "the header is what cbindgen writes"
+cbindgen --quiet --config bindings/c/cbindgen.toml bindings/c/src/lib.rs | diff bindings/c/include/corehum.h -
+
+step "the engine depends on no compiler, decoder or command-line crate"
+cargo tree --package corehum-engine --prefix none --format '{p}' | cut -d' ' -f1 | sort -u >"$work/crates"
+grep -qx corehum-kernels "$work/crates"
+if grep -E 'corehum-(compiler|recording|monitor)|safetensors|toml|flac|csv|clap' "$work/crates"; then fail "it does"; fi
+
+clips=(weights/clips/*/*.flac)
+for model in lightdd cwt-cnn; do "$COREHUM" compile weights/$model-bldc.safetensors -o "$work/$model.plan"; done
+"$COREHUM" baseline weights/clips/healthy -o "$work/baseline.plan"
+# Whole windows of real sound, then of silence, of clipped sound and of noise.
+sox "${clips[@]}" "$work/clips.wav"
+sox -D -n -r 16000 -b 16 -c 1 "$work/silence.wav" trim 0 4
+sox -V1 -D "${clips[0]}" "$work/clipped.wav" gain 60
+sox -R -n -r 16000 -b 16 -c 1 "$work/noise.wav" synth 4 whitenoise gain -20
+sox "$work"/{clips,silence,clipped,noise}.wav "$work/mixed.wav"
+sox "$work/mixed.wav" -t s16 "$work/mixed.pcm"
+sox "$work/mixed.wav" -t f32 "$work/mixed.f32"
+for model in lightdd baseline; do "$COREHUM" run "$work/$model.plan" "$work/mixed.wav" --json >"$work/$model.jsonl"; done
+
+for cpu in x86_64 aarch64; do
+    prefix=$work/$cpu
+    export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig
+    read -ra flags <<<"-Wall -Wextra -Wpedantic -Werror -O2 -g -pthread -Wl,-rpath,$prefix/lib"
+    cross packaging/library.sh "$prefix" $cpu
+    read -ra corehum <<<"$(pkg-config --cflags --libs corehum)"
+
+    step "$cpu: the shared library is small, needs only the C runtime and exports only the header's functions"
+    library=$prefix/lib/libcorehum.so.0
+    bytes=$(stat -c %s "$library")
+    echo "$bytes bytes"
+    ((bytes < 1500000)) || fail "the limit is 1.5 MB"
+    if readelf -d "$library" | grep NEEDED | grep -Ev '\[(lib(c|m|gcc_s)\.so|ld-linux)'; then fail "it needs more"; fi
+    diff <($cpu-linux-gnu-nm -Dj --defined-only "$library" | sort) \
+        <(grep -v '^ *[/*]' bindings/c/include/corehum.h | grep -Po 'corehum_\w+(?=\()' | sort)
+
+    step "$cpu: the header's promises hold, and the getters give what the command prints"
+    for program in contract dump; do
+        $cpu-linux-gnu-gcc -std=c99 "${flags[@]}" bindings/c/tests/$program.c "${corehum[@]}" -o "$prefix/$program"
+    done
+    on $cpu "$prefix/contract" "$work/lightdd.plan" "$work/mixed.pcm"
+    # Only the same kernels give the same bits.
+    tolerance=$([[ $cpu == x86_64 ]] && echo 1e-7 || echo 1e-2)
+    for model in lightdd baseline; do
+        on $cpu "$prefix/dump" "$work/$model.plan" <"$work/mixed.pcm" >"$work/dump.jsonl"
+        "$PYTHON" bindings/c/tests/compare.py "$work/dump.jsonl" "$work/$model.jsonl" "$tolerance"
+    done
+
+    step "$cpu: the examples agree"
+    CC=$cpu-linux-gnu-gcc cmake -S bindings/c/examples -B "$prefix/examples" -DCMAKE_PREFIX_PATH="$prefix" \
+        -DCMAKE_C_FLAGS="${flags[*]}" >/dev/null
+    cmake --build "$prefix/examples" >/dev/null
+    cross cargo install --quiet --locked --path engine/examples/embedded --target $cpu-unknown-linux-gnu --root "$prefix"
+    on $cpu "$prefix/examples/stream" "$work/lightdd.plan" <"$work/mixed.pcm" | tee "$work/stream.txt"
+    on $cpu "$prefix/bin/corehum-embedded-example" <"$work/mixed.pcm" | diff "$work/stream.txt" -
+    grep -q '^8.00 s: healthy' "$work/stream.txt"
+    on $cpu "$prefix/examples/window" "$work/lightdd.plan" <"$work/mixed.f32" |
+        grep -Fx "$(sed -n '1s/.*: \(.*\) (\(.*\))/\1: \2/p' "$work/stream.txt")"
+done
+
+prefix=$work/x86_64
+memcheck() { valgrind --leak-check=full --show-leak-kinds=all --error-exitcode=1 --log-file="$work/valgrind.log" "$@"; }
+
+step "the header serves C++"
+g++ -x c++ -std=c++11 "${flags[@]}" -I"$prefix/include" -fsyntax-only bindings/c/tests/contract.c
+
+step "Valgrind finds no error or leak"
+{
+    memcheck "$prefix/examples/window" "$work/lightdd.plan" <"$work/mixed.f32" &&
+        memcheck "$prefix/dump" "$work/baseline.plan" <"$work/mixed.pcm" &&
+        memcheck --show-leak-kinds=definite,possible "$prefix/contract" "$work/lightdd.plan" "$work/mixed.pcm"
+} >/dev/null || fail "$(cat "$work/valgrind.log")"
+
+step "1,000 windows allocate no more than 1"
+for windows in 1 1000; do
+    sox "$work/clips.wav" -t s16 "$work/short.pcm" repeat 3 trim 0 $((windows * 1280))s
+    memcheck "$prefix/examples/stream" "$work/cwt-cnn.plan" <"$work/short.pcm" >"$work/stream.txt" ||
+        fail "$(cat "$work/valgrind.log")"
+    (($(wc -l <"$work/stream.txt") == windows)) || fail "a window is missing"
+    grep -o 'total heap usage.*' "$work/valgrind.log" | tee "$work/heap-$windows"
+done
+diff "$work/heap-1" "$work/heap-1000"
+
+step "a window costs within 2% in C and in Rust"
+# The instructions for ten windows, less those for starting and stopping.
+instructions() {
+    for input in "$work/mixed.pcm" /dev/null; do
+        valgrind --tool=callgrind --callgrind-out-file=/dev/null "$@" <"$input" 2>&1 | sed -n 's/.*Collected : //p'
+    done | { read -r busy && read -r idle && echo $((busy - idle)); }
+}
+c=$(instructions "$prefix/examples/stream" "$work/lightdd.plan")
+rust=$(instructions "$prefix/bin/corehum-embedded-example")
+echo "C: $c instructions, Rust: $rust"
+((rust > 0 && c * 100 <= rust * 102)) || fail "C costs more"
