@@ -30,12 +30,12 @@ install_command() {
 
 # The licence files of every crate that is linked in.
 print_notices() {
-    local crate file
-    printf '%s\n' "corehum contains the Rust standard library (MIT OR Apache-2.0) and the crates below. The static command" \
-        "also contains the GNU C Library (LGPL-2.1-or-later); packaging/release.sh in the source relinks it."
+    local crate crate_version licence file
+    echo "corehum contains the Rust standard library (MIT OR Apache-2.0) and the crates below. The static command"
+    echo "also contains the GNU C Library (LGPL-2.1-or-later); packaging/release.sh in the source relinks it."
     cargo tree --locked --package corehum --package corehum-c --features corehum/alsa --edges normal,no-proc-macro \
-        --target aarch64-unknown-linux-gnu --target x86_64-unknown-linux-gnu --no-dedupe --prefix none --format '{p} {l}' |
-        grep -v '^corehum\|^$' | sort -u | while read -r crate crate_version licence; do
+        --target aarch64-unknown-linux-gnu --target x86_64-unknown-linux-gnu --no-dedupe --prefix none \
+        --format '{p} {l}' | grep -v '^corehum\|^$' | sort -u | while read -r crate crate_version licence; do
         printf '\n==== %s %s (%s)\n\n' "$crate" "$crate_version" "$licence"
         for file in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$crate-${crate_version#v}"/{LICEN,COPYING,NOTICE}*; do
             if [[ -f $file ]]; then cat "$file"; fi

@@ -27,7 +27,9 @@ sox -R -n -r 16000 -b 16 -c 1 "$work/noise.wav" synth 4 whitenoise gain -20
 sox "$work"/{clips,silence,clipped,noise}.wav "$work/mixed.wav"
 sox "$work/mixed.wav" -t s16 "$work/mixed.pcm"
 sox "$work/mixed.wav" -t f32 "$work/mixed.f32"
-for model in lightdd baseline; do "$COREHUM" run "$work/$model.plan" "$work/mixed.wav" --json >"$work/$model.jsonl"; done
+for model in lightdd baseline; do
+    "$COREHUM" run "$work/$model.plan" "$work/mixed.wav" --json >"$work/$model.jsonl"
+done
 
 for cpu in x86_64 aarch64; do
     prefix=$work/$cpu
@@ -61,7 +63,8 @@ for cpu in x86_64 aarch64; do
     CC=$cpu-linux-gnu-gcc cmake -S bindings/c/examples -B "$prefix/examples" -DCMAKE_PREFIX_PATH="$prefix" \
         -DCMAKE_C_FLAGS="${flags[*]}" >/dev/null
     cmake --build "$prefix/examples" >/dev/null
-    cross cargo install --quiet --locked --path engine/examples/embedded --target $cpu-unknown-linux-gnu --root "$prefix"
+    cross cargo install --quiet --locked --path engine/examples/embedded --target $cpu-unknown-linux-gnu \
+        --root "$prefix"
     on $cpu "$prefix/examples/stream" "$work/lightdd.plan" <"$work/mixed.pcm" | tee "$work/stream.txt"
     on $cpu "$prefix/bin/corehum-embedded-example" <"$work/mixed.pcm" | diff "$work/stream.txt" -
     grep -q '^8.00 s: healthy' "$work/stream.txt"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The release, and each other way to install, doing the main job outside the checkout. The Python check covers the wheel.
+# The release and each other way to install, doing the main job outside the checkout. python.sh covers the wheel.
 set -euo pipefail
 . .ci/lib.sh
 . .ci/packaging-lib.sh
