@@ -36,7 +36,7 @@ def compare(cases: Sequence[Case], sources: Sources, stage: Stage | None, only: 
         print(Figures(figures), flush=True)
         if not stage and not only:
             machine = {"cpu": _cpu(), "isa": corehum.Model(model).isa, "busy": busy}
-            results.save("peers", {case.name: figures, "machine": machine})
+            results.save("peers", {case.name: {"figures": figures, **machine}})
 
 
 def _cpu() -> str:

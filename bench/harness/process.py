@@ -42,7 +42,7 @@ def measure(sources: Sources) -> None:
         figures["long"] = {}
         for title, seconds in (("A minute", 60), ("An hour", 3_600)):
             soundfile.write(wav, np.resize(signal, seconds * CD_RATE), CD_RATE)
-            run = [product.command(), "run", scratch / "lightdd.plan", wav, "--json"]
+            run: list[str | Path] = [product.command(), "run", scratch / "lightdd.plan", wav, "--json"]
             figures["long"][title] = _cost(run, 3, lines=seconds * sound.RATE // sound.Framing().window)
     for case_name, row in figures.items():
         for title, cost in row.items():

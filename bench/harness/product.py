@@ -58,8 +58,8 @@ def _load(model_file: Path, stage: Stage, folder: Path, isa: str = "", threads: 
         if stage == "network":
             return Job(partial(model.forward, *inputs), lambda logits: {"logits": logits})
         if stage == "front-end":
-            return Job(partial(model.features, *inputs, model.rate), dict)
-        return Job(partial(model.run, *inputs, model.rate), lambda found: {"logits from samples": found[0].logits})
+            return Job(partial(model.features, inputs[0], model.rate), dict)
+        return Job(partial(model.run, inputs[0], model.rate), lambda found: {"logits from samples": found[0].logits})
 
     return bind
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -53,6 +54,11 @@ class Figures:
                 text += f"  {peer / result:5.2f}× the speed of the fastest peer"
             lines.append(f"  {stage:10}{engine:24}{settings:30}{text}")
         return "\n".join(lines)
+
+
+def rounded(time: float) -> str:
+    """Three significant figures, and never an exponent."""
+    return f"{time:.{max(0, 2 - math.floor(math.log10(time)))}f}"
 
 
 def load(name: str) -> dict[str, Any]:

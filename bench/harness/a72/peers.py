@@ -57,7 +57,7 @@ def _model(folder: Path, stage: Stage, peer: Contender) -> float | str:
     environment = os.environ | {"PYTHONPATH": f"{BENCH}:{HOME / 'peers'}", "PYTHONHASHSEED": "0"} | loop.WARM_HEAP
     environment |= {"PYTHONDONTWRITEBYTECODE": "1"}
     with tempfile.TemporaryDirectory() as scratch:
-        command = [HOME / "bin/python3", *loop.arguments(Path(scratch), peer, folder, stage, checked=True), "{n}"]
+        command = [f"{HOME}/bin/python3", *loop.arguments(Path(scratch), peer, folder, stage, checked=True), "{n}"]
         try:
             return totals(estimate(command, FEW, MANY, HOME / "root", environment))["modelled_ms"]
         except subprocess.CalledProcessError as error:

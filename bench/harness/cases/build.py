@@ -32,7 +32,7 @@ def for_peers(case: Case, sources: Sources, folder: Path) -> None:
     expected = {name: np.stack([stages[name] for stages in each_window]) for name in each_window[0]}
     inputs = {name: np.ascontiguousarray(expected[name], np.float32) for name in expected if name != "middle rows"}
     np.savez(folder / "samples.npz", samples)
-    np.savez(folder / "inputs.npz", **{name: values[:, None] for name, values in inputs.items()})
+    np.savez(folder / "inputs.npz", allow_pickle=False, **{name: values[:, None] for name, values in inputs.items()})
     np.save(folder / "viridis.npy", signals.VIRIDIS)
     (folder / "framing.json").write_text(json.dumps(asdict(case.framing)))
 
@@ -44,7 +44,7 @@ def for_peers(case: Case, sources: Sources, folder: Path) -> None:
     if case.architecture:
         save_file(network.state_dict(), folder / "weights.safetensors")
     logits = network.double()(*(tensor.double() for tensor in tensors))
-    np.savez(folder / "expected.npz", logits=logits.numpy(), **expected)
+    np.savez(folder / "expected.npz", allow_pickle=False, logits=logits.numpy(), **expected)
 
 
 @torch.no_grad()

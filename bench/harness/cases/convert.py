@@ -50,7 +50,10 @@ def convert(network: nn.Module, inputs: Sequence[Tensor], folder: Path) -> None:
     shapes = ",".join(str(list(tensor.shape)).replace(" ", "") for tensor in inputs)
     # MNN's default form of an LSTM, a loop of small operators, fails to run.
     mnn = ["-f", "ONNX", "--modelFile", "model.onnx", "--MNNModel", "model.mnn", "--useOriginRNNImpl"]
-    commands = [[pnnx.EXEC_PATH, "model.pt", f"inputshape={shapes}", "fp16=0"], [sys.executable, "-c", MNN_CONVERT, *mnn]]
+    commands = [
+        [pnnx.EXEC_PATH, "model.pt", f"inputshape={shapes}", "fp16=0"],
+        [sys.executable, "-c", MNN_CONVERT, *mnn],
+    ]
     with (folder / "convert.log").open("w") as log:
         for command in commands:
             subprocess.run(command, cwd=folder, stdout=log, stderr=log, check=False)

@@ -7,7 +7,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import torch
 from corehum.train.networks import CwtCnn, LightDD
 from safetensors.torch import load_file
 from torch import Tensor, nn

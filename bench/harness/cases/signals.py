@@ -33,7 +33,9 @@ def windows(case: Case, recordings: Sequence[Path]) -> Array:
     signal = joined(recordings, rate).astype(np.float32)
     if len(signal) < length:
         raise ValueError(f"{case.name} needs {length / rate:.1f} s of recordings")
-    return np.stack([signal[start : start + length] for start in np.linspace(0, len(signal) - length, WINDOWS, dtype=int)])
+    return np.stack(
+        [signal[start : start + length] for start in np.linspace(0, len(signal) - length, WINDOWS, dtype=int)]
+    )
 
 
 def features(case: Case, samples: Array) -> dict[str, Array]:
@@ -58,4 +60,4 @@ def features(case: Case, samples: Array) -> dict[str, Array]:
 def _picture(spectrogram: Array) -> Array:
     small = ndimage.zoom(spectrogram, PICTURE_SIDE / np.array(spectrogram.shape), order=1)
     levels = np.interp(small, [small.min(), small.max()], [0, 255]).astype(int)
-    return VIRIDIS[levels].transpose(2, 0, 1)
+    return np.moveaxis(VIRIDIS[levels], -1, 0)

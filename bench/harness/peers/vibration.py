@@ -91,7 +91,9 @@ def pywavelets_transform(precision: int) -> Callable[[Array], Array]:
     import pywt
 
     wavelet = pywt.ContinuousWavelet(f"cmor{BANDWIDTH}-{CENTRE}")
-    return lambda samples: pywt.cwt(np.asarray(samples, np.float32), SCALES, wavelet, method="fft", precision=precision)[0]
+    return lambda samples: pywt.cwt(
+        np.asarray(samples, np.float32), SCALES, wavelet, method="fft", precision=precision
+    )[0]
 
 
 def _front_end(folder: Path, transform: Callable[[Array], Array], columns: int) -> Bind:
