@@ -80,6 +80,13 @@ def _is_quick(size: int) -> bool:
     return size == 1
 
 
+def coloured_noise(length: int, random: np.random.Generator) -> Floats:
+    """Returns noise with a random spectrum, from white to strongly resonant: a signal that belongs to no label."""
+    strength = random.random()
+    colour = Augmentation(speed=0, tilt_db=15 * strength, bumps=8, bump_db=15 * strength)
+    return colour.apply(random.standard_normal(length + 4 * _MARGIN, np.float32), length, random)
+
+
 class Sampler:
     """Draws labels evenly, then recordings evenly, so that neither a common label nor a long file dominates."""
 

@@ -25,7 +25,8 @@ class CwtCnnRecipe(Recipe):
     inputs = ("image",)
     least_windows = 12
     steps = 2500
-    batch = 32
+    batch = 30
+    noise_examples = 2
     learning_rate = 5e-3
     augmentation = Augmentation(speed=0.025, tilt_db=1.0, bumps=10, bump_db=4.5)
 

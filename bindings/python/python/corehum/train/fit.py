@@ -7,15 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from tqdm import tqdm
 
 from corehum import Error
-from corehum.train.augment import Sampler
+from corehum.train.augment import Sampler, coloured_noise
 from corehum.train.dataset import Recording
 from corehum.train.recipe import Recipe
 
-_LABEL_SMOOTHING = 0.1
 _WEIGHT_DECAY = 0.05
 _WARM_UP_SHARE = 0.15
 _GRADIENT_NORM = 2.0
@@ -38,12 +36,12 @@ def fit(
     network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=_WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, steps, pct_start=_WARM_UP_SHARE)
-    batches = _batches(recipe, Sampler(recordings, labels, recipe.augmentation, random), steps, random)
+    batches = _batches(recipe, recordings, labels, steps, random)
     with tqdm(
         batches, title, steps, unit="step", mininterval=0.2 if sys.stderr.isatty() else _LOG_INTERVAL
     ) as progress:
         for inputs, targets in progress:
-            loss = functional.cross_entropy(network(*inputs), targets, label_smoothing=_LABEL_SMOOTHING)
+            loss = recipe.loss(network, inputs, targets)
             if not loss.isfinite():
                 raise Error("the loss is not finite: check the recordings for absurdly large values")
             optimiser.zero_grad()
@@ -55,12 +53,18 @@ def fit(
     network.eval()
 
 
-def _batches(recipe: Recipe, sampler: Sampler, steps: int, random: np.random.Generator) -> Iterator[Batch]:
+def _batches(
+    recipe: Recipe, recordings: Sequence[Recording], labels: Sequence[str], steps: int, random: np.random.Generator
+) -> Iterator[Batch]:
     """Prepares each batch on a second thread while the one before it is learnt."""
+    sampler = Sampler(recordings, labels, recipe.augmentation, random)
 
     def prepare(step: int) -> Batch:
-        signals, targets = sampler.draw(recipe.batch, recipe.signal_length((step + 1) / steps))
-        return recipe.training_features(signals, random), torch.from_numpy(targets)
+        length = recipe.signal_length((step + 1) / steps)
+        signals, indices = sampler.draw(recipe.batch, length)
+        noises = [coloured_noise(length, random) for _ in range(recipe.noise_examples)]
+        targets = torch.cat([torch.eye(len(labels))[indices], torch.full((len(noises), len(labels)), 1 / len(labels))])
+        return recipe.training_features(np.vstack([signals, *noises]), random), targets
 
     with ThreadPoolExecutor(1) as worker:
         upcoming = worker.submit(prepare, 0)

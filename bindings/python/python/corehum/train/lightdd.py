@@ -1,6 +1,5 @@
 """The recipe for LightDD."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -15,11 +14,12 @@ from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.dataset import Recording
 from corehum.train.networks import LightDD
-from corehum.train.recipe import Recipe, scale_output
+from corehum.train.recipe import Recipe, cross_entropy, scale_output
 
 _CROP_FRAMES = 128
 _CROPPED_SHARE = 0.9
 _GATE_BIAS = 2.0
+_BRANCH_WEIGHT = 0.3
 
 
 class LightDDRecipe(Recipe):
@@ -27,10 +27,10 @@ class LightDDRecipe(Recipe):
 
     inputs = ("spectrogram", "fmfcc")
     least_windows = 3
-    steps = 900
+    steps = 1000
     batch = 16
     learning_rate = 4e-3
-    augmentation = Augmentation(speed=0.01, tilt_db=1.0)
+    augmentation = Augmentation(speed=0, tilt_db=0.8)
 
     def __init__(self) -> None:
         self._table = architecture("lightdd")["front_end"]
@@ -57,18 +57,22 @@ class LightDDRecipe(Recipe):
         self._build_front_ends()
 
     def network(self, classes: int) -> nn.Module:
-        network = LightDD(classes)
-        # With the input gate nearly shut and the forget gate open, the LSTM starts as an average over many frames.
-        for name, bias in network.lstm.named_parameters():
-            if name.startswith("bias_ih"):
-                input_gate, forget_gate, _, _ = bias.detach().chunk(4)
-                input_gate.fill_(-_GATE_BIAS)
-                forget_gate.fill_(_GATE_BIAS)
-        return network
+        return _Learner(classes)
+
+    def loss(self, network: nn.Module, inputs: list[Tensor], targets: Tensor) -> Tensor:
+        assert isinstance(network, _Learner)
+        branches = network.branches(*inputs)
+        spatial, temporal = branches.tensor_split([network.spatial_head.in_features], dim=1)
+        alone = cross_entropy(network.spatial_head(spatial), targets) + cross_entropy(
+            network.temporal_head(temporal), targets
+        )
+        return cross_entropy(network.head(branches), targets) + _BRANCH_WEIGHT * alone
 
     def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
-        assert isinstance(network, LightDD)
-        deployed = copy.deepcopy(network).eval()
+        assert isinstance(network, _Learner)
+        deployed = _Deployed(network.classify.out_features).eval()
+        learnt = network.state_dict()
+        deployed.load_state_dict({name: learnt[name] for name in deployed.state_dict()})
         scale_output(deployed.classify, logit_scale)
         return deployed
 
@@ -79,6 +83,30 @@ class LightDDRecipe(Recipe):
         front_end = self.front_end if signals.shape[1] == self.front_end.window else self._cropped
         spectrogram, fmfcc = self._tensors(front_end, signals)
         return [spectrogram.to(memory_format=torch.channels_last), fmfcc]
+
+
+class _Learner(LightDD):
+    """LightDD with a classifier on each branch, so that neither can leave the work to the other."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__(classes)
+        temporal = 2 * self.lstm.hidden_size
+        self.spatial_head = nn.Linear(self.fuse.in_features - temporal, classes)
+        self.temporal_head = nn.Linear(temporal, classes)
+        # With the input gate nearly shut and the forget gate open, the LSTM starts as an average over many frames.
+        for name, bias in self.lstm.named_parameters():
+            if name.startswith("bias_ih"):
+                input_gate, forget_gate, _, _ = bias.detach().chunk(4)
+                input_gate.fill_(-_GATE_BIAS)
+                forget_gate.fill_(_GATE_BIAS)
+
+
+class _Deployed(LightDD):
+    """LightDD with its branches as the embedding: `fuse` discards much of what makes other sounds unfamiliar."""
+
+    def forward(self, spectrogram: Tensor, fmfcc: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
+        branches = self.branches(spectrogram, fmfcc)
+        return {"logits": self.head(branches), "embedding": branches}
 
 
 def fisher_ratio(means: NDArray[np.float64], variances: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -57,12 +57,19 @@ class LightDD(nn.Module):
         self.fuse = nn.Linear(spatial + 2 * hidden, fused)
         self.classify = nn.Linear(fused, classes)
 
-    def forward(self, spectrogram: Tensor, fmfcc: Tensor) -> Tensor:
+    def branches(self, spectrogram: Tensor, fmfcc: Tensor) -> Tensor:
+        """Returns the spatial features, then the LSTM's final state in each direction."""
         spatial = self.pointwise(self.blocks(self.stem(self.spectrogram_norm(spectrogram)))).mean(dim=(2, 3))
         _, (final, _) = self.lstm(self.fmfcc_norm(fmfcc.transpose(1, 2)).transpose(1, 2))
-        fused = torch.relu(self.fuse(torch.cat([spatial, final[-2], final[-1]], dim=1)))
-        logits: Tensor = self.classify(fused)
+        return torch.cat([spatial, final[-2], final[-1]], dim=1)
+
+    def head(self, branches: Tensor) -> Tensor:
+        """Returns the logits."""
+        logits: Tensor = self.classify(torch.relu(self.fuse(branches)))
         return logits
+
+    def forward(self, spectrogram: Tensor, fmfcc: Tensor) -> Tensor:
+        return self.head(self.branches(spectrogram, fmfcc))
 
 
 class CwtCnn(nn.Module):

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from corehum import FrontEnd
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.dataset import Recording
+
+_LABEL_SMOOTHING = 0.1
 
 
 class Recipe(ABC):
@@ -21,6 +24,7 @@ class Recipe(ABC):
         inputs: The stages that the network takes.
         least_windows: The least data for each label.
         steps: Optimiser steps in each of the two fits.
+        noise_examples: Signals of no label that are added to each batch, so that unfamiliar input stands apart.
     """
 
     front_end: FrontEnd
@@ -28,6 +32,7 @@ class Recipe(ABC):
     least_windows: int
     steps: int
     batch: int
+    noise_examples: int = 0
     learning_rate: float
     augmentation: Augmentation
 
@@ -46,6 +51,10 @@ class Recipe(ABC):
         """Returns the samples in a training example when `progress` of the fit, from 0 to 1, is done."""
         return self.front_end.window
 
+    def loss(self, network: nn.Module, inputs: list[Tensor], targets: Tensor) -> Tensor:
+        """Returns what a step minimises, given each example's probability for each label."""
+        return cross_entropy(network(*inputs), targets)
+
     @abstractmethod
     def training_features(self, signals: Floats, random: np.random.Generator) -> list[Tensor]:
         """Returns the network's inputs for a batch of training examples."""
@@ -56,6 +65,11 @@ class Recipe(ABC):
 
     def _tensors(self, front_end: FrontEnd, signals: Floats) -> list[Tensor]:
         return [torch.from_numpy(stage) for stage in front_end(signals, self.inputs).values()]
+
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """The cross-entropy with smoothed labels."""
+    return functional.cross_entropy(logits, targets, label_smoothing=_LABEL_SMOOTHING)
 
 
 def scale_output(layer: nn.Linear, scale: float) -> None:
