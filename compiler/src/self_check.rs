@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use corehum_engine::format::{LOGITS, Precision, Program};
+use corehum_engine::front_end::{FrontEnd, Operation, Shading, Step};
 use corehum_engine::self_check::{
     DIGEST_LEN, Digests, Expected, Kind, PATTERN_LEN, Reference, SelfCheck, input_lengths, pattern,
 };
@@ -19,10 +20,12 @@ const PREFIX: &str = "corehum.test.";
 /// A plan with more multiply-adds than this is not run while it compiles.
 const MOST_TO_RECORD: u64 = 1_000_000_000;
 
-/// The error allowed, as a share of a digest's largest value. Kernel sets differ by under a tenth of it.
+/// The error allowed, as a share of a digest's largest value. Kernel sets differ by under a quarter of it.
 const TOLERANCE: f32 = 1e-3;
-/// The same, for outputs that were computed from single-precision weights and are replayed with half.
-const HALF_TOLERANCE: f32 = 1e-2;
+/// The same for outputs after a coarser rounding: of weights to half precision, or of values to steps of colour.
+const COARSE_TOLERANCE: f32 = 1e-2;
+/// The same for an image in steps of colour, where the last bit can tip a pixel into the next step.
+const STEPPED_TOLERANCE: f32 = 5e-2;
 /// An output near zero is the sum of larger terms and keeps their errors, so it counts as at least this large.
 const SMALLEST_OUTPUT: f32 = 0.1;
 
@@ -41,14 +44,17 @@ pub fn attach(tensors: &mut Tensors<'_>, options: &Options, program: &mut Progra
     };
     let Some(Test { reference, patterns, mut digests }) = test else { return Ok(()) };
     let weights_were_rounded = reference == Reference::Export && options.precision == Precision::F16;
+    let first_stepped = program.front_end.as_ref().and_then(first_stepped_stage);
 
     let mut expected = Vec::new();
-    for (kind, name, _) in in_order(program) {
+    for (index, (kind, name, _)) in in_order(program).into_iter().enumerate() {
         let Some(values) = digests.remove(&(kind, name.clone())) else { continue };
         let largest = values.iter().fold(0.0_f32, |largest, value| largest.max(value.abs()));
+        let is_stepped = first_stepped.is_some_and(|first| index >= first);
         let tolerance = match kind {
+            Kind::Stage if is_stepped => STEPPED_TOLERANCE * largest,
             Kind::Stage => TOLERANCE * largest,
-            Kind::Output if weights_were_rounded => HALF_TOLERANCE * largest.max(SMALLEST_OUTPUT),
+            Kind::Output if weights_were_rounded || is_stepped => COARSE_TOLERANCE * largest.max(SMALLEST_OUTPUT),
             Kind::Output => TOLERANCE * largest.max(SMALLEST_OUTPUT),
         };
         expected.push(Expected { name, kind, digest: program.constants.push(&values), tolerance });
@@ -99,6 +105,16 @@ fn recorded(program: &Program) -> Result<Option<Test>, Error> {
     Ok(Some(Test { reference: Reference::Compiler, patterns, digests }))
 }
 
+/// The index of the first stage that paints values in steps of colour.
+fn first_stepped_stage(front_end: &FrontEnd) -> Option<usize> {
+    front_end.steps.iter().find_map(|step| match step {
+        Step::Derive { output, operation: Operation::Colour { shading, .. }, .. } => {
+            (*shading != Shading::Smooth).then_some(*output)
+        }
+        _ => None,
+    })
+}
+
 /// The kind, name and size of every stage and output, in the order that they are computed.
 fn in_order(program: &Program) -> Vec<(Kind, String, usize)> {
     let stages = program.front_end.iter().flat_map(|front_end| &front_end.tensors).map(|stage| (Kind::Stage, stage));
@@ -108,4 +124,57 @@ fn in_order(program: &Program) -> Vec<(Kind, String, usize)> {
     // A plan lists its logits first.
     all.sort_by_key(|(kind, name, _)| *kind == Kind::Output && name == LOGITS);
     all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compile;
+
+    fn read(path: &str) -> Vec<u8> {
+        std::fs::read(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)).unwrap()
+    }
+
+    const EXPORTED: &str = "bindings/python/tests/fixtures/exported.safetensors";
+
+    #[test]
+    fn an_exported_file_keeps_the_values_that_pytorch_gave() {
+        let program = compile(&read(EXPORTED), &Options::default()).unwrap();
+        assert_eq!(program.self_check.unwrap().reference, Reference::Export);
+    }
+
+    #[test]
+    fn models_agree_on_every_kernel_set_in_both_precisions() {
+        for model in [EXPORTED, "weights/lightdd-bldc.safetensors", "weights/cwt-cnn-bldc.safetensors"].map(read) {
+            for (precision, share) in [(Precision::F32, 0.25), (Precision::F16, 1.0)] {
+                let program = compile(&model, &Options { precision, ..Options::default() }).unwrap();
+                for isa in Isa::available() {
+                    let plan = Plan::from_program(program.clone(), isa).unwrap();
+                    let stages = plan.self_check().unwrap().unwrap();
+                    assert_eq!(stages.len(), plan.stages().len() + plan.outputs().len());
+                    for stage in stages {
+                        assert!(stage.error <= share * stage.tolerance, "{stage:?} on {isa} in {precision:?}");
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_test_that_does_not_fit_its_plan_is_an_error() {
+        let program = compile(&read(EXPORTED), &Options::default()).unwrap();
+        let changes: [fn(&mut SelfCheck); 6] = [
+            |check| check.inputs.clear(),
+            |check| check.inputs[0].len = 0,
+            |check| check.inputs[0].offset = usize::MAX,
+            |check| check.expected.clear(),
+            |check| check.expected[0].name.push('s'),
+            |check| check.expected[0].digest.len -= 1,
+        ];
+        for (index, change) in changes.into_iter().enumerate() {
+            let mut program = program.clone();
+            change(program.self_check.as_mut().unwrap());
+            assert!(Plan::from_program(program, Isa::best()).unwrap().self_check().is_err(), "change {index}");
+        }
+    }
 }

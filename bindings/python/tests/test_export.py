@@ -68,6 +68,8 @@ def write_through_view(_, x):
         (Net(lambda _, x: x.max(1)[1]), "positions of the maxima"),
         (Net(lambda _, x: x.long().float()), "torch.int64"),
         (Net(lambda _, x: x if x.sum() > 0 else -x), "torch.export cannot trace"),
+        (Net(lambda _, x: x @ x.mT), "`matmul` is not supported with operands other than"),
+        (nn.Linear(6, 2).state_dict(), "expected an `nn.Module`"),
         (Net(write_into_slice), "write into part of a tensor"),
         (Net(write_through_view), "write into part of a tensor"),
         (Net(lambda _, x: x + x.mean(0)), "differs from that for its rows"),
@@ -210,6 +212,19 @@ def test_the_front_end_is_held_to_the_users_own_features(path):
     assert description_of(path)["front_end"] == front_end
     with pytest.raises(corehum.ExportError, match="`spectrogram` differs from the example input"):
         corehum.export(module, path, features(torch.hamming_window), front_end=front_end, example_samples=windows)
+
+
+def test_a_front_end_in_any_form_and_its_typos(tmp_path):
+    text = '[front_end]\nrate = 8000\nwindow = 64\nstages = [\n    { op = "samples" },\n]\n'
+    file = tmp_path / "front end.toml"
+    file.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    table = {"rate": np.int64(8000), "window": 64, "level": None, "stages": ({"op": "samples"},)}
+    for spec in (text, text.removeprefix("[front_end]"), file, str(file), table, {"front_end": table}):
+        assert corehum.FrontEnd(spec).stages == {"samples": (1, 64)}
+    with pytest.raises(corehum.Error, match=r"^line 3: .*`widnow`.*`window`"):
+        corehum.FrontEnd(text.replace("window", "widnow"))
+    with pytest.raises(corehum.Error, match=r"^unknown key `widnow`.*`window`"):
+        corehum.FrontEnd({**table, "widnow": 64})
 
 
 def test_stages_of_one_shape_must_be_named(path):

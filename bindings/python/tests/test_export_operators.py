@@ -57,6 +57,16 @@ def attention_pool(self, x):
     return (torch.softmax(self.score(torch.tanh(out)), dim=1) * out).sum(dim=1)
 
 
+def attention_by_product(self, x):
+    return torch.bmm(F.softmax(x @ self.query, dim=1).unsqueeze(1), x).squeeze(1)
+
+
+def frozen_backbone(self, x):
+    with torch.no_grad():
+        x = self.backbone(x)
+    return self.head(x)
+
+
 def explicit_state(self, x):
     state = torch.zeros(2, x.size(0), 7).to(x.device), x.new_zeros(2, x.size(0), 7).type_as(x)
     return self.rnn(x, state)[0][:, -1]
@@ -149,6 +159,8 @@ CASES = {
         Net(attention_pool, rnn=nn.LSTM(5, 7, batch_first=True), score=nn.Linear(7, 1)),
         SEQUENCE,
     ),
+    "attention by product": lambda: (Net(attention_by_product, query=nn.Parameter(torch.randn(5))), SEQUENCE),
+    "frozen backbone": lambda: (Net(frozen_backbone, backbone=nn.Conv1d(4, 3, 3), head=nn.Linear(35, 2)), SIGNAL),
     "convolution into lstm": lambda: (
         Net(convolution_into_lstm, conv=nn.Conv2d(6, 2, 3), rnn=nn.LSTM(18, 8, batch_first=True), head=nn.Linear(8, 3)),
         IMAGE,

@@ -59,7 +59,7 @@ def command(*arguments):
 
 def test_the_command_line_compiles_verifies_and_runs_an_export_alike(lightdd, tmp_path):
     plan, recording = tmp_path / "model.plan", tmp_path / "hum.wav"
-    soundfile.write(recording, np.concatenate([hum(5, 44_100), np.zeros(8 * 44_100)]), 44_100)
+    soundfile.write(recording, np.concatenate([hum(8, 44_100), np.zeros(5 * 44_100)]), 44_100)
     command("compile", lightdd[1], "-o", plan)
     assert "fmfcc" in command("verify", plan)
     lines = [json.loads(line) for line in command("run", plan, recording, "--json").splitlines()]

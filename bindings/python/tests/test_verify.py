@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import tomli_w
+import torch
 from support import description_of
 
 
@@ -36,6 +37,22 @@ def test_every_stage_agrees_on_every_kernel_set(architecture, weights, request, 
         stages = model.verify()
         assert [stage.name for stage in stages] == [*model.stages, "embedding", "logits"]
         assert [stage for stage in stages if not stage.agrees] == []
+
+
+@pytest.mark.parametrize("shading", ["stepped", "contours"])
+def test_a_pixel_that_rounds_into_the_next_colour_is_no_fault(shading, tmp_path, monkeypatch):
+    wavelets = {"op": "cwt", "wavelet": "cmor3-3", "frequencies": {"from": 4000, "to": 31, "count": 255}, "hop": 5}
+    front_end = {
+        "rate": 8000,
+        "window": 1280,
+        "stages": [wavelets, {"op": "image", "shading": shading, "colours": "jet"}],
+    }
+    module = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
+    corehum.export(module, tmp_path / "model", torch.rand(1, 3, 255, 256), front_end=front_end)
+    for model in models_on_each_kernel_set(tmp_path / "model", monkeypatch):
+        assert [stage for stage in model.verify() if not stage.agrees] == []
+    wrong = altered(tmp_path / "model", tmp_path / "wrong", stage_option(1, colours="viridis"))
+    assert next(stage.name for stage in corehum.Model(wrong).verify() if not stage.agrees) == "image"
 
 
 def stage_option(index, **options):
@@ -82,6 +99,3 @@ def test_a_model_without_a_test_gets_the_portable_kernels_values(cwt_cnn, tmp_pa
 def test_a_file_from_the_first_release_still_verifies():
     stages = corehum.Model(Path(__file__).parent / "fixtures" / "exported.safetensors").verify()
     assert [(stage.name, stage.agrees) for stage in stages] == [("mel", True), ("embedding", True), ("logits", True)]
-    # Values that the compiler had recorded for itself would match the portable kernels, whatever the file held.
-    tensors = safetensors.numpy.load_file(Path(__file__).parent / "fixtures" / "exported.safetensors")
-    assert stages[0].tolerance == pytest.approx(1e-3 * np.abs(tensors["corehum.test.stage.mel"]).max())

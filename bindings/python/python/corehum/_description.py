@@ -1,6 +1,7 @@
 """Model descriptions as dictionaries."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,20 +22,35 @@ def architecture(name: str) -> dict[str, Any]:
     return tomllib.loads(_native.architecture(name))
 
 
-def front_end_table(spec: FrontEndSpec) -> dict[str, Any]:
-    """Finds the `front_end` table in a dictionary, TOML text, a TOML file or a bundled description."""
+def compile_front_end(spec: FrontEndSpec) -> tuple[_native.Plan, dict[str, Any]]:
+    """Returns the plan and the `front_end` table of a dictionary, TOML text, a TOML file or a bundled description."""
     try:
-        if isinstance(spec, Mapping):
-            table = spec
-        elif isinstance(spec, str) and "=" in spec and not spec.endswith(".toml"):
-            table = tomllib.loads(spec)
-        elif isinstance(spec, os.PathLike) or Path(spec).suffix:
-            table = tomllib.loads(Path(spec).read_text(encoding="utf-8-sig"))
-        else:
-            table = architecture(spec)
+        text = _text_of(spec)
+        table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as cause:
         raise Error(f"the front end is not TOML in UTF-8: {cause}") from None
-    return dict(table.get("front_end", table))
+    if "front_end" in table and not isinstance(spec, Mapping):
+        return _native.Plan.front_end(text), table["front_end"]
+    table = table.get("front_end", table)
+    try:
+        return _native.Plan.front_end(to_text({"front_end": table})), table
+    except Error as cause:
+        raise Error(without_line(cause)) from None
+
+
+def _text_of(spec: FrontEndSpec) -> str:
+    if isinstance(spec, Mapping):
+        return to_text(spec)
+    if isinstance(spec, str) and "=" in spec and not spec.endswith(".toml"):
+        return spec
+    if isinstance(spec, os.PathLike) or Path(spec).suffix:
+        return Path(spec).read_text(encoding="utf-8-sig")
+    return _native.architecture(spec)
+
+
+def without_line(error: Error) -> str:
+    """The message, for a description that was written here and whose lines the user has never seen."""
+    return re.sub(r"^line \d+: ", "", str(error))
 
 
 def to_text(description: Mapping[str, Any]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from corehum import _native
-from corehum._description import FrontEndSpec, front_end_table, to_text
+from corehum._description import FrontEndSpec, compile_front_end
 from corehum._recording import channel_text, native_signal, warn_of
 from corehum._types import Channel, Floats, Shape, StrPath, floats
 
@@ -25,9 +25,7 @@ class FrontEnd:
     """
 
     def __init__(self, spec: FrontEndSpec) -> None:
-        text = to_text({"front_end": front_end_table(spec)})
-        self._plan = _native.Plan.front_end(text)
-        self.table: dict[str, Any] = front_end_table(text)
+        self._plan, self.table = compile_front_end(spec)
         self.rate: int = self.table["rate"]
         self.window: int = self.table["window"]
         self.stages: dict[str, Shape] = {name: tuple(shape) for name, shape in self._plan.shapes()[0]}

@@ -53,7 +53,9 @@ class Model:
         self._plan, self._threads = plan, threads
         self.labels, self.healthy, self.critical = plan.labels()
         self._labels = tuple(self.labels)
-        self.rate, self.window = plan.window() or (None, None)
+        framing = plan.window()
+        self.rate = framing[0] if framing else None
+        self.window = framing[1] if framing else None
         stages, inputs, outputs = ({name: tuple(shape) for name, shape in group} for group in plan.shapes())
         self.stages: dict[str, Shape] = stages
         self.inputs: dict[str, Shape] = inputs

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from corehum import _native
-from corehum._description import FrontEndSpec
+from corehum._description import FrontEndSpec, without_line
 from corehum._export.errors import ExportError
 from corehum._front_end import FrontEnd
 from corehum._model import Model
@@ -62,12 +62,15 @@ def export(
     marks = {"labels": _names(labels), "healthy": _names(healthy), "critical": _names(critical)}
     try:
         features = front_end if front_end is None or isinstance(front_end, FrontEnd) else FrontEnd(front_end)
+    except _native.Error as cause:
+        raise ExportError(str(cause)) from None
+    try:
         data = build(module, example_inputs, marks, features, inputs, example_samples)
         model = Model.from_bytes(data)
     except ExportError:
         raise
     except _native.Error as cause:
-        raise ExportError(str(cause)) from None
+        raise ExportError(without_line(cause)) from None
     _native.write_atomically(path, data)
     return model
 

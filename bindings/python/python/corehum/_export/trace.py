@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -17,6 +18,8 @@ from corehum._types import Floats, floats
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[nn.Module]:
     """Lends `module` in eval mode, in single precision on the CPU, and leaves the caller's as it was."""
+    if not isinstance(module, nn.Module) or isinstance(module, torch.jit.ScriptModule):
+        raise ExportError(f"expected an `nn.Module` written in Python, not a {type(module).__name__}")
     if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
         module = module.module
     # `torch.compile` wraps the module too.
@@ -40,6 +43,8 @@ def batches(example_inputs: Any) -> list[Floats]:
     if len({len(array) for array in arrays}) != 1 or not all(array.ndim > 1 and array.size for array in arrays):
         shapes = ", ".join(str(list(array.shape)) for array in arrays)
         raise ExportError(f"each example input needs a batch axis first, of one length, but the shapes are {shapes}")
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise ExportError("an example input holds NaN or infinity")
     return arrays
 
 
@@ -69,7 +74,8 @@ class Trace:
 
     def __init__(self, module: nn.Module, inputs: Sequence[Floats]) -> None:
         try:
-            with warnings.catch_warnings():
+            # With gradients off, a `no_grad` block around a frozen backbone leaves no mark on the graph.
+            with torch.no_grad(), warnings.catch_warnings():
                 # Tracing any `nn.LSTM` warns about a cache of PyTorch's own.
                 warnings.filterwarnings("ignore", "The tensor attributes? self.*_flat_weights")
                 program = torch.export.export(module, tuple(torch.tensor(values) for values in inputs), strict=False)
@@ -79,7 +85,7 @@ class Trace:
 
         self.graph = program.graph
         self.leaves = {path for path, part in module.named_modules() if path and next(part.children(), None) is None}
-        stored: dict[str | None, Any] = {**program.state_dict, **program.constants}  # type: ignore[dict-item]
+        stored: dict[str | None, Any] = {**program.state_dict, **program.constants}
         placeholders = [node for node in self.graph.nodes if node.op == "placeholder"]
         targets = [spec.target for spec in program.graph_signature.input_specs]
         self.inputs = [node for node, target in zip(placeholders, targets, strict=True) if target is None]

@@ -125,7 +125,7 @@ def _combine(graph: Graph, shape: Shape, op: str, scalar_key: str, *pair: Operan
     elif other.unexpanded and x.shape == shape:
         other = other.unexpanded
     elif x.unexpanded and other.shape == shape:
-        x, other = other, x.unexpanded
+        return _combine(graph, shape, op, scalar_key, other, x.unexpanded)
 
     if x.size == other.size == math.prod(shape):
         return Value(graph.add(op, [x.layer, graph.take(other, x.layer.shape)], x.layer.shape), shape)

@@ -106,7 +106,7 @@ def cut(graph: Graph, x: Value, axis: int, indices: range) -> Value:
             if start >= 0 and end <= part.shape[axis]:
                 return cut(graph, Value(part, part.shape), axis, range(start, end, indices.step)).view(shape)
             start, end = start - part.shape[axis], end - part.shape[axis]
-    bounds = {"start": indices.start, "end": indices[-1] + 1, "step": indices.step}
+    bounds: dict[str, Any] = {"start": indices.start, "end": indices[-1] + 1, "step": indices.step}
     return Value(graph.add("slice", [layer], _resized(layer.shape, axis, len(indices)), axis=axis, **bounds), shape)
 
 

@@ -1,4 +1,4 @@
-"""Pools and reductions."""
+"""Pools and reductions, matrix products among them."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from corehum._export.errors import Unsupported
-from corehum._export.graph import Graph, Value, unbatched
+from corehum._export.graph import Graph, Operand, Value, unbatched
 from corehum._export.operators.arithmetic import multiply
-from corehum._export.operators.moves import permute, transpose
+from corehum._export.operators.moves import permute, transpose, view
 from corehum._export.operators.registry import compact, converts, require
 from corehum._export.operators.weighted import linear
-from corehum._types import Shape
+from corehum._types import Shape, floats
 
 _INDICES = Unsupported("the positions of the maxima")
 
@@ -114,6 +114,18 @@ def mean(graph: Graph, shape: Shape, x: Value, axes: Sequence[int] | None, *_: A
 @converts("sum.dim_IntList")
 def total(graph: Graph, shape: Shape, x: Value, axes: Sequence[int] | None, *_: Any) -> Value:
     return multiply(graph, shape, mean(graph, shape, x, axes), x.size // math.prod(shape))
+
+
+@converts("matmul", "mm", "bmm")
+def matrix_product(graph: Graph, shape: Shape, left: Operand, right: Operand) -> Value:
+    if isinstance(left, Value) and not isinstance(right, Value) and right.ndim <= 2:
+        return linear(graph, shape, left, floats(right.T))
+    # Attention weighs the steps of a sequence this way.
+    require(left.size == left.shape[-1], "operands other than a constant matrix on the right, or one row on the left")
+    require(math.prod(right.shape[:-2]) == 1, "a stack of matrices")
+    rows = (left.size, right.size // left.size)
+    terms = multiply(graph, rows, view(graph, rows, right), view(graph, (left.size, 1), left))
+    return total(graph, shape, terms, [0])
 
 
 @converts("amax")

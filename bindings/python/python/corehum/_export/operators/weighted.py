@@ -5,7 +5,7 @@ from typing import Any
 
 from corehum._export.graph import Graph, Value
 from corehum._export.operators.registry import compact, converts, require, require_fixed
-from corehum._types import Floats, Shape, floats
+from corehum._types import Floats, Shape
 
 
 @converts("conv1d", "conv2d")
@@ -49,13 +49,6 @@ def linear(graph: Graph, shape: Shape, x: Value, weight: Floats, bias: Floats | 
         rows = x.layer.shape[:-1] if x.layer.shape[-1] == inputs else (x.size // inputs,)
     layer = graph.add("linear", [graph.take(x, (*rows, inputs))], (*rows, outputs), {"weight": weight, "bias": bias})
     return Value(layer, shape)
-
-
-@converts("matmul", "mm")
-def matrix_product(graph: Graph, shape: Shape, x: Value, matrix: Floats) -> Value:
-    require(not isinstance(matrix, Value), "a right operand that depends on the input")
-    require(matrix.ndim <= 2, "a stack of matrices")
-    return linear(graph, shape, x, floats(matrix.T))
 
 
 @converts("batch_norm")
