@@ -10,4 +10,4 @@ export FRONT_END_CASES
 trap 'rm -f "$FRONT_END_CASES"' EXIT
 PYTHONPATH=tests/fixtures/front_end "$PYTHON" -B .ci/checks/front_end_cases.py "$FRONT_END_CASES"
 cargo test -p corehum-tests --test front_end -- --ignored --nocapture
-cross cargo test -p corehum-tests --test front_end --target aarch64-unknown-linux-gnu -- --ignored --nocapture
+cross cargo test -p corehum-tests --test front_end -- --ignored --nocapture

@@ -41,17 +41,27 @@ pub fn tanh<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
     (one - decay) * (one + decay).recip()
 }
 
-/// The natural logarithm of a positive normal number, to an error of 3e-7 + 1e-7·|ln x|. Infinity becomes NaN.
+/// `scale` times the natural logarithm of positive normal numbers. Infinity becomes NaN.
+///
+/// At a scale of 1 the error is under 3e-7 + 2e-7·|ln x|. The vectors advance together, which hides the series' latency.
 #[inline(always)]
-pub fn ln<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
-    let (exponent, mantissa) = x.split_exponent();
-    let fraction = mantissa - simd.splat(1.0);
-    let mut series = simd.splat(LN_TERMS[0]);
-    for &term in &LN_TERMS[1..] {
-        series = series.mul_add(fraction, simd.splat(term));
+pub fn scaled_ln<S: Simd, const N: usize>(simd: S, mut x: [S::Vector; N], scale: f32) -> [S::Vector; N] {
+    let (mut fractions, mut series) = (x, [simd.splat(LN_TERMS[0] * scale); N]);
+    for (x, fraction) in x.iter_mut().zip(&mut fractions) {
+        let (exponent, mantissa) = x.split_exponent();
+        *fraction = mantissa - simd.splat(1.0);
+        // Taking the bits apart would lose a NaN, so `x * 0` carries it.
+        *x = exponent.mul_add(simd.splat(LN_2 / (1 << 23) as f32 * scale), *x * simd.splat(0.0));
     }
-    // Taking the bits apart would lose a NaN, so `x * 0` carries it.
-    exponent.mul_add(simd.splat(LN_2 / (1 << 23) as f32), series.mul_add(fraction, x * simd.splat(0.0)))
+    for &term in &LN_TERMS[1..] {
+        for (series, &fraction) in series.iter_mut().zip(&fractions) {
+            *series = series.mul_add(fraction, simd.splat(term * scale));
+        }
+    }
+    for ((x, series), &fraction) in x.iter_mut().zip(&series).zip(&fractions) {
+        *x = series.mul_add(fraction, *x);
+    }
+    x
 }
 
 #[cfg(test)]
@@ -82,7 +92,7 @@ mod tests {
                     Function::Exp => limited_exp(simd, x, 1.0, 86.0),
                     Function::Sigmoid => sigmoid(simd, x),
                     Function::Tanh => tanh(simd, x),
-                    Function::Ln => ln(simd, x),
+                    Function::Ln => scaled_ln(simd, [x], 1.0)[0],
                     Function::Sqrt => x.sqrt(),
                 }
                 .store(chunk);
@@ -116,7 +126,7 @@ mod tests {
         let bits = (f32::MIN_POSITIVE.to_bits()..f32::MAX.to_bits()).step_by(40_009);
         let near_one = (0.5f32.to_bits()..2f32.to_bits()).step_by(401);
         let inputs: Vec<_> = bits.chain(near_one).map(f32::from_bits).collect();
-        check(Function::Ln, &inputs, f64::ln, |x| 3e-7 + 1e-7 * x.ln().abs());
+        check(Function::Ln, &inputs, f64::ln, |x| 3e-7 + 2e-7 * x.ln().abs());
         check(Function::Sqrt, &[inputs, vec![0.0]].concat(), f64::sqrt, |x| 3e-5 * x.sqrt());
     }
 

@@ -93,8 +93,8 @@ impl<'a> Builder<'a> {
     pub fn matrix(&mut self, rows: impl Iterator<Item = Row>) -> Result<Matrix, Error> {
         let (mut runs, mut weights) = (Vec::new(), Vec::new());
         for (first, row) in rows {
-            // A run takes about as much room in the plan as sixteen weights.
-            self.count_constants(row.len() + 16)?;
+            // Runs go in the plan's header, where room is much scarcer than among the weights.
+            self.count_constants(row.len() + 64)?;
             runs.push(first..first + row.len());
             weights.extend(row.iter().map(|&weight| weight as f32));
         }

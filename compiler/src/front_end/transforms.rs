@@ -106,16 +106,18 @@ impl Builder<'_> {
         for scale in scales {
             let (least, most) = SCALES.into_inner();
             ensure!(SCALES.contains(&scale), "a scale is {scale}, and must be from {least} to {most}");
-            let (first, filter) = match &integral {
-                Some(integral) => integral
-                    .filter(scale, limit)
-                    .ok_or_else(|| Error::new(format_args!("scale {scale} is too small")))?,
-                None => cwt.wavelet.exact(scale, limit),
+            let (support, tap) = match &integral {
+                Some(integral) => {
+                    integral.filter(scale).ok_or_else(|| Error::new(format_args!("scale {scale} is too small")))?
+                }
+                None => cwt.wavelet.exact(scale),
             };
-            self.count_constants(2 * filter.len())?;
+            // Further taps never meet a sample.
+            let reached = support.start.max(-limit) as i32..support.end.min(limit + 1) as i32;
+            self.count_constants(2 * reached.len())?;
             self.listen_up_to(product / scale);
-            lags.push(first as i32..first as i32 + filter.len() as i32);
-            taps.extend(filter.as_flattened().iter().map(|&part| part as f32));
+            taps.extend(reached.clone().flat_map(|lag| tap(lag.into()).map(|part| part as f32)));
+            lags.push(reached);
         }
         let taps = self.constants.push(&taps);
         self.step(Step::Cwt { shape, lags, taps, output });

@@ -1,6 +1,7 @@
 //! Wavelets, and the filters that they give at each scale.
 
 use std::f64::consts::{PI, TAU};
+use std::ops::Range;
 
 use serde::Deserialize;
 
@@ -19,8 +20,8 @@ pub(super) enum Wavelet {
     MexicanHat,
 }
 
-/// The lag of a filter's first tap, and the taps.
-pub(super) type Taps = (i64, Vec<[f64; 2]>);
+/// A filter's lags, and its tap at any of them. Taps are computed only once their number has proved acceptable.
+pub(super) type Filter<'a> = (Range<i64>, Box<dyn Fn(i64) -> [f64; 2] + 'a>);
 
 impl TryFrom<String> for Wavelet {
     type Error = String;
@@ -49,16 +50,15 @@ impl Wavelet {
         }
     }
 
-    /// The filter of the exact transform, with no lag beyond `limit`.
-    pub fn exact(self, scale: f64, limit: i64) -> Taps {
+    /// The filter of the exact transform.
+    pub fn exact(self, scale: f64) -> Filter<'static> {
         let tail = match self {
             Self::ComplexMorlet { bandwidth, .. } => (bandwidth * TAIL_NEPERS).sqrt(),
             Self::Morlet => (2.0 * TAIL_NEPERS).sqrt(),
             Self::MexicanHat => 6.0,
         };
-        let reach = limit.min((tail * scale) as i64);
-        let taps = (-reach..=reach).map(|lag| self.conjugate(lag as f64 / scale).map(|part| part / scale.sqrt()));
-        (-reach, taps.collect())
+        let reach = (tail * scale) as i64;
+        (-reach..reach + 1, Box::new(move |lag| self.conjugate(lag as f64 / scale).map(|part| part / scale.sqrt())))
     }
 
     fn conjugate(self, time: f64) -> [f64; 2] {
@@ -99,19 +99,18 @@ impl Integral {
 
     /// The filter that `pywt.cwt` applies: the differences of a nearest-sample copy of the integral.
     ///
-    /// No lag is beyond `limit`. A scale that leaves fewer than two points has no filter.
-    pub fn filter(&self, scale: f64, limit: i64) -> Option<Taps> {
-        let index = |point: i64| (point as f64 / (scale * self.step)) as usize;
-        let most = (scale * 2.0 * BOUND + 1.0).ceil() as i64;
-        let length =
-            (1..=most).rev().find(|&length| index(length - 1) < self.values.len()).filter(|&length| length > 1)?;
-        let value = |point: i64| if (0..length).contains(&point) { self.values[index(point)] } else { [0.0; 2] };
+    /// A scale that leaves fewer than two points has no filter.
+    pub fn filter(&self, scale: f64) -> Option<Filter<'_>> {
+        let (points, stride) = (self.values.len(), scale * self.step);
+        let index = move |point: i64| (point as f64 / stride) as usize;
+        let most = (scale * 2.0 * BOUND).min(points as f64 * stride + 1.0) + 1.0;
+        let length = (2..=most.ceil() as i64).rev().find(|&length| index(length - 1) < points)?;
+        let value = move |point: i64| if (0..length).contains(&point) { self.values[index(point)] } else { [0.0; 2] };
         let centre = length - 1 - (length - 2) / 2;
-        let (first, last) = (-centre.min(limit), (length - centre).min(limit));
-        let taps = (first..=last).map(|lag| {
+        let tap = move |lag: i64| {
             let (now, before) = (value(centre + lag), value(centre + lag - 1));
             [0, 1].map(|part| scale.sqrt() * (now[part] - before[part]))
-        });
-        Some((first, taps.collect()))
+        };
+        Some((-centre..length + 1 - centre, Box::new(tap)))
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::extremes;
-use super::square::Pointwise;
+use super::square::{Group, Pointwise};
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{Isa, math};
 
@@ -53,15 +53,21 @@ struct Raise {
 
 impl Pointwise for Logarithm {
     #[inline(always)]
-    fn of<S: Simd>(self, simd: S, values: S::Vector) -> S::Vector {
-        math::ln(simd, (values + simd.splat(self.offset)).max(simd.splat(self.floor))) * simd.splat(self.scale)
+    fn of<S: Simd>(self, simd: S, mut values: Group<S>) -> Group<S> {
+        for value in &mut values {
+            *value = (*value + simd.splat(self.offset)).max(simd.splat(self.floor));
+        }
+        math::scaled_ln(simd, values, self.scale)
     }
 }
 
 impl Pointwise for Raise {
     #[inline(always)]
-    fn of<S: Simd>(self, simd: S, values: S::Vector) -> S::Vector {
-        values.max(simd.splat(self.floor)) - simd.splat(self.origin)
+    fn of<S: Simd>(self, simd: S, mut values: Group<S>) -> Group<S> {
+        for value in &mut values {
+            *value = value.max(simd.splat(self.floor)) - simd.splat(self.origin);
+        }
+        values
     }
 }
 
@@ -72,11 +78,18 @@ impl<F: Pointwise> Kernel for InPlace<'_, F> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let mut chunks = self.1.chunks_exact_mut(S::LANES);
-        for chunk in &mut chunks {
-            self.0.of(simd, simd.load(chunk)).store(chunk);
+        let mut blocks = self.1.chunks_exact_mut(4 * S::LANES);
+        for block in &mut blocks {
+            let mut group = [simd.splat(0.0); 4];
+            for (index, vector) in group.iter_mut().enumerate() {
+                *vector = simd.load(&block[index * S::LANES..]);
+            }
+            for (index, vector) in self.0.of(simd, group).iter().enumerate() {
+                vector.store(&mut block[index * S::LANES..]);
+            }
         }
-        let rest = chunks.into_remainder();
-        self.0.of(simd, simd.load_or(rest, 0.0)).store(rest);
+        for chunk in blocks.into_remainder().chunks_mut(S::LANES) {
+            self.0.of(simd, [simd.load_or(chunk, 0.0); 4])[0].store(chunk);
+        }
     }
 }

@@ -34,8 +34,10 @@ fn pad(source: &[f32], stride: usize, lanes: usize) -> [f32; ALIGNMENT * ALIGNME
     let mut padded = [0.0; ALIGNMENT * ALIGNMENT];
     for (row, target) in padded.chunks_exact_mut(ALIGNMENT).take(lanes).enumerate() {
         let rest = source.get(row * stride..).unwrap_or_default();
-        let count = rest.len().min(lanes);
-        target[..count].copy_from_slice(&rest[..count]);
+        match rest.first_chunk::<ALIGNMENT>() {
+            Some(whole) => target.copy_from_slice(whole),
+            None => target[..rest.len()].copy_from_slice(rest),
+        }
     }
     padded
 }
@@ -51,9 +53,12 @@ pub(super) fn gather<S: Simd>(simd: S, rows: &[f32], width: usize, columns: &mut
     }
 }
 
+/// Vectors that are worked on together. Every square is a whole number of groups.
+pub(super) type Group<S> = [<S as Simd>::Vector; 4];
+
 /// A function of each value on its own.
 pub(super) trait Pointwise: Copy {
-    fn of<S: Simd>(self, simd: S, values: S::Vector) -> S::Vector;
+    fn of<S: Simd>(self, simd: S, values: Group<S>) -> Group<S>;
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +66,7 @@ pub(super) struct Unchanged;
 
 impl Pointwise for Unchanged {
     #[inline(always)]
-    fn of<S: Simd>(self, _: S, values: S::Vector) -> S::Vector {
+    fn of<S: Simd>(self, _: S, values: Group<S>) -> Group<S> {
         values
     }
 }
@@ -76,9 +81,9 @@ pub(super) fn scatter<S: Simd>(
     [height, width]: [usize; 2],
 ) {
     for (index, vectors) in columns[..width.next_multiple_of(S::LANES)].chunks_exact(S::LANES).enumerate() {
-        let (mut square, column) = (first_square(simd, vectors), index * S::LANES);
-        for values in &mut square[..S::LANES] {
-            *values = function.of(simd, *values);
+        let (mut square, column) = (zeros(simd), index * S::LANES);
+        for (target, &group) in square.as_chunks_mut().0.iter_mut().zip(vectors.as_chunks().0) {
+            *target = function.of(simd, group);
         }
         store_columns::<S>(square, &mut rows[column..], width, [height, width - column]);
     }

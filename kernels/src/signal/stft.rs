@@ -88,6 +88,8 @@ pub struct Stft {
     /// Padded with zeros to whole vectors.
     taper: AlignedFloats,
     fft: Fft,
+    /// The FFT's inputs, followed by a spare place for whatever a last whole vector holds beyond them.
+    places: Vec<u32>,
     pairs: Vec<BinPair>,
 }
 
@@ -111,7 +113,8 @@ impl Stft {
         // Unpacking doubles every bin.
         let gain = if framing.packed() { 0.5 } else { 1.0 };
         padded.iter_mut().zip(taper).for_each(|(padded, weight)| *padded = weight * gain);
-        Self { isa, framing, readouts, taper: padded, fft, pairs }
+        let places = [&fft.inputs[..], &vec![points as u32; padded.len().saturating_sub(framing.fft)]].concat();
+        Self { isa, framing, readouts, taper: padded, fft, places, pairs }
     }
 
     /// Floats of scratch that a run needs.
@@ -128,7 +131,7 @@ impl Stft {
     /// Floats for the FFT's points, which later hold the bands.
     fn points_len(&self) -> usize {
         let widest = self.readouts.iter().map(Readout::width).max().unwrap_or(0);
-        (2 * self.fft.buffer_len).max(widest + ALIGNMENT) * self.isa.lanes()
+        (2 * self.fft.buffer_len + 2).max(widest + ALIGNMENT) * self.isa.lanes()
     }
 
     /// Samples under one batch of frames.
@@ -140,23 +143,21 @@ impl Stft {
     #[inline(always)]
     fn load<S: Simd, const PACKED: bool>(&self, simd: S, span: &[f32], points: &mut [Complex<S::Vector>]) {
         let (zero, per_square) = (simd.splat(0.0), if PACKED { S::LANES / 2 } else { S::LANES });
-        let mut places = &self.fft.inputs[..];
-        for (index, taper) in self.taper.chunks_exact(S::LANES).enumerate() {
+        let (places, padding) = self.places.split_at(self.taper.len() / S::LANES * per_square);
+        let squares = self.taper.chunks_exact(S::LANES).zip(places.chunks_exact(per_square));
+        for (index, (taper, places)) in squares.enumerate() {
             let (mut square, taper) = (load_rows(simd, &span[index * S::LANES..], self.framing.hop), simd.load(taper));
             for row in &mut square[..S::LANES] {
                 *row = *row * taper;
             }
             S::Vector::transpose(&mut square);
-            for point in 0..per_square {
+            for (point, &place) in places.iter().enumerate() {
                 let (re, im) = if PACKED { (square[2 * point], square[2 * point + 1]) } else { (square[point], zero) };
-                if let Some(&place) = places.get(point) {
-                    points[place as usize] = Complex { re, im };
-                }
+                points[place as usize] = Complex { re, im };
             }
-            places = places.get(per_square..).unwrap_or_default();
         }
-        for &place in places {
-            points[place as usize] = Complex { re: zero, im: zero };
+        for &place in padding {
+            points[place as usize] = Complex::zero(simd);
         }
     }
 

@@ -31,6 +31,7 @@ fn a_mistake_is_named_with_what_was_expected() {
         ("cwt-cnn", "count = 256", "count = 255", "must divide the 255 scales"),
         ("cwt-cnn", "count = 256", "cuont = 256", "did you mean `count`?"),
         ("cwt-cnn", "count = 256", "count = 4000000000", "the limit is 16384"),
+        ("cwt-cnn", "1280", "16000000", "the limit is"),
         ("cwt-cnn", "to = 15.625", "to = 0", "from above 0 to 4000 Hz"),
         ("cwt-cnn", "rate = 8000", "rate = 4000", "from above 0 to 2000 Hz"),
         ("cwt-cnn", "hop = 5", "scales = [1]", "either `scales` or `frequencies`"),
