@@ -1,4 +1,4 @@
-//! A damaged front end is refused at load, or runs without a panic.
+//! A damaged front end or description is refused, or runs without a panic.
 
 use corehum_compiler::compile_front_end;
 use corehum_engine::{Isa, Plan, Session};
@@ -11,9 +11,12 @@ const EVERY_STEP: &str = r#"front_end = { rate = 100, window = 40, level = "rms"
     { op = "stft", length = 7, hop = 9, fft = 10, padding = "reflect" },
     { op = "spectrogram", first_bin = 1 },
     { op = "mel", input = "stft", bands = 2, log = { floor = 1e-9, depth = 9 } },
+    { op = "dct", first = 1, count = 1, lifter = 2 },
+    { op = "delta", width = 3, order = 2, edges = "fit" },
     { op = "dynamics" },
-    { op = "cwt", wavelet = "morl", scales = [1, 3], hop = 3, pool = [1, 4], log = { offset = 1 } },
-    { op = "image", shading = "contours" },
+    { op = "pick", columns = [2, 0] },
+    { op = "cwt", wavelet = "morl", scales = [1, 3], hop = 3, pool = [1, 4], log = { offset = 1 }, pywavelets.precision = 6 },
+    { op = "image", shading = "contours", canvas = [3, 2] },
     { op = "resize", size = [2, 2] },
     { op = "transpose" },
     { op = "image", name = "fixed", input = "mel", range = [0, 1] },
@@ -62,4 +65,27 @@ fn no_single_change_makes_a_front_end_panic() {
         }
     }
     assert!(ran > 100 && refused > 500, "{ran} ran and {refused} were refused");
+}
+
+#[test]
+fn no_number_in_a_description_makes_the_compiler_panic() {
+    let starts = EVERY_STEP.match_indices(|digit: char| digit.is_ascii_digit()).map(|(at, _)| at);
+    let (mut ran, mut refused) = (0, 0);
+    for start in starts.filter(|&at| EVERY_STEP[..at].ends_with([' ', '['])) {
+        let end = start + EVERY_STEP[start..].find([',', ' ', ']']).unwrap();
+        for number in ["0", "1", "2", "40", "255", "-1", "0.07", "1e-300", "1e300", "nan", "9223372036854775807"] {
+            match compile_front_end(&[&EVERY_STEP[..start], number, &EVERY_STEP[end..]].concat()) {
+                Ok(program) => {
+                    let plan = Plan::from_program(program, Isa::best()).unwrap();
+                    let (mut session, signal) = (Session::new(&plan), noise(plan.window().unwrap()));
+                    let stages = session.features(&signal).unwrap();
+                    let finite = |name| stages.get(name).unwrap().iter().all(|value| value.is_finite());
+                    assert!(plan.stages().iter().all(|stage| finite(&stage.name)), "{number} at byte {start}");
+                    ran += 1;
+                }
+                Err(_) => refused += 1,
+            }
+        }
+    }
+    assert!(ran > 50 && refused > 100, "{ran} ran and {refused} were refused");
 }
