@@ -40,6 +40,8 @@ pub struct BaselineLearner {
 impl BaselineLearner {
     /// The rate that a baseline listens at, unless its recordings have a lower one.
     pub const USUAL_RATE: u32 = 16_000;
+    /// A baseline of fewer windows than this has seen little of the machine, and is made more lenient.
+    pub const ENOUGH_WINDOWS: usize = 60;
 
     /// A learner at `rate` hertz, with windows of one second or of `window_seconds`.
     pub fn new(rate: u32, window_seconds: Option<f64>) -> Result<Self, Error> {
@@ -73,7 +75,9 @@ impl BaselineLearner {
         let windows = count_windows(WIDTH, healthy)?;
         // A few recordings are likely to be different loads, and one held out would look like a fault to the rest.
         let recordings = points(WIDTH, &healthy.iter().collect::<Vec<_>>(), 5);
-        let (mut fit, strayed) = fit(WIDTH, &in_stretches(recordings, windows), &RECIPE)?;
+        // A brief recording cannot show how the machine varies, so up to twice as much is allowed for.
+        let recipe = Recipe { least_reach: 2.0 - (windows as f64 / Self::ENOUGH_WINDOWS as f64).min(1.0), ..RECIPE };
+        let (mut fit, strayed) = fit(WIDTH, &in_stretches(recordings, windows), &recipe)?;
         fit.widen(self.tolerance)?;
         let band = |(band, strayed): (usize, &f64)| Band {
             low_hz: self.mel_hz(band as f32 + 0.5),

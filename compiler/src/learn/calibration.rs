@@ -17,9 +17,10 @@ use crate::tensors::Tensors;
 const CENTRES_TENSOR: &str = "corehum.familiar.centres";
 const WHITENING_TENSOR: &str = "corehum.familiar.whitening";
 
+/// Little shrinkage, because foreign input shows most in the directions that known input never takes.
 /// The margin allows for the network having been trained on the very recordings that it is calibrated on.
 const RECIPE: Recipe =
-    Recipe { between_centres: false, shrinkage: 0.1, least_variance: 0.0, margin: 1.2, least_reach: 0.01 };
+    Recipe { between_centres: false, shrinkage: 0.003, least_variance: 0.0, margin: 1.25, least_reach: 0.01 };
 
 /// The `screening` table of a description.
 #[derive(Default, Deserialize)]

@@ -6,6 +6,8 @@
 mod baseline;
 mod calibration;
 mod fit;
+#[cfg(test)]
+mod tests;
 mod whitening;
 
 pub use baseline::BaselineLearner;

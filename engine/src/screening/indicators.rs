@@ -4,9 +4,10 @@ use std::f64::consts::TAU;
 use std::str::FromStr;
 
 use corehum_kernels::FlushDenormals;
+use corehum_kernels::signal::Spectrum;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Plan};
+use crate::{AlignedFloats, Error, Isa, Plan};
 
 /// Harmonics of the mains are counted up to here.
 const HIGHEST_HARMONIC_HZ: f32 = 2_000.0;
@@ -72,7 +73,7 @@ pub struct Meter {
     window: usize,
     mains: Option<Mains>,
     taper: Vec<f32>,
-    spectrum: Spectrum,
+    transform: Transform,
     /// The mean spectrum, scaled to sum to 1.
     shares: Vec<f32>,
 }
@@ -81,14 +82,14 @@ impl Meter {
     /// A meter for the windows of `plan`. Without `mains`, each window takes the one whose hum is stronger.
     pub fn new(plan: &Plan, mains: Option<Mains>) -> Result<Self, Error> {
         let (rate, window) = plan.rate().zip(plan.window()).ok_or(Error::NoFrontEnd)?;
-        Ok(Self::for_signal(rate as f32, window, mains))
+        Ok(Self::for_signal(plan.isa(), rate as f32, window, mains))
     }
 
-    fn for_signal(rate: f32, window: usize, mains: Option<Mains>) -> Self {
+    fn for_signal(isa: Isa, rate: f32, window: usize, mains: Option<Mains>) -> Self {
         let size = (((rate * FRAME_SECONDS) as usize).min(window).clamp(64, 1 << 16)).next_power_of_two();
         let frame = size.min(window);
         let taper = (0..frame).map(|n| (0.5 - 0.5 * (TAU * (n as f64 + 0.5) / frame as f64).cos()) as f32).collect();
-        Self { rate, window, mains, taper, spectrum: Spectrum::new(size), shares: vec![0.0; size / 2 + 1] }
+        Self { rate, window, mains, taper, transform: Transform::new(isa, size), shares: vec![0.0; size / 2 + 1] }
     }
 
     /// The figures for one window at the plan's rate, or `None` if it is constant or not finite.
@@ -122,7 +123,7 @@ impl Meter {
         for hop in 0..=hops {
             let samples = &samples[(samples.len() - frame) * hop / hops.max(1)..];
             let tapered = samples.iter().zip(&self.taper).map(|(sample, taper)| (sample - mean) * gain * taper);
-            self.spectrum.add_power(tapered, &mut self.shares);
+            self.transform.add_power(tapered, &mut self.shares);
         }
         // Every other bin stands for its mirror image too.
         let nyquist = self.shares.len() - 1;
@@ -164,35 +165,31 @@ fn average(samples: &[f32], term: impl Fn(f64) -> f64) -> f64 {
     sums.iter().sum::<f64>() / samples.len() as f64
 }
 
-/// A radix-2 transform.
-struct Spectrum {
-    roots: Vec<[f32; 2]>,
-    values: Vec<[f32; 2]>,
+/// Takes the power spectrum of one frame after another.
+struct Transform {
+    spectrum: Spectrum,
+    /// The frame, which stays zero past the taper's end.
+    frame: Vec<f32>,
+    parts: [Vec<f32>; 2],
+    scratch: AlignedFloats,
 }
 
-impl Spectrum {
-    fn new(size: usize) -> Self {
-        let angles = (0..size / 2).map(|k| -TAU * k as f64 / size as f64);
+impl Transform {
+    fn new(isa: Isa, size: usize) -> Self {
+        let (spectrum, zeros) = (Spectrum::new(isa, size), || vec![0.0; size]);
         Self {
-            roots: angles.map(|angle| [angle.cos() as f32, angle.sin() as f32]).collect(),
-            values: vec![[0.0; 2]; size],
+            scratch: AlignedFloats::zeroed(spectrum.scratch_len()),
+            spectrum,
+            frame: zeros(),
+            parts: [zeros(), zeros()],
         }
     }
 
     fn add_power(&mut self, frame: impl Iterator<Item = f32>, power: &mut [f32]) {
-        let bits = self.values.len().ilog2();
-        self.values.fill([0.0; 2]);
-        frame.enumerate().for_each(|(n, sample)| self.values[n.reverse_bits() >> (usize::BITS - bits)][0] = sample);
-        for stage in 0..bits {
-            for block in self.values.chunks_mut(2 << stage) {
-                let (low, high) = block.split_at_mut(1 << stage);
-                for ((a, b), w) in low.iter_mut().zip(high).zip(self.roots.iter().step_by(self.roots.len() >> stage)) {
-                    let turned = [b[0] * w[0] - b[1] * w[1], b[0] * w[1] + b[1] * w[0]];
-                    (*a, *b) = ([a[0] + turned[0], a[1] + turned[1]], [a[0] - turned[0], a[1] - turned[1]]);
-                }
-            }
-        }
-        power.iter_mut().zip(&self.values).for_each(|(power, [re, im])| *power += re * re + im * im);
+        self.frame.iter_mut().zip(frame).for_each(|(slot, sample)| *slot = sample);
+        let [real, imaginary] = &mut self.parts;
+        self.spectrum.run(&self.frame, 1.0, [real, imaginary], &mut self.scratch);
+        power.iter_mut().zip(&*real).zip(&*imaginary).for_each(|((power, a), b)| *power += a * a + b * b);
     }
 }
 
@@ -203,7 +200,7 @@ mod tests {
     fn measure(rate: f32, window: usize, mains: Option<Mains>, tones: &[(f64, f64)]) -> Option<Indicators> {
         let sample = |time: f64| tones.iter().map(|(hertz, peak)| peak * (TAU * hertz * time + 1.0).sin()).sum::<f64>();
         let samples: Vec<_> = (0..window).map(|n| sample(n as f64 / f64::from(rate)) as f32).collect();
-        Meter::for_signal(rate, window, mains).measure(&samples).unwrap()
+        Meter::for_signal(Isa::best(), rate, window, mains).measure(&samples).unwrap()
     }
 
     #[test]

@@ -51,7 +51,7 @@ pub(crate) struct Verdict<'a> {
 }
 
 impl Screen {
-    pub fn new(program: &Program, _: Isa) -> Result<Self, Error> {
+    pub fn new(program: &Program, isa: Isa) -> Result<Self, Error> {
         let (region, baseline) = match &program.screening {
             Screening::Uncalibrated => return Ok(Self(None)),
             Screening::Calibrated(region) => (region, None),
@@ -66,7 +66,7 @@ impl Screen {
             baseline.verify(embedding.len(), program.labels.names.len())?;
             Ok::<_, Error>((baseline.bands.clone(), output(LOGITS)?))
         });
-        let gauge = Gauge::new(region, &program.constants, embedding.len())?;
+        let gauge = Gauge::new(region, &program.constants, embedding.len(), isa)?;
         Ok(Self(Some(Learnt { gauge, embedding, baseline: baseline.transpose()? })))
     }
 

@@ -1,10 +1,11 @@
 //! How far an embedding is from those that were learnt.
 
+use corehum_kernels::simd::{Kernel, Simd, Vector};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::format::{Constant, Constants};
 use crate::limits::Limit;
+use crate::{Error, Isa};
 
 /// Values in an embedding that is screened.
 pub const EMBEDDING_WIDTH: Limit = Limit::new("the number of values in the embedding", 1_024);
@@ -17,12 +18,13 @@ pub const CENTRES: Limit = Limit::new("the number of centres of known input", 25
 pub struct Region {
     /// `[centres, width]`.
     pub centres: Constant,
-    /// `[width, width]`. A row vector times this has length 1 where it reaches from a centre to the region's edge.
+    /// `[width, width]`, upper triangular. A row vector from a centre to the region's edge, times this, has length 1.
     pub whitening: Constant,
 }
 
 /// A verified [`Region`].
 pub(super) struct Gauge {
+    isa: Isa,
     width: usize,
     whitening: Vec<f32>,
     centres: Vec<f32>,
@@ -38,18 +40,20 @@ pub(super) struct Nearest<'a> {
 }
 
 impl Gauge {
-    pub fn new(region: &Region, constants: &Constants, width: usize) -> Result<Self, Error> {
+    pub fn new(region: &Region, constants: &Constants, width: usize, isa: Isa) -> Result<Self, Error> {
         EMBEDDING_WIDTH.check(width)?;
         let Region { centres, whitening } = *region;
         let fits = whitening.len == width * width && centres.len > 0 && centres.len.is_multiple_of(width);
         Error::require(fits, "what was learnt for screening does not fit the embedding")?;
         CENTRES.check(centres.len / width)?;
         let (centres, whitening) = (constants.floats(centres)?.into_owned(), constants.floats(whitening)?.into_owned());
+        let triangular = whitening.chunks(width).enumerate().all(|(index, row)| row[..index].iter().all(|w| *w == 0.0));
+        Error::require(triangular, "the whitening for screening is not upper triangular")?;
         let mut whitened_centres = vec![0.0; centres.len()];
         for (centre, whitened) in centres.chunks(width).zip(whitened_centres.chunks_mut(width)) {
-            multiply(centre, &whitening, whitened);
+            isa.dispatch(Whiten { vector: centre, matrix: &whitening, product: whitened });
         }
-        Ok(Self { width, whitening, centres, whitened_centres })
+        Ok(Self { isa, width, whitening, centres, whitened_centres })
     }
 
     pub fn scratch_len(&self) -> usize {
@@ -58,7 +62,7 @@ impl Gauge {
 
     pub fn nearest(&self, embedding: &[f32], scratch: &mut [f32]) -> Nearest<'_> {
         let whitened = &mut scratch[..self.width];
-        multiply(embedding, &self.whitening, whitened);
+        self.isa.dispatch(Whiten { vector: embedding, matrix: &self.whitening, product: whitened });
         // A distance that overflows or is NaN never wins, and so counts as the farthest possible.
         let (mut index, mut least) = (0, f32::MAX);
         for (candidate, centre) in self.whitened_centres.chunks(self.width).enumerate() {
@@ -71,11 +75,40 @@ impl Gauge {
     }
 }
 
-fn multiply(vector: &[f32], matrix: &[f32], product: &mut [f32]) {
-    product.fill(0.0);
-    // A ReLU leaves about half of an embedding zero.
-    for (&value, row) in vector.iter().zip(matrix.chunks(product.len())).filter(|(value, _)| **value != 0.0) {
-        product.iter_mut().zip(row).for_each(|(sum, weight)| *sum += value * weight);
+/// A row vector times an upper-triangular matrix.
+struct Whiten<'a> {
+    vector: &'a [f32],
+    matrix: &'a [f32],
+    product: &'a mut [f32],
+}
+
+impl Kernel for Whiten<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        /// Vectors of columns whose sums stay in registers together.
+        const PANEL: usize = 4;
+        let (width, columns) = (self.product.len(), PANEL * S::LANES);
+        let mut panels = self.product.chunks_exact_mut(columns);
+        for (panel, first) in (&mut panels).zip((0..).step_by(columns)) {
+            let mut sums = [simd.splat(0.0); PANEL];
+            for (&value, row) in self.vector[..first + columns].iter().zip(self.matrix.chunks_exact(width)) {
+                let weights = &row[first..first + columns];
+                for (index, sum) in sums.iter_mut().enumerate() {
+                    *sum = simd.load(&weights[index * S::LANES..]).mul_add(simd.splat(value), *sum);
+                }
+            }
+            for (sum, target) in sums.into_iter().zip(panel.chunks_mut(S::LANES)) {
+                sum.store(target);
+            }
+        }
+        let rest = panels.into_remainder();
+        rest.fill(0.0);
+        for (value, row) in self.vector.iter().zip(self.matrix.chunks_exact(width)) {
+            let weights = &row[width - rest.len()..];
+            rest.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += value * weight);
+        }
     }
 }
 
@@ -89,4 +122,37 @@ fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).for_each(|(a, b)| add(a, b));
     add(a_rest, b_rest);
     sums.iter().sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_centre_matches_a_naive_search_at_every_width() {
+        let value = |at: usize| (at as f32 * 12.9898).sin();
+        for (isa, width) in Isa::available().flat_map(|isa| (1..140).map(move |width| (isa, width))) {
+            let weight = |at: usize| if at % width >= at / width { value(at + 1) } else { 0.0 };
+            let whitening: Vec<_> = (0..width * width).map(weight).collect();
+            let points: Vec<_> = (0..4 * width).map(|at| value(at * at)).collect();
+            let (embedding, centres) = points.split_at(width);
+            let distance = |centre: &[f32]| {
+                let term =
+                    |row: usize, column| f64::from((embedding[row] - centre[row]) * weight(row * width + column));
+                (0..width)
+                    .map(|column| (0..width).map(|row| term(row, column)).sum::<f64>().powi(2))
+                    .sum::<f64>()
+                    .sqrt()
+            };
+            let expected = centres.chunks(width).map(distance).fold(f64::MAX, f64::min);
+
+            let mut constants = Constants::default();
+            let region = Region { centres: constants.push(centres), whitening: constants.push(&whitening) };
+            let gauge = Gauge::new(&region, &constants, width, isa).unwrap();
+            let nearest = gauge.nearest(embedding, &mut vec![f32::NAN; width]);
+            for found in [nearest.distance.into(), distance(nearest.centre)] {
+                assert!((found - expected).abs() < 1e-3, "{isa}, width {width}: {found} is not {expected}");
+            }
+        }
+    }
 }

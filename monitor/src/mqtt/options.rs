@@ -117,6 +117,7 @@ fn tls(settings: &MqttSettings) -> Result<ClientConfig> {
     let authorities = settings.ca_file.as_deref().map(certificates).transpose()?;
     roots.add_parsable_certificates(authorities.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs));
     ensure!(!roots.is_empty(), "there is no certificate authority to trust; name one with `mqtt.ca_file`");
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
     let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let config = config.with_safe_default_protocol_versions().expect("ring has them").with_root_certificates(roots);
     match (&settings.certificate_file, &settings.key_file) {
