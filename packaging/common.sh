@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # What the packaging scripts share. They run in the repository's root.
 
-profile=${PROFILE:-release}
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 target_dir=$(cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
 
@@ -12,7 +11,7 @@ select_cpu() {
     *) echo "unknown CPU \`$1\`; expected aarch64 or x86_64" >&2 && exit 2 ;;
     esac
     target=$cpu-unknown-linux-gnu
-    built=$target_dir/$target/${profile/#dev/debug}
+    built=$target_dir/$target/release
     # Debian gives native and cross tools the same prefix, but other systems leave it off the native ones.
     tools=
     if [[ $cpu != "$(uname -m)" ]]; then
@@ -24,13 +23,16 @@ select_cpu() {
 
 # build CARGO_ARGUMENT... [-- RUSTC_ARGUMENT...]. Flags for rustc reach only the last crate, so the rest is built once.
 build() {
-    cargo rustc --locked --profile "$profile" --target "$target" "$@"
+    cargo rustc --locked --release --target "$target" "$@"
 }
 
 # Builds the C library, and puts it under the prefix $1 with its header and its pkg-config and CMake files.
 install_library() {
-    local prefix=$1 package=bindings/c/package
-    build --package corehum-c --lib -- -C link-arg=-Wl,-soname,libcorehum.so.0
+    local prefix=$1 package=bindings/c/package small=()
+    # x86-64 has three kernel sets to find room for. What they leave of the engine is mostly the plan's parser.
+    [[ $cpu != x86_64 ]] || small=(--config 'profile.release.package.corehum-engine.opt-level="s"')
+    build --package corehum-c --lib "${small[@]}" -- -C lto=fat -C codegen-units=1 \
+        -C link-arg=-Wl,-soname,libcorehum.so.0
 
     install -d "$prefix"/lib/{pkgconfig,cmake/corehum}
     install -Dm644 bindings/c/include/corehum.h -t "$prefix/include"

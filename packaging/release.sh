@@ -70,10 +70,9 @@ require_oldest_glibc() {
 
 # Packs the prefix $1 as a Debian package, with a command that can capture from ALSA in place of the static one.
 pack_debian() {
-    # cargo-deb looks here, whatever the profile.
-    local usr=$target_dir/$target/release/debian-usr
+    # The assets in cli/Cargo.toml point here.
+    local usr=$built/debian-usr
     rm -rf "$usr"
-    mkdir -p "$(dirname "$usr")"
     cp -a "$1" "$usr"
     if [[ $tools ]]; then
         export "PKG_CONFIG_SYSROOT_DIR_${target//-/_}=${CROSS_ROOT:-/}"

@@ -1,5 +1,6 @@
 //! Turning failures and panics into a code and a message.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::ffi::c_char;
 use std::io::Write;
@@ -93,15 +94,19 @@ pub fn get<T>(fallback: T, body: impl FnOnce() -> Result<T, Failure>) -> T {
 
 fn guard<T>(body: impl FnOnce() -> Result<T, Failure>) -> Result<T, Code> {
     // All that a call can change is behind a lock, which a panic poisons.
-    let result = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-        Err(Failure::Panic(text.unwrap_or("unknown cause").to_owned()))
-    });
-    result.map_err(|failure| record(&failure))
+    catch_unwind(AssertUnwindSafe(body)).map_err(record_panic)?.map_err(record)
 }
 
 #[cold]
-fn record(failure: &Failure) -> Code {
+#[inline(never)]
+fn record_panic(panic: Box<dyn Any + Send>) -> Code {
+    let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+    record(Failure::Panic(text.unwrap_or("unknown cause").to_owned()))
+}
+
+#[cold]
+#[inline(never)]
+fn record(failure: Failure) -> Code {
     MESSAGE.with_borrow_mut(|message| {
         message.fill(0);
         // A message that does not fit is cut, between two characters.
