@@ -43,7 +43,7 @@ pub fn tanh<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
 
 /// `scale` times the natural logarithm of positive normal numbers. Infinity becomes NaN.
 ///
-/// At a scale of 1 the error is under 3e-7 + 2e-7·|ln x|. The vectors advance together, which hides the series' latency.
+/// At a scale of 1 the error is under 3e-7 + 2e-7·|ln x|. The vectors advance together, to hide latency.
 #[inline(always)]
 pub fn scaled_ln<S: Simd, const N: usize>(simd: S, mut x: [S::Vector; N], scale: f32) -> [S::Vector; N] {
     let (mut fractions, mut series) = (x, [simd.splat(LN_TERMS[0] * scale); N]);

@@ -1,7 +1,7 @@
 //! From a window of samples to the network's inputs.
 //!
-//! A front end is a short list of steps over its stage tensors. Tapers, mel banks, wavelets, resizes and colour maps are
-//! all constants that the compiler derives, so the steps know none of them by name.
+//! A front end is a short list of steps over its stage tensors. Tapers, mel banks, wavelets, resizes and colour maps
+//! are all constants that the compiler derives, so the steps know none of them by name.
 
 mod pipeline;
 mod prepare;

@@ -1,8 +1,8 @@
 //! A complex FFT of any length, with one transform in each lane.
 //!
 //! It works in place and never reorders: callers write and read each point where the tables say. That makes Good's
-//! index map free, so the length splits into coprime axes with no twiddle factors between them. Along an axis the passes
-//! decimate in frequency.
+//! index map free, so the length splits into coprime axes with no twiddle factors between them. Along an axis the
+//! passes decimate in frequency.
 
 use super::butterfly::{Constants, butterfly};
 use super::complex::{Complex, as_complex, root_of_unity};
