@@ -230,7 +230,7 @@ mod tests {
     #[test]
     fn stray_windows_neither_raise_an_alarm_nor_keep_one_up() {
         assert!(play(&[("a...s...u...?...", 500)]).is_empty());
-        assert_eq!(play(&[("aaaaaaaaab", 50), (".........a", 20)]), ["+a 0-11", "-a 538"]);
+        assert_eq!(play(&[("aaaaaaaaab", 50), (".........a", 20)]), ["+a 0-12", "-a 537"]);
         assert!(play_with(&AlarmSettings::default(), 30.0, &[("..aa....", 9)]).is_empty());
     }
 

@@ -12,9 +12,6 @@ use crate::{
     output::{self, counted, printable},
 };
 
-/// Below this, the user is told that the baseline has seen little of the machine.
-const BRIEF_SECONDS: f64 = 60.0;
-
 /// Make a detector from one machine's healthy recordings alone
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,11 +48,12 @@ impl Args {
             rate = rate.min(input.open(&options).context(name.to_string())?.info().rate.round() as u32);
         }
         let learner = BaselineLearner::new(rate, self.window)?.with_tolerance(self.tolerance);
-        let Gathered { known, seconds } = gather(learner.plan(), &inputs, options)?;
+        let Gathered { known, windows, seconds } = gather(learner.plan(), &inputs, options)?;
         output::write_file(&self.output, &sources, learner.learn(&known)?.to_bytes())?;
 
-        if seconds < BRIEF_SECONDS {
-            output::tell("warning: that is under a minute of signal; any load that it lacks will be `abnormal`");
+        if windows < BaselineLearner::ENOUGH_WINDOWS {
+            let windows = counted(windows, "window");
+            output::tell(format_args!("warning: {windows} show little of a machine; record minutes at each load"));
         }
         let (name, recordings) = (printable(self.output.display()), counted(inputs.len(), "recording"));
         output::print(format!("{name}: a baseline at {rate} Hz, learnt on {seconds:.0} s from {recordings}\n"))

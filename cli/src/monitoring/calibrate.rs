@@ -51,7 +51,7 @@ impl Args {
         }
 
         let inputs: Vec<_> = found.iter().map(|found| Input::from(found.path.clone())).collect();
-        let Gathered { mut known, seconds } = gather(&plan, &inputs, self.source.options())?;
+        let Gathered { mut known, seconds, .. } = gather(&plan, &inputs, self.source.options())?;
         known.iter_mut().zip(&found).for_each(|(known, found)| known.label.clone_from(&found.label));
         let calibration = Calibration::learn(width, &known)?.with_tolerance(self.tolerance)?;
         let bytes = match model {

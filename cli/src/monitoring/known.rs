@@ -17,7 +17,9 @@ use crate::{
 pub struct Gathered {
     /// One for each input, without a label.
     pub known: Vec<Known>,
-    /// Seconds of signal from a working sensor.
+    /// Windows from a working sensor.
+    pub windows: usize,
+    /// The seconds that they last.
     pub seconds: f64,
 }
 
@@ -51,5 +53,5 @@ pub fn gather(plan: &Plan, inputs: &[Input], options: ReadOptions) -> Result<Gat
         ));
     }
     ensure!(failures == 0, "{} could not be read, so nothing was written", counted(failures, "recording"));
-    Ok(Gathered { known, seconds: windows as f64 * framing.window_seconds() })
+    Ok(Gathered { known, windows, seconds: windows as f64 * framing.window_seconds() })
 }

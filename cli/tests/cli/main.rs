@@ -4,6 +4,7 @@ mod bench;
 mod compile;
 mod eval;
 mod features;
+mod monitoring;
 mod run;
 mod shipped;
 mod verify;

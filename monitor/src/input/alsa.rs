@@ -55,7 +55,8 @@ impl Card {
         let format = PcmFormat { encoding: format.parse()?, channels: channels as usize, rate: rate.into() };
         pcm.start().map_err(system)?;
         let frame_bytes = format.channels * format.encoding.bytes();
-        Recording::from_pcm(Capture { pcm, frame_bytes }, format, self.channel.as_ref())
+        let period_bytes = pcm.get_params().map_err(system)?.1 as usize * frame_bytes;
+        Recording::from_pcm(Capture { pcm, frame_bytes, period_bytes }, format, self.channel.as_ref())
     }
 
     /// Takes the lowest rate that the hardware has at or above the plan's, since ALSA's own resampler aliases.
@@ -85,13 +86,16 @@ impl Card {
 struct Capture {
     pcm: PCM,
     frame_bytes: usize,
+    /// The most to ask for at once. Some plugins lose a read that is longer than their buffer.
+    period_bytes: usize,
 }
 
 impl Read for Capture {
     /// An overrun, a suspend and an unplugged cable are all errors, after which the device is opened afresh.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = buffer.len().min(self.period_bytes);
         loop {
-            let waited = match self.pcm.io_bytes().readi(buffer).map_err(system) {
+            let waited = match self.pcm.io_bytes().readi(&mut buffer[..length]).map_err(system) {
                 Ok(frames @ 1..) => return Ok(frames * self.frame_bytes),
                 Err(error) if error.kind() != ErrorKind::WouldBlock => Err(error),
                 _ => self.pcm.wait(Some(PATIENCE_MILLISECONDS)).map_err(system),

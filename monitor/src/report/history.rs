@@ -103,7 +103,9 @@ impl History {
         }
     }
 
-    pub fn finish(&mut self, damaged_lines: usize) {
+    pub fn finish(&mut self, since: f64, damaged_lines: usize) {
+        // The first heartbeat may reach back before the chosen period.
+        self.period = self.period.map(|[first, last]| [first.max(since), last]);
         self.end_all(Ending::Active);
         let [first, last] = self.period.unwrap_or_default();
         self.alarms.retain(|entry| entry.raised <= last && entry.ended.max(entry.raised) >= first);

@@ -7,7 +7,7 @@ mod trends;
 
 use std::fs::File;
 use std::io::Read;
-use std::ops::RangeBounds;
+use std::ops::{Bound, RangeBounds};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -42,7 +42,11 @@ impl Report {
         let damaged_lines = log::read(path, |record| history.add(period.contains(&record.time), record))?;
         ensure!(history.records > 0, "{} is not a log that `corehum watch` wrote, or is empty", path.display());
         ensure!(history.period.is_some(), "{} has nothing in that period", path.display());
-        history.finish(damaged_lines);
+        let since = match period.start_bound() {
+            Bound::Included(since) | Bound::Excluded(since) => since.seconds(),
+            Bound::Unbounded => 0.0,
+        };
+        history.finish(since, damaged_lines);
 
         let (mut room, mut pictures_left_out) = (PICTURE_BYTES, 0);
         for entry in history.alarms.iter_mut().rev() {

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# The monitor beside real programs: Mosquitto, ALSA's file plugin, Chromium and systemd's own unit checker.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+. .ci/lib.sh
+need_packages libasound2-dev pkg-config mosquitto openssl chromium systemd
+"$PYTHON" -m pip install --quiet paho-mqtt playwright
+
+cargo clippy --quiet -p corehum-monitor --features alsa -- -D warnings
+cargo build --quiet -p corehum --features alsa
+COREHUM=${CARGO_TARGET_DIR:-target}/debug/corehum "$PYTHON" -m pytest -q -p no:cacheprovider monitor/tests/system
+
+# An exposure of at most 2 out of 10: the service needs the network and the sound cards.
+systemd-analyze security --offline=true --threshold=20 packaging/systemd/corehum.service | tail -n 1

@@ -1,0 +1,111 @@
+//! The monitor through its public interface, on a synthetic hum. `tests/system` covers what needs other programs.
+
+mod devices;
+mod logs;
+mod replays;
+mod reports;
+
+use std::f64::consts::TAU;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use corehum_compiler::learn::{BaselineLearner, Known, embedding};
+use corehum_engine::screening::Indicators;
+use corehum_engine::{Diagnosis, Isa, Plan, Session, Status};
+use corehum_monitor::record::Event;
+use corehum_monitor::{Input, Observer, Record, Result, Settings, watch};
+use corehum_recording::Recording;
+
+const RATE: usize = 4_096;
+const PICTURE: &[u8] = b"\x89PNG picture";
+
+/// A baseline of [`healthy`], with windows of one second.
+static PLAN: LazyLock<Plan> = LazyLock::new(|| {
+    let learner = BaselineLearner::new(RATE as u32, None).unwrap();
+    let (mut session, mut known) = (Session::new(learner.plan()), Known::default());
+    for window in hum(40, 0.0, 1).chunks(RATE) {
+        known.embeddings.extend(embedding(&session.diagnose(window).unwrap()).unwrap());
+    }
+    Plan::from_program(learner.learn(&[known]).unwrap(), Isa::best()).unwrap()
+});
+
+/// A core's hum over some noise, and a tone at 750 Hz of the size `rattle`.
+fn hum(seconds: usize, rattle: f64, seed: u64) -> Vec<f32> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let tones = [(100.0, 0.2), (200.0, 0.1), (300.0, 0.05), (750.0, rattle)];
+    let tonal =
+        |n: usize| tones.iter().map(|(hertz, size)| size * (TAU * hertz * n as f64 / RATE as f64).sin()).sum::<f64>();
+    let second: Vec<_> = (0..RATE).map(|n| tonal(n) as f32).collect();
+    second.repeat(seconds).into_iter().map(|sample| sample + 0.02 * (random.f32() - 0.5)).collect()
+}
+
+fn healthy(seconds: usize) -> Vec<f32> {
+    hum(seconds, 0.0, 2)
+}
+
+fn faulty(seconds: usize) -> Vec<f32> {
+    hum(seconds, 0.05, 3)
+}
+
+fn settings(text: &str, folder: &Path) -> Settings {
+    corehum_compiler::toml_text::parse::<Settings>(text).unwrap().relative_to(folder)
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+/// All that an observer was told.
+#[derive(Default)]
+struct Heard {
+    windows: Vec<(f64, Status, Option<String>)>,
+    records: Vec<Record>,
+}
+
+impl Heard {
+    /// Alarms and clears as `+condition position` and `-condition position`.
+    fn changes(&self) -> Vec<String> {
+        let describe = |record: &Record| match &record.event {
+            Event::Alarm(alarm) => Some(format!("+{} {:.0}", alarm.condition, record.position)),
+            Event::Clear(clear) => Some(format!("-{} {:.0}", clear.condition, record.position)),
+            _ => None,
+        };
+        self.records.iter().filter_map(describe).collect()
+    }
+}
+
+struct Listener<'a> {
+    heard: Heard,
+    enough: &'a dyn Fn(&Heard) -> bool,
+    stop: &'a AtomicBool,
+}
+
+impl Observer for Listener<'_> {
+    fn window(&mut self, start: f64, diagnosis: &Diagnosis<'_>, _: Option<Indicators>) -> io::Result<()> {
+        self.heard.windows.push((start, diagnosis.status(), diagnosis.label().map(String::from)));
+        self.stop.store((self.enough)(&self.heard), Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn record(&mut self, record: &Record) -> io::Result<()> {
+        self.heard.records.push(record.clone());
+        Ok(())
+    }
+
+    fn picture(&mut self, _: &[f32]) -> Option<Vec<u8>> {
+        Some(PICTURE.to_vec())
+    }
+}
+
+fn watch_until(input: Input, settings: &Settings, enough: &dyn Fn(&Heard) -> bool) -> Result<Heard> {
+    let stop = AtomicBool::new(false);
+    let mut listener = Listener { heard: Heard::default(), enough, stop: &stop };
+    watch(&PLAN, input, settings, &stop, &mut listener).map(|()| listener.heard)
+}
+
+fn replay(parts: &[Vec<f32>], settings: &Settings) -> Result<Heard> {
+    let recording = Recording::from_samples(parts.concat(), RATE as f64, None).unwrap();
+    watch_until(Input::replay("hum", recording), settings, &|_| false)
+}

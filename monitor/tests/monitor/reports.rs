@@ -1,0 +1,61 @@
+//! What a page holds. `tests/system` opens one in a browser.
+
+use std::fs;
+use std::ops::RangeBounds;
+use std::path::Path;
+
+use corehum_monitor::record::{Event, Heartbeat};
+use corehum_monitor::report::Report;
+use corehum_monitor::{Record, Time};
+use serde_json::{Value, json};
+
+use crate::{faulty, healthy, replay, settings};
+
+fn data(log: &Path, period: impl RangeBounds<Time>) -> Value {
+    let html = Report::of(log, period).unwrap().html;
+    let (_, block) = html.split_once(r#"type="application/json">"#).unwrap();
+    serde_json::from_str(block.split_once('<').unwrap().0).unwrap()
+}
+
+#[test]
+fn alarms_are_paired_with_their_ends_and_pictures_and_names_stay_text() {
+    let (folder, name) = (tempfile::tempdir().unwrap(), "</script><!--/*data*/");
+    let text = format!("name = '{name}'\nlog.file = 'log'\ninput.began = '2027-03-01'");
+    replay(&[faulty(15), healthy(25), faulty(15)], &settings(&text, folder.path())).unwrap();
+    let log = folder.path().join("log");
+    let page = data(&log, ..);
+    assert_eq!(page["run"]["name"], name);
+    let describe =
+        |alarm: &Value| json!([alarm["ending"], alarm["ended"].as_f64().unwrap() % 86_400.0, alarm["image"]]);
+    let image = "data:image/png;base64,iVBORyBwaWN0dXJl";
+    let alarms: Vec<_> = page["alarms"].as_array().unwrap().iter().map(describe).collect();
+    assert_eq!(alarms, [json!(["cleared", 35.0, image]), json!(["stopped", 55.0, image])]);
+
+    let since: Time = "2027-03-01T00:00:52Z".parse().unwrap();
+    assert_eq!(data(&log, since..)["alarms"].as_array().unwrap().len(), 1);
+
+    // Only evidence is embedded, whatever file a log names.
+    fs::write(folder.path().join("private.png"), b"\x89PNG").unwrap();
+    let picture = page["alarms"][0]["picture"].as_str().unwrap();
+    fs::write(&log, fs::read_to_string(&log).unwrap().replace(picture, "private.png")).unwrap();
+    assert_eq!(data(&log, ..)["alarms"][0]["image"], Value::Null);
+}
+
+#[test]
+fn a_long_log_is_merged_without_losing_a_second_or_bridging_an_outage() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = |minute: u64| {
+        let label = if minute == 777 { "abnormal" } else { "normal" };
+        let heartbeat = Heartbeat { seconds: 60.0, labels: [(label.into(), 60.0)].into(), ..Heartbeat::default() };
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(60 * minute);
+        Record { event: Event::Heartbeat(heartbeat), time: time.into(), position: 0.0 }.to_json() + "\n"
+    };
+    fs::write(folder.path().join("log"), (1..=30_001).chain(40_001..=60_000).map(line).collect::<String>()).unwrap();
+    let trends = &data(&folder.path().join("log"), ..)["trends"];
+    let spans: Vec<[f64; 2]> = serde_json::from_value(trends["spans"].clone()).unwrap();
+    assert!(spans.len() == 25_001 && spans.iter().all(|[start, end]| end - start <= 120.0));
+    let total = |series: usize| {
+        trends["series"][series]["values"].as_array().unwrap().iter().filter_map(Value::as_f64).sum::<f64>()
+    };
+    assert_eq!([total(0), total(1)], [60.0 * 50_000.0, 60.0]);
+}

@@ -1,0 +1,116 @@
+"""Signals, stalls, a full disk, the watchdog and the terminal."""
+
+import json
+import os
+import pty
+import resource
+import signal
+import socket
+import subprocess
+
+from conftest import COREHUM, RATE, changes, corehum, faulty, hum, wait_until, write_wav
+
+
+def read_log(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_windows_are_those_of_run_from_a_file_and_from_a_pipe(plan, watch, tmp_path):
+    recording = write_wav(tmp_path / "hum.wav", faulty(4)[:-1234])
+    expected = [json.loads(line) for line in corehum("run", plan, recording, "--json").stdout.splitlines()]
+    replay, piped = watch(source=("--input", recording)), watch(source=("--input", "-"))
+    piped.process.stdin.write(recording.read_bytes())
+    for one, name in [(replay, str(recording)), (piped, "-")]:
+        one.finish()
+        assert len(expected) == 4
+        assert one.events("window") == [{**line, "event": "window", "file": name} for line in expected]
+
+
+def test_a_stalled_pipe_raises_an_alarm_no_window_spans_it_and_sigterm_stops_cleanly(watch, tmp_path):
+    one = watch("--log", "log", "--raise-after", 3, "--clear-after", 3)
+    one.feed(hum(2), faulty(1)[: RATE // 2])
+    assert one.wait_for("alarm")[0]["status"] == "stalled"
+    one.feed(hum(5))
+    assert [window["label"] for window in one.wait_for("window", 7)] == ["normal"] * 7
+    one.terminate()
+    log = read_log(tmp_path / "log")
+    assert changes(log) == [("alarm", "sensor"), ("clear", "sensor")]
+    assert (log[-1]["event"], log[-1]["windows"], len(one.events("gap"))) == ("stop", 7, 1)
+
+
+def test_the_log_survives_kill_9(watch, tmp_path):
+    (tmp_path / "fast.toml").write_text("heartbeat_seconds = 1\nlog = { file = 'log', file_megabytes = 0.005 }")
+    printed = []
+    for seconds in (11, 23, 37):
+        one = watch("--config", "fast.toml")
+        one.feed(faulty(seconds + 5))
+        one.wait_for("alarm")
+        one.process.kill()
+        one.process.wait()
+        printed += one.events("alarm")
+    logged = [record for file in tmp_path.glob("log*") if file.is_file() for record in read_log(file)]
+    alarms = [record for record in logged if record["event"] == "alarm"]
+    assert sorted(alarms, key=lambda alarm: alarm["id"]) == printed
+    result = corehum("report", tmp_path / "log", "-o", tmp_path / "page.html")
+    assert ("3 alarms" in result.stdout, result.stderr) == (True, "")
+
+
+def test_a_disk_that_fills_mid_line_loses_no_record_once_it_has_room(watch, tmp_path):
+    def fill_the_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, resource.RLIM_INFINITY))
+
+    one = watch("--log", "log", preexec_fn=fill_the_disk, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    one.feed(faulty(12))
+    next(line for line in one.process.stdout if b"is not saved" in line)
+    assert changes(read_log(tmp_path / "log")) == []
+    assert list((tmp_path / "log-evidence").iterdir()) == []
+
+    resource.prlimit(one.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    one.feed(hum(22))
+    one.finish()
+    assert changes(read_log(tmp_path / "log")) == [("alarm", "fault"), ("clear", "fault")]
+
+
+def test_the_watchdog_is_fed_while_nothing_comes(watch, tmp_path_factory):
+    path = str(tmp_path_factory.mktemp("systemd") / "notify")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(path)
+        manager.settimeout(30)
+        watch(env={**os.environ, "NOTIFY_SOCKET": path})
+        assert [manager.recv(100).split() for _ in range(2)] == [[b"READY=1", b"WATCHDOG=1"], [b"WATCHDOG=1"]]
+
+
+def test_nothing_is_opened_or_written_unless_asked(watch, tmp_path):
+    one = watch()
+    one.feed(faulty(12))
+    one.wait_for("alarm")
+    folder = f"/proc/{one.process.pid}/fd"
+    assert [os.readlink(f"{folder}/{name}") for name in os.listdir(folder) if int(name) > 2] == []
+    assert list(tmp_path.iterdir()) == [one.output]
+
+
+def test_a_terminal_shows_a_live_status_and_a_closed_pipe_ends_quietly(plan, tmp_path):
+    command = [COREHUM, "watch", plan, "--input", write_wav(tmp_path / "hum.wav", faulty(600))]
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env={"TERM": "xterm"}) as process:
+        shown = bytearray()
+        wait_until(lambda: shown.extend(os.read(screen, 1 << 16)) or b"600 windows" in shown)
+    assert b"abnormal (score" in shown and b"ALARM  abnormal, score" in shown
+
+    with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert b"error" not in process.stderr.read()
+    assert process.returncode == 0
+
+
+def test_mistakes_in_the_settings_name_their_line(plan, tmp_path):
+    for text, words in [
+        ("[alarms]\nraise_second = 3", "line 2: unknown key `raise_second`"),
+        ("\n\nalarms.clear_seconds = -1", "line 3: expected a number above 0"),
+        ("mains = 55", "line 1: the mains is 50 or 60 Hz"),
+    ]:
+        (tmp_path / "settings.toml").write_text(text)
+        result = corehum("watch", plan, "--config", tmp_path / "settings.toml")
+        assert result.returncode == 1 and words in result.stderr, result.stderr
