@@ -26,12 +26,14 @@ class Augmentation:
         tilt_db: The standard deviation of a smooth gain curve across the spectrum.
         bumps: How many narrow bands are raised or lowered, as a change of load does to single harmonics.
         bump_db: The standard deviation of each band's gain.
+        gain_db: The standard deviation of the overall gain.
     """
 
     speed: float
     tilt_db: float
     bumps: int = 0
     bump_db: float = 0.0
+    gain_db: float = 0.0
 
     def apply(self, stretch: Floats, length: int, random: np.random.Generator) -> Floats:
         """Returns `length` altered samples from a random place in `stretch`."""
@@ -50,7 +52,7 @@ class Augmentation:
         return np.fft.irfft(spectrum, size, norm="forward")[first : first + length].astype(np.float32, copy=False)
 
     def _gain(self, random: np.random.Generator) -> NDArray[np.float64]:
-        decibels = self.tilt_db * random.standard_normal(len(_TILTS)) @ _TILTS
+        decibels = self.gain_db * random.standard_normal() + self.tilt_db * random.standard_normal(len(_TILTS)) @ _TILTS
         centres = random.uniform(_OCTAVES[0], _OCTAVES[-1], (self.bumps, 1))
         widths = random.uniform(*_BUMP_OCTAVES, (self.bumps, 1))
         decibels += (
@@ -80,11 +82,12 @@ def _is_quick(size: int) -> bool:
     return size == 1
 
 
-def coloured_noise(length: int, random: np.random.Generator) -> Floats:
-    """Returns noise with a random spectrum, from white to strongly resonant: a signal that belongs to no label."""
+def noise_like(signal: Floats, random: np.random.Generator) -> Floats:
+    """Returns a signal of no label: noise from white to strongly resonant, at any level around that of `signal`."""
     strength = random.random()
-    colour = Augmentation(speed=0, tilt_db=15 * strength, bumps=8, bump_db=15 * strength)
-    return colour.apply(random.standard_normal(length + 4 * _MARGIN, np.float32), length, random)
+    colour = Augmentation(speed=0, tilt_db=15 * strength, bumps=8, bump_db=15 * strength, gain_db=20)
+    white = signal.std() * random.standard_normal(len(signal) + 4 * _MARGIN, np.float32)
+    return colour.apply(white, len(signal), random)
 
 
 class Sampler:

@@ -1,6 +1,8 @@
 """The recipe for CWT-CNN."""
 
 import copy
+import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -11,16 +13,19 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 from corehum import FrontEnd, architecture
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
+from corehum.train.dataset import Recording
 from corehum.train.networks import CwtCnn
 from corehum.train.recipe import Recipe, scale_output
 
 _LOWEST_HZ = 40
-_DEPTH_DB = 80
+_KNEE_HZ = 400
+_RANGE_WINDOWS = 32
+_RANGE_PERCENTILES = (2, 99.9)
 _CROP_COLUMNS = 32
 
 
 class CwtCnnRecipe(Recipe):
-    """Learns on a log-magnitude image with log-spaced rows, in which a change of gain or speed is only a shift."""
+    """Learns on half-window crops of a log-magnitude image."""
 
     inputs = ("image",)
     least_windows = 12
@@ -28,14 +33,26 @@ class CwtCnnRecipe(Recipe):
     batch = 30
     noise_examples = 2
     learning_rate = 5e-3
-    augmentation = Augmentation(speed=0.025, tilt_db=1.0, bumps=10, bump_db=4.5)
+    augmentation = Augmentation(speed=0.025, tilt_db=1.0, bumps=10, bump_db=5.5, gain_db=2.0)
 
     def __init__(self) -> None:
-        table = architecture("cwt-cnn")["front_end"]
-        transform = next(stage for stage in table["stages"] if stage["op"] == "cwt")
-        transform["frequencies"] |= {"to": _LOWEST_HZ, "spacing": "log"}
-        transform["log"] = {"unit": "amplitude_db", "floor": 1e-12, "depth": _DEPTH_DB}
-        self.front_end = FrontEnd(table)
+        self._table = architecture("cwt-cnn")["front_end"]
+        transform, self._image = self._table["stages"]
+        rows = transform["frequencies"]
+        transform["frequencies"] = _frequencies(rows["from"], rows["count"])
+        transform["log"] = {"unit": "amplitude_db", "floor": 1e-12}
+        self.front_end = FrontEnd(self._table)
+
+    def choose_features(self, recordings: Sequence[Recording]) -> None:
+        """Fixes the colour range, so that the image keeps the level of the vibration."""
+        extremes = []
+        for recording in recordings:
+            windows = list(recording.windows())
+            sample = np.stack(windows[:: math.ceil(len(windows) / _RANGE_WINDOWS)])
+            extremes.append(np.percentile(self.front_end(sample, ["pooled"])["pooled"], _RANGE_PERCENTILES))
+        lows, highs = np.transpose(extremes)
+        self._image["range"] = [math.floor(lows.min()), math.ceil(highs.max())]
+        self.front_end = FrontEnd(self._table)
 
     def network(self, classes: int) -> nn.Module:
         return TimeInvariantCwtCnn(classes)
@@ -50,6 +67,12 @@ class CwtCnnRecipe(Recipe):
         (image,) = self._tensors(self.front_end, signals)
         first = int(random.integers(image.shape[-1] - _CROP_COLUMNS + 1))
         return [image[..., first : first + _CROP_COLUMNS].contiguous(memory_format=torch.channels_last)]
+
+
+def _frequencies(highest: float, count: int) -> list[float]:
+    """Evenly spaced above the knee, for resonances, and in even ratios below it, for the first harmonics of the hum."""
+    ends = np.expm1(np.array([highest, _LOWEST_HZ]) / _KNEE_HZ)
+    return [round(_KNEE_HZ * math.log1p(step), 2) for step in np.geomspace(*ends, count)]
 
 
 class TimeInvariantCwtCnn(nn.Module):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from corehum import Error
-from corehum.train.augment import Sampler, coloured_noise
+from corehum.train.augment import Sampler, noise_like
 from corehum.train.dataset import Recording
 from corehum.train.recipe import Recipe
 
@@ -62,7 +62,7 @@ def _batches(
     def prepare(step: int) -> Batch:
         length = recipe.signal_length((step + 1) / steps)
         signals, indices = sampler.draw(recipe.batch, length)
-        noises = [coloured_noise(length, random) for _ in range(recipe.noise_examples)]
+        noises = [noise_like(signal, random) for signal in signals[: recipe.noise_examples]]
         targets = torch.cat([torch.eye(len(labels))[indices], torch.full((len(noises), len(labels)), 1 / len(labels))])
         return recipe.training_features(np.vstack([signals, *noises]), random), targets
 

@@ -36,7 +36,8 @@ class Recipe(ABC):
     learning_rate: float
     augmentation: Augmentation
 
-    def choose_features(self, recordings: Sequence[Recording]) -> None:  # noqa: B027
+    @abstractmethod
+    def choose_features(self, recordings: Sequence[Recording]) -> None:
         """Adapts the front end to the training part."""
 
     @abstractmethod
