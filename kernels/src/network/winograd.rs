@@ -31,7 +31,9 @@ pub fn rows_per_group(window: &Window, groups: usize, input: &Grid, outputs: usi
     // Thin filters spend more on the transforms than they save.
     let worthwhile = channels.saturating_mul(window.size[1]).saturating_mul(window.size[0]) >= 64 && outputs >= 4;
     let suitable = matches!(window.size[0], 3 | 5) && window.stride[0] == 1 && window.dilation[0] == 1 && groups == 1;
-    (suitable && compact && worthwhile).then(|| POINTS + 1 - window.size[0])
+    // On a small image, large weights are used so few times that fetching eight rows of them for three costs too much.
+    let reused = input.width == 1 || input.width >= 12 || channels.saturating_mul(outputs) <= 128 * 128;
+    (suitable && compact && worthwhile && reused).then(|| POINTS + 1 - window.size[0])
 }
 
 fn is_planar(input: &Grid) -> bool {
