@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import product
+from harness import builds
 from harness.cases import CASES, Case, Sources
 from harness.contender import STAGES
 from harness.paths import ROOT
@@ -20,7 +21,15 @@ COMMANDS = {
     "kernels": "run the Criterion benchmarks",
     "page": "write the latest figures into docs/performance.md",
     "all": "all of the above",
+    "build": "only build what `all` needs",
     "models": "write each case's self-describing model file, and print its path",
+}
+# Which commands need each build.
+BUILDS = {
+    builds.package: ("peers", "a72", "process", "models"),
+    builds.command: ("process",),
+    builds.aarch64_command: ("a72",),
+    builds.criterion: ("kernels",),
 }
 
 
@@ -37,7 +46,8 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("cases", nargs="*", metavar="CASE", help="a case or a group (default: all)")
     parser.add_argument("--stage", choices=STAGES, help="this stage alone")
     parser.add_argument("--only", default="", metavar="NAME", help="the engines whose names hold NAME")
-    parser.add_argument("--busy", action="store_true", help="count CPU time, which other programs disturb less")
+    parser.add_argument("--busy", action="store_true", help="other programs are running: `peers` counts CPU time")
+    parser.add_argument("--no-build", action="store_true", help="use the last builds, even if the code has changed")
     parser.add_argument("--blocks", type=int, default=0, metavar="N", help="a72: list corehum's N costliest blocks")
     for name in ARCHITECTURES:
         default = WEIGHTS / f"{name}-bldc.safetensors"
@@ -67,9 +77,12 @@ def main() -> None:
             commands.error(f"{path} is not a file")
     sources = Sources(weights, recordings)
 
+    for build, users in BUILDS.items():
+        if options.command in (*users, "all", "build") and not options.no_build:
+            build()
+    sys.path.insert(0, str(builds.PACKAGE))
+
     # Each command imports its own modules, so that timing one case starts quickly.
-    if options.command not in ("kernels", "page"):
-        product.import_package()
     if options.command == "models":
         from harness.cases import model_file
 
@@ -86,11 +99,11 @@ def main() -> None:
     if options.command in ("process", "all"):
         from harness import process
 
-        process.measure(sources)
+        process.measure(sources, options.busy)
     if options.command in ("kernels", "all"):
         from harness import kernels
 
-        kernels.measure()
+        kernels.measure(options.busy)
     if options.command in ("page", "all"):
         from harness import page
 

@@ -8,18 +8,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import results
+from harness import builds, results
 from harness.paths import ROOT
 
 
-def measure() -> None:
+def measure(busy: bool) -> None:
     """Each figure is nanoseconds and multiply-adds, in the order in which they ran."""
     figures = {}
     with tempfile.TemporaryDirectory() as home:
-        bench = ["cargo", "bench", "-p", "corehum-bench", "--features", "criterion", "--", "--quiet"]
+        bench = [*builds.CRITERION, "--", "--quiet"]
         subprocess.run(bench, cwd=ROOT, env=os.environ | {"CRITERION_HOME": home}, check=True)
         for path in sorted(Path(home).glob("**/new/benchmark.json"), key=os.path.getmtime):
             benchmark = json.loads(path.read_text())
             median = json.loads(path.with_name("estimates.json").read_text())["median"]["point_estimate"]
             figures[benchmark["full_id"]] = median, (benchmark["throughput"] or {}).get("Elements")
-    results.save("kernels", {"figures": figures})
+    results.save("kernels", {"figures": figures, "busy": busy})

@@ -57,6 +57,9 @@ def write() -> None:
         ),
         "kernels": _kernels(kernels["figures"]),
     }
+    for name, run in (("start", process), ("long", process), ("kernels", kernels)):
+        if run["busy"]:
+            sections[name] += "\n\nOther programs shared the CPU while these wall times were taken."
     PAGE.write_text(SECTION.sub(lambda found: f"{found[1]}{sections[found[2]]}\n{found[3]}", PAGE.read_text()))
     panels = {"measured on this page's machine": measured, "modelled on a Cortex-A72": modelled}
     chart.draw(REFERENCE, panels, PAGE.with_suffix(".svg"))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
-from harness import product, results
+from harness import builds, results
 from harness.a72 import peers
 from harness.a72.estimate import costliest, estimate, totals
 from harness.cases import Case, Sources, model_file
@@ -47,7 +47,7 @@ def _corehum(case: Case, sources: Sources, stages: Sequence[Stage], only: str, b
     ]
     if not tasks:
         return []
-    model, program = model_file.write(case, sources), product.aarch64_command()
+    model = model_file.write(case, sources)
     plans = {name: _plan(model, precision) for name, precision in PRECISIONS.items()}
     few, many = (3, 13) if case.group == "reference" else (1, 3)
     recording = ["--input", str(sources.recordings[0])] if case.group == "reference" else []
@@ -55,7 +55,7 @@ def _corehum(case: Case, sources: Sources, stages: Sequence[Stage], only: str, b
     def figure(task: tuple[Stage, str]) -> Figure:
         stage, name = task
         options = ["--stage", stage, "--iterations", "{n}", "--budget", "1e6", "--json", *recording]
-        priced = estimate([program, "bench", plans[name], *options], few, many)
+        priced = estimate([builds.AARCH64_COMMAND, "bench", plans[name], *options], few, many)
         if blocks:
             print(f"\n{name}, {stage}: {totals(priced)}\n{costliest(priced, blocks)}", flush=True)
         return Figure(stage, name, "", totals(priced)["modelled_ms"])

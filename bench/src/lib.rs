@@ -1,1 +1,0 @@
-//! Benchmarks of corehum's kernels and models.
