@@ -1,8 +1,11 @@
 //! From a graph to the network of a plan: addresses become arena offsets, and weights become constants.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use corehum_engine::format::{Constant, Constants, Lanes, Layer, Network, Precision, Program, Step, Tensor};
+use corehum_engine::format::{
+    Constant, Constants, Lanes, Layer, Network, Operation, Precision, Program, Step, Tensor, dense_layout,
+};
 use half::f16;
 
 use crate::Error;
@@ -92,7 +95,11 @@ fn store(kernel: &Kernel<'_>, precision: Precision, constants: &mut Constants) -
         );
         Ok(Some(constants.push_f16(&values.iter().map(|&value| f16::from_f32(value)).collect::<Vec<_>>())))
     };
-    let weights = push(parameters.weights, if parameters.may_be_half { precision } else { Precision::F32 })?;
+    let weights: Cow<[f32]> = match shape.operation {
+        Operation::Dense(_) => dense_layout(parameters.weights, parameters.bias.len()).into(),
+        _ => parameters.weights.into(),
+    };
+    let weights = push(&weights, if parameters.may_be_half { precision } else { Precision::F32 })?;
     let bias = push(parameters.bias, Precision::F32)?;
     Ok(Layer { name: name.clone(), fused: fused.to_vec(), shape: shape.clone(), weights, bias })
 }

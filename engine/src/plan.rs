@@ -31,8 +31,9 @@ pub(crate) struct Prepared {
 impl Plan {
     /// Reads and verifies a plan file. Nothing refers to the file afterwards, so it may be replaced.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let program = Program::from_bytes(&Self::read_file(path.as_ref())?)?;
-        Self::from_program(program, Isa::from_environment()?)
+        let path = path.as_ref();
+        let file = std::fs::File::open(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
+        Self::from_program(Program::read(file, path)?, Isa::from_environment()?)
     }
 
     /// Verifies a plan that is already in memory, whether embedded or mapped. The bytes need no alignment.

@@ -36,6 +36,16 @@ macro_rules! with_token {
     };
 }
 
+/// One of [`Simd`]'s constants, for the set that `$isa` holds.
+macro_rules! constant {
+    ($isa:expr, $name:ident: $type:ty) => {{
+        fn of<S: Simd>(_: S) -> $type {
+            S::$name
+        }
+        with_token!($isa, simd => of(simd))
+    }};
+}
+
 /// Why a requested instruction set cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum IsaError {
@@ -80,30 +90,27 @@ impl Isa {
 
     /// `portable`, `avx2`, `avx512` or `neon`.
     pub fn name(self) -> &'static str {
-        self.constants().0
+        constant!(self, NAME: &'static str)
     }
 
     /// Floats in a vector.
     pub fn lanes(self) -> usize {
-        self.constants().1
+        constant!(self, LANES: usize)
     }
 
     /// Vector registers that a kernel can count on.
     pub fn registers(self) -> usize {
-        self.constants().2
+        constant!(self, REGISTERS: usize)
+    }
+
+    pub(crate) fn is_tuned(self) -> bool {
+        constant!(self, TUNED: bool)
     }
 
     /// Runs `kernel`, compiled for this instruction set.
     #[inline]
     pub fn dispatch<K: Kernel>(self, kernel: K) -> K::Output {
         with_token!(self, simd => simd.vectorize(kernel))
-    }
-
-    fn constants(self) -> (&'static str, usize, usize) {
-        fn of<S: Simd>(_: S) -> (&'static str, usize, usize) {
-            (S::NAME, S::LANES, S::REGISTERS)
-        }
-        with_token!(self, simd => of(simd))
     }
 }
 

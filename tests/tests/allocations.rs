@@ -3,6 +3,7 @@
 //! This is a binary with one test, so that it can count the allocations of the whole process.
 
 use corehum_compiler::{Options, Precision, compile};
+use corehum_engine::screening::Meter;
 use corehum_engine::{Isa, Plan, Session};
 use corehum_tests::allocations::{Counting, in_process};
 use corehum_tests::model::uniform;
@@ -25,9 +26,11 @@ fn running_never_allocates() {
             let noise = uniform(&mut fastrand::Rng::with_seed(0), plan.window().unwrap(), -0.1, 0.1);
             let broken = vec![f32::NAN; noise.len()];
             let mut session = Session::with_threads(&plan, threads).unwrap();
+            let mut meter = Meter::new(&plan, None).unwrap();
             let allocations = in_process(|| {
                 assert_eq!(session.diagnose(&noise).unwrap().probabilities().len(), plan.labels().len());
                 assert!(session.diagnose(&broken).unwrap().label().is_none());
+                assert!(meter.measure(&noise).unwrap().is_some());
                 assert!(session.diagnose(&noise[1..]).is_err());
             });
             assert_eq!(allocations, 0, "{isa} with {threads} threads");

@@ -1,7 +1,10 @@
 //! The binary part of a plan: weights and tables.
 
 use std::borrow::Cow;
+use std::io::{self, Read};
+use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use corehum_kernels::network::Weights;
 use half::f16;
 use serde::{Deserialize, Serialize};
@@ -38,45 +41,68 @@ impl Constant {
     }
 }
 
-/// The values of all of a plan's constants.
+/// The values of all of a plan's constants. Each starts on a cache line, and a clone shares them.
 #[derive(Clone, Default)]
-pub struct Constants(pub(super) Vec<u32>);
+pub struct Constants(Arc<Vec<Line>>);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u32; 16]);
 
 impl Constants {
     /// Stores `values` in single precision.
     pub fn push(&mut self, values: &[f32]) -> Constant {
-        let offset = self.0.len();
-        self.0.extend_from_slice(bytemuck::cast_slice(values));
-        Constant { offset, len: values.len(), precision: Precision::F32 }
+        self.append(values, Precision::F32)
     }
 
     /// Stores `values` in half precision.
     pub fn push_f16(&mut self, values: &[f16]) -> Constant {
-        let offset = self.0.len();
-        self.0.resize(offset + values.len().div_ceil(2), 0);
-        bytemuck::cast_slice_mut(&mut self.0[offset..])[..values.len()].copy_from_slice(values);
-        Constant { offset, len: values.len(), precision: Precision::F16 }
+        self.append(values, Precision::F16)
+    }
+
+    fn append<T: Pod>(&mut self, values: &[T], precision: Precision) -> Constant {
+        let offset = self.bytes() / size_of::<u32>();
+        grow(Arc::make_mut(&mut self.0), size_of_val(values)).copy_from_slice(bytemuck::cast_slice(values));
+        Constant { offset, len: values.len(), precision }
+    }
+
+    /// Reads `bytes` bytes piece by piece, so that a false length takes no more memory than the file has.
+    pub(super) fn read(mut source: impl Read, bytes: usize, checksum: &mut crc32fast::Hasher) -> io::Result<Self> {
+        const PIECE: usize = 1 << 18;
+        let mut lines = Vec::with_capacity(bytes.div_ceil(size_of::<Line>()));
+        for start in (0..bytes).step_by(PIECE) {
+            let piece = grow(&mut lines, PIECE.min(bytes - start));
+            source.read_exact(piece)?;
+            checksum.update(piece);
+        }
+        Ok(Self(Arc::new(lines)))
     }
 
     /// Bytes in all the constants.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.0[..])
+        self.as_bytes().len()
+    }
+
+    pub(super) fn as_bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    /// The values of `constant` as they are stored, if they are in bounds.
+    pub(crate) fn stored(&self, constant: Constant) -> Option<Weights<'_>> {
+        let bytes = self.as_bytes().get(constant.offset.checked_mul(size_of::<u32>())?..)?.get(..constant.bytes())?;
+        Some(match constant.precision {
+            Precision::F32 => Weights::F32(bytemuck::cast_slice(bytes)),
+            Precision::F16 => Weights::F16(bytemuck::cast_slice(bytes)),
+        })
     }
 
     /// The values of `constant` as they are stored, once they prove to be in bounds and finite.
     pub fn weights(&self, constant: Constant) -> Result<Weights<'_>, Error> {
-        let words = self.0.get(constant.offset..).and_then(|rest| rest.get(..constant.bytes().div_ceil(4)));
-        let words = words.ok_or_else(|| Error::Invalid("a constant lies outside the file".into()))?;
+        let weights = self.stored(constant).ok_or_else(|| Error::Invalid("a constant lies outside the file".into()))?;
         // Folds without an early exit, which lets them vectorise.
-        let (weights, finite) = match constant.precision {
-            Precision::F32 => {
-                let values: &[f32] = bytemuck::cast_slice(words);
-                (Weights::F32(values), values.iter().fold(true, |finite, value| finite & value.is_finite()))
-            }
-            Precision::F16 => {
-                let values: &[f16] = &bytemuck::cast_slice(words)[..constant.len];
-                (Weights::F16(values), values.iter().fold(true, |finite, value| finite & value.is_finite()))
-            }
+        let finite = match weights {
+            Weights::F32(values) => values.iter().fold(true, |finite, value| finite & value.is_finite()),
+            Weights::F16(values) => values.iter().fold(true, |finite, value| finite & value.is_finite()),
         };
         Error::require(finite, "a constant holds NaN or infinity")?;
         Ok(weights)
@@ -86,6 +112,13 @@ impl Constants {
     pub fn floats(&self, constant: Constant) -> Result<Cow<'_, [f32]>, Error> {
         self.weights(constant).map(Weights::widened)
     }
+}
+
+/// Adds zeroed lines for `bytes` more bytes, and returns those bytes.
+fn grow(lines: &mut Vec<Line>, bytes: usize) -> &mut [u8] {
+    let start = lines.len();
+    lines.resize(start + bytes.div_ceil(size_of::<Line>()), Line::zeroed());
+    &mut bytemuck::cast_slice_mut(&mut lines[start..])[..bytes]
 }
 
 impl std::fmt::Debug for Constants {

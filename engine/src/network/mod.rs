@@ -8,13 +8,15 @@ use std::ops::Range;
 use corehum_kernels::network::{Call, Layer, Parameters};
 pub use worker::Worker;
 
-use crate::format::{Program, Step};
+use crate::format::{Constant, Constants, Program, Step};
 use crate::{Error, Isa, limits};
 
 /// A network whose every step has been verified.
 pub struct Network {
     layers: Vec<Layer>,
     steps: Vec<Step>,
+    weights: Vec<Constant>,
+    constants: Constants,
 }
 
 impl Network {
@@ -31,7 +33,8 @@ impl Network {
             layers.push(prepared.map_err(|problem| verify::invalid(layer, problem))?);
         }
         verify::steps(program, &layers)?;
-        Ok(Self { layers, steps: program.network.steps.clone() })
+        let weights = program.network.layers.iter().map(|layer| layer.weights.unwrap_or_default()).collect();
+        Ok(Self { layers, steps: program.network.steps.clone(), weights, constants: program.constants.clone() })
     }
 
     pub fn scratch_len(&self) -> usize {
@@ -44,7 +47,8 @@ impl Network {
 
     pub fn run(&self, steps: Range<usize>, arena: &mut [f32], scratch: &mut [f32]) {
         for &Step(layer, rows, offsets) in &self.steps[steps] {
-            self.layers[layer].run(Call { rows, offsets }, arena, scratch);
+            let weights = self.constants.stored(self.weights[layer]).expect("every constant was verified");
+            self.layers[layer].run(Call { rows, offsets }, weights, arena, scratch);
         }
     }
 }

@@ -1,50 +1,50 @@
 //! A matrix times one vector.
 //!
 //! Each weight is used once, so the time goes into fetching them. Inputs that a ReLU has zeroed are dropped first, and
-//! their rows are never fetched. Half-precision weights stay half-precision in memory.
+//! their rows are never fetched. These are a network's largest weights, so they are read where the plan stores them,
+//! in either precision, from one layout that suits every instruction set.
 
 use std::ops::Range;
 
 use bytemuck::Pod;
-use half::f16;
 
 use super::{Activation, Channels, Weights};
 use crate::simd::{Kernel, Simd, Vector};
-use crate::{AlignedFloats, Isa};
+use crate::{ALIGNMENT, AlignedFloats, Isa};
+
+/// Outputs in one block of the layout.
+const BLOCK: usize = 64;
+
+/// The outputs of each block, padded to whole cache lines.
+fn blocks(outputs: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..outputs).step_by(BLOCK).map(move |first| first..(first + BLOCK).min(outputs.next_multiple_of(ALIGNMENT)))
+}
+
+/// Rearranges weights that are ordered by input, then output, as [`Operation::Dense`](super::Operation::Dense) takes them.
+pub fn dense_layout(weights: &[f32], outputs: usize) -> Vec<f32> {
+    let mut laid_out = Vec::with_capacity(weights.len() / outputs * outputs.next_multiple_of(ALIGNMENT));
+    for block in blocks(outputs) {
+        for row in weights.chunks(outputs) {
+            laid_out.extend(block.clone().map(|output| row.get(output).unwrap_or(&0.0)));
+        }
+    }
+    laid_out
+}
 
 pub struct Dense {
     offsets: Vec<u32>,
-    /// Output channels, in runs of a power of two of vectors.
-    panels: Vec<Range<usize>>,
-    /// Panel after panel, each with one row for every input.
-    weights: AlignedFloats,
-    is_half: bool,
     bias: AlignedFloats,
     outputs: usize,
     activation: Activation,
 }
 
 impl Dense {
-    pub fn new(isa: Isa, input: &Channels, weights: Weights<'_>, bias: &[f32], activation: Activation) -> Self {
-        let padded = bias.len().next_multiple_of(isa.lanes());
-        let mut panels: Vec<Range<usize>> = Vec::new();
-        while let first = panels.last().map_or(0, |panel| panel.end)
-            && first < padded
-        {
-            let vectors = 1 << ((padded - first) / isa.lanes()).min(isa.registers() / 2).ilog2();
-            panels.push(first..first + vectors * isa.lanes());
-        }
-        let mut padded_bias = AlignedFloats::zeroed(padded);
-        padded_bias[..bias.len()].copy_from_slice(bias);
+    pub fn new(input: &Channels, bias: &[f32], activation: Activation) -> Self {
+        let mut padded = AlignedFloats::zeroed(bias.len().next_multiple_of(ALIGNMENT));
+        padded[..bias.len()].copy_from_slice(bias);
         Self {
             offsets: input.offsets().map(|offset| offset as u32).collect(),
-            weights: match weights {
-                Weights::F32(weights) => pack(weights, bias.len(), &panels),
-                Weights::F16(weights) => pack(weights, bias.len(), &panels),
-            },
-            is_half: matches!(weights, Weights::F16(_)),
-            panels,
-            bias: padded_bias,
+            bias: padded,
             outputs: bias.len(),
             activation,
         }
@@ -57,7 +57,8 @@ impl Dense {
     /// # Safety
     /// `input` must be readable at every channel's offset, and `output` writable for every output. Neither may lie in
     /// `scratch`.
-    pub unsafe fn run(&self, isa: Isa, input: *const f32, output: *mut f32, scratch: &mut [f32]) {
+    pub unsafe fn run(&self, isa: Isa, weights: Weights<'_>, input: *const f32, output: *mut f32, scratch: &mut [f32]) {
+        assert_eq!(weights.len(), self.offsets.len() * self.bias.len());
         let terms: &mut [Term] = bytemuck::cast_slice_mut(&mut scratch[..self.scratch_len()]);
         let mut count = 0;
         for (row, &offset) in self.offsets.iter().enumerate() {
@@ -69,25 +70,8 @@ impl Dense {
                 count += usize::from(value.to_bits() != 0);
             }
         }
-        for panel in &self.panels {
-            isa.dispatch(Product { dense: self, terms: &terms[..count], panel: panel.clone(), output });
-        }
+        isa.dispatch(Product { dense: self, weights, terms: &terms[..count], output });
     }
-}
-
-fn pack<T: Pod>(weights: &[T], outputs: usize, panels: &[Range<usize>]) -> AlignedFloats {
-    let inputs = weights.len() / outputs;
-    let values = inputs * panels.last().map_or(0, |panel| panel.end);
-    let mut storage = AlignedFloats::zeroed(values * size_of::<T>() / size_of::<f32>());
-    let packed: &mut [T] = bytemuck::cast_slice_mut(&mut storage);
-    for panel in panels {
-        let rows = packed[panel.start * inputs..panel.end * inputs].chunks_mut(panel.len());
-        for (packed, row) in rows.zip(weights.chunks(outputs)) {
-            let row = &row[panel.start..panel.end.min(outputs)];
-            packed[..row.len()].copy_from_slice(row);
-        }
-    }
-    storage
 }
 
 /// An input that is not zero.
@@ -100,8 +84,8 @@ struct Term {
 
 struct Product<'a> {
     dense: &'a Dense,
+    weights: Weights<'a>,
     terms: &'a [Term],
-    panel: Range<usize>,
     output: *mut f32,
 }
 
@@ -110,51 +94,56 @@ impl Kernel for Product<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        match self.panel.len() / S::LANES {
-            1 => self.multiply::<S, 1>(simd),
-            2 => self.multiply::<S, 2>(simd),
-            4 => self.multiply::<S, 4>(simd),
-            8 => self.multiply::<S, 8>(simd),
-            16 if const { S::REGISTERS == 32 } => self.multiply::<S, 16>(simd),
-            _ => unreachable!("a panel is a power of two of vectors, in half the registers"),
+        for block in blocks(self.dense.outputs) {
+            let mut first = block.start;
+            while first < block.end.min(self.dense.outputs) {
+                // The most vectors that fit the rest of the block and half of the registers.
+                let vectors = 1 << ((block.end - first) / S::LANES).min(S::REGISTERS / 2).ilog2();
+                match vectors {
+                    1 if const { S::LANES == ALIGNMENT } => self.multiply::<S, 1>(simd, &block, first),
+                    2 if const { 2 * S::LANES >= ALIGNMENT } => self.multiply::<S, 2>(simd, &block, first),
+                    4 => self.multiply::<S, 4>(simd, &block, first),
+                    8 if const { 8 * S::LANES <= BLOCK } => self.multiply::<S, 8>(simd, &block, first),
+                    16 if const { 16 * S::LANES <= BLOCK && S::REGISTERS == 32 } => {
+                        self.multiply::<S, 16>(simd, &block, first)
+                    }
+                    _ => unreachable!("a block is one to four cache lines wide"),
+                }
+                first += vectors * S::LANES;
+            }
         }
     }
 }
 
 impl Product<'_> {
     #[inline(always)]
-    fn multiply<S: Simd, const VECTORS: usize>(self, simd: S) {
-        let Self { dense, terms, panel, output } = self;
-        let first = panel.start * dense.offsets.len();
-        // SAFETY: the bias and each input's row were packed as wide as the panel, and `Dense::run`'s caller vouches
-        // for the outputs, past which nothing is written.
+    fn multiply<S: Simd, const VECTORS: usize>(&self, simd: S, block: &Range<usize>, first: usize) {
+        let (dense, width) = (self.dense, block.len());
+        let start = block.start * dense.offsets.len() + (first - block.start);
+        // SAFETY: the bias and each input's row are as wide as the block, `Dense::run` checked the weights' length, and
+        // its caller vouches for the outputs, past which nothing is written.
         unsafe {
-            let mut sums: [S::Vector; VECTORS] = simd.read_many(dense.bias.as_ptr().add(panel.start));
+            let mut sums: [S::Vector; VECTORS] = simd.read_many(dense.bias.as_ptr().add(first));
             macro_rules! accumulate {
-                ($weight:ty, $read:ident) => {
-                    for term in terms {
-                        let row = dense
-                            .weights
-                            .as_ptr()
-                            .cast::<$weight>()
-                            .add(first + term.row as usize * VECTORS * S::LANES);
+                ($weights:ident, $read:ident) => {
+                    for term in self.terms {
+                        let row = $weights.as_ptr().add(start + term.row as usize * width);
                         for (v, sum) in sums.iter_mut().enumerate() {
                             *sum = simd.$read(row.add(v * S::LANES)).mul_add(simd.splat(term.value), *sum);
                         }
                     }
                 };
             }
-            if dense.is_half {
-                accumulate!(f16, read_f16);
-            } else {
-                accumulate!(f32, read);
+            match self.weights {
+                Weights::F32(weights) => accumulate!(weights, read),
+                Weights::F16(weights) => accumulate!(weights, read_f16),
             }
             // A copy, so that indexing it does not pull the sums above out of their registers.
             let results = std::hint::black_box(sums);
-            for (channel, result) in panel.step_by(S::LANES).zip(results) {
+            for (channel, result) in (first..dense.outputs).step_by(S::LANES).zip(results) {
                 let mut value = [result];
                 dense.activation.apply(simd, &mut value);
-                value[0].write_up_to(output.add(channel), dense.outputs - channel);
+                value[0].write_up_to(self.output.add(channel), dense.outputs - channel);
             }
         }
     }

@@ -25,7 +25,8 @@ pub struct Depthwise {
 impl Depthwise {
     pub fn new(isa: Isa, filter: &Filter<'_>) -> Option<Self> {
         let Filter { window, output, bias, activation, .. } = *filter;
-        let suits = filter.is_depthwise()
+        let suits = isa.is_tuned()
+            && filter.is_depthwise()
             && matches!(window.size[1], 3 | 5)
             && window.stride[1] <= 2
             && window.dilation[1] == 1;
@@ -71,6 +72,9 @@ impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> Kernel for Sli
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
+        if const { !S::TUNED } {
+            unreachable!("the general tile serves the other sets");
+        }
         let (Depthwise { window, channels, activation, .. }, sweep) = (self.0, *self.1);
         let (window, channels, epilogue) = (*window, *channels, Epilogue::new(*activation, sweep.other));
         let (packed, row_step) = (self.0.weights.as_ptr(), window.dilation[0] * sweep.input.line);

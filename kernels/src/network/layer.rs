@@ -29,7 +29,7 @@ pub enum Weights<'a> {
 }
 
 impl<'a> Weights<'a> {
-    fn len(self) -> usize {
+    pub(super) fn len(self) -> usize {
         match self {
             Self::F32(weights) => weights.len(),
             Self::F16(weights) => weights.len(),
@@ -100,9 +100,7 @@ impl Layer {
                     Filter { window, groups, input, output: &shape.output, weights, bias, activation, has_residual };
                 Prepared::Convolution(Box::new(Convolution::new(isa, &filter, pool)))
             }
-            Operation::Dense(activation) => {
-                Prepared::Dense(Dense::new(isa, &input.channels, weights, bias, activation))
-            }
+            Operation::Dense(activation) => Prepared::Dense(Dense::new(&input.channels, bias, activation)),
             Operation::Pool(pool) => Prepared::Pooling(Pooling::new(isa, pool, input)),
             Operation::Lstm { reverse } => Prepared::Lstm(Lstm::new(isa, channels, &weights.widened(), reverse)),
             Operation::Elementwise { combine, scale, shift, activation } => {
@@ -158,9 +156,11 @@ impl Layer {
 
     /// Computes one band of rows. Operands that overlap give meaningless values, but nothing worse.
     ///
+    /// `weights` are those that the layer was made with. A dense layer keeps no copy of them.
+    ///
     /// # Panics
     /// If the call has no rows, an operand ends within [`OVERREAD`] of the end of `memory`, or `scratch` is too short.
-    pub fn run(&self, call: Call, memory: &mut [f32], scratch: &mut [f32]) {
+    pub fn run(&self, call: Call, weights: Weights<'_>, memory: &mut [f32], scratch: &mut [f32]) {
         let end = self.ends(call).into_iter().flatten().max().unwrap_or(0);
         assert!(call.rows > 0 && end.saturating_add(OVERREAD) <= memory.len() && self.scratch_len() <= scratch.len());
 
@@ -179,7 +179,8 @@ impl Layer {
             match &self.kernel {
                 Prepared::Convolution(convolution) => convolution.run(isa, sweep, scratch.as_mut_ptr()),
                 Prepared::Dense(dense) => {
-                    (0..call.rows).for_each(|line| dense.run(isa, input.at(line, 0), output.at(line, 0), scratch));
+                    (0..call.rows)
+                        .for_each(|line| dense.run(isa, weights, input.at(line, 0), output.at(line, 0), scratch));
                 }
                 Prepared::Pooling(pooling) => pooling.run(isa, sweep),
                 Prepared::Lstm(lstm) => lstm.run(isa, sweep, scratch),

@@ -27,6 +27,7 @@ mod tile;
 mod winograd;
 
 pub use activation::Activation;
+pub use dense::dense_layout;
 pub use elementwise::{Combine, copy_finite};
 pub use grid::{Channels, Grid};
 pub use layer::{Call, Layer, OVERREAD, Parameters, Weights};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Activation, Channels, Combine, Grid, winograd};
+use crate::ALIGNMENT;
 
 /// No count, stride or span in a shape may pass this, which keeps all arithmetic on them from overflowing.
 const LARGEST: usize = 1 << 28;
@@ -94,7 +95,9 @@ pub enum Operation {
         /// Applied to a few rows at a time, while they are in the nearest cache.
         pool: Option<Pool>,
     },
-    /// Multiplies one pixel by a matrix, skipping inputs that are zero. Weights are ordered by input, then output.
+    /// Multiplies one pixel by a matrix, skipping inputs that are zero.
+    ///
+    /// Weights are ordered by block of 64 outputs, input, and output. The last block is padded to a multiple of 16.
     Dense(Activation),
     /// Pools the input.
     Pool(Pool),
@@ -191,7 +194,7 @@ impl LayerShape {
             Operation::Convolve { window, groups, .. } => {
                 (window.area().saturating_mul(inputs / groups.max(1)).saturating_mul(outputs), outputs)
             }
-            Operation::Dense(_) => (inputs.saturating_mul(outputs), outputs),
+            Operation::Dense(_) => (inputs.saturating_mul(outputs.next_multiple_of(ALIGNMENT)), outputs),
             Operation::Lstm { .. } => (inputs.saturating_mul(outputs), 0),
             Operation::Load => (outputs, 0),
             _ => (0, 0),
@@ -204,7 +207,10 @@ impl LayerShape {
             (Operation::Convolve { window, .. }, Some(input)) => {
                 product(&[self.rows_touched(rows)[2], window.fits(1, input.width)])
             }
-            (Operation::Dense(_) | Operation::Lstm { .. }, _) => rows as u64,
+            (Operation::Dense(_), Some(input)) => {
+                return product(&[rows, input.channels.count(), self.output.channels.count()]);
+            }
+            (Operation::Lstm { .. }, _) => rows as u64,
             _ => 0,
         };
         pixels.saturating_mul(self.parameter_counts().0 as u64)

@@ -54,6 +54,10 @@ pub struct Panel {
     pub activation: Activation,
 }
 
+const fn is_per_channel(tap: u8) -> bool {
+    tap == Tap::Depthwise as u8 || tap == Tap::Max as u8
+}
+
 const fn is_paired(tap: u8) -> bool {
     tap == Tap::Pair as u8 || tap == Tap::SplitPair as u8
 }
@@ -65,9 +69,16 @@ pub fn widest(isa: Isa) -> usize {
 
 /// Pixels down the tallest tile that is `vectors` across: all the registers that weights and inputs leave over, or
 /// as many row addresses as x86 can hold.
-const fn tallest(registers: usize, tap: u8, vectors: usize) -> usize {
+/// Rare taps make do with four, to keep the library small.
+const fn tallest<S: Simd>(tap: u8, vectors: usize) -> usize {
     let vectors = if is_paired(tap) { 2 } else { vectors };
-    if vectors * 8 < registers { 8 } else { 6 }
+    if !S::TUNED || is_per_channel(tap) {
+        4
+    } else if vectors * 8 < S::REGISTERS {
+        8
+    } else {
+        6
+    }
 }
 
 /// Computes `panel` for every pixel of `sweep`, whose `other` operand is a residual.
@@ -83,6 +94,9 @@ pub unsafe fn compute(isa: Isa, panel: &Panel, sweep: &Sweep) {
 /// Tile heights and counts that add up to `pixels`. A tile of one pixel wastes most of the CPU, so it is the last resort.
 #[inline(always)]
 fn cover(pixels: usize, tall: usize) -> [(usize, usize); 4] {
+    if tall == 4 {
+        return [(4, pixels / 4), (4, 0), (3, 0), (1, pixels % 4)];
+    }
     let awkward = pixels > tall && matches!(pixels % tall, 1 | 2 | 5);
     let whole = pixels / tall - usize::from(awkward);
     let rest = pixels - whole * tall;
@@ -140,17 +154,17 @@ impl Select<'_> {
         assert!(weights.len() == tap.weight_vectors(offsets.len(), VECTORS) * S::LANES);
         assert!(channels.len().div_ceil(S::LANES) == VECTORS);
         let mut first = 0;
-        for (height, count) in cover(self.sweep.pixels, const { tallest(S::REGISTERS, TAP, VECTORS) }) {
+        for (height, count) in cover(self.sweep.pixels, const { tallest::<S>(TAP, VECTORS) }) {
             let tiles = Tiles { panel: self.panel, sweep: self.sweep, first, count };
             first += height * count;
             match height {
                 _ if count == 0 => continue,
                 1 => Fixed::<TAP, 1, VECTORS>(tiles).call(simd),
-                3 => Fixed::<TAP, 3, VECTORS>(tiles).call(simd),
+                3 if const { tallest::<S>(TAP, VECTORS) > 4 } => Fixed::<TAP, 3, VECTORS>(tiles).call(simd),
                 4 => Fixed::<TAP, 4, VECTORS>(tiles).call(simd),
-                _ if const { tallest(S::REGISTERS, TAP, VECTORS) == 6 } => Fixed::<TAP, 6, VECTORS>(tiles).call(simd),
-                _ if const { tallest(S::REGISTERS, TAP, VECTORS) == 8 } => Fixed::<TAP, 8, VECTORS>(tiles).call(simd),
-                _ => unreachable!("the tallest tile has six or eight pixels"),
+                _ if const { tallest::<S>(TAP, VECTORS) == 6 } => Fixed::<TAP, 6, VECTORS>(tiles).call(simd),
+                _ if const { tallest::<S>(TAP, VECTORS) == 8 } => Fixed::<TAP, 8, VECTORS>(tiles).call(simd),
+                _ => unreachable!("`cover` gives no other height"),
             }
         }
     }
@@ -167,8 +181,7 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Kernel for Fixed<
         let Tiles { panel, sweep, first, count } = self.0;
         let (taps, channel, channels) =
             ((&panel.offsets[..], panel.weights.as_ptr()), panel.channels.start, panel.channels.len());
-        let is_per_channel = TAP == Tap::Depthwise as u8 || TAP == Tap::Max as u8;
-        let input = if is_per_channel { sweep.input.skip_channels(channel) } else { sweep.input };
+        let input = if is_per_channel(TAP) { sweep.input.skip_channels(channel) } else { sweep.input };
         let (output, residual) = (sweep.output.skip_channels(channel), sweep.other.skip_channels(channel));
         let (activation, residual) =
             if TAP == Tap::Max as u8 { (Activation::Identity, Plane::ABSENT) } else { (panel.activation, residual) };

@@ -70,6 +70,8 @@ pub trait Simd: Copy {
     const LANES: usize;
     /// Vector registers that a kernel can count on.
     const REGISTERS: usize;
+    /// Whether speed on this set is worth the code that many special cases take.
+    const TUNED: bool = true;
 
     /// Runs `kernel` in a function that is compiled with these instructions enabled.
     fn vectorize<K: Kernel>(self, kernel: K) -> K::Output;

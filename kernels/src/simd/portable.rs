@@ -36,6 +36,7 @@ impl Simd for Portable {
     const NAME: &'static str = "portable";
     const LANES: usize = F32x4::LANES;
     const REGISTERS: usize = 16;
+    const TUNED: bool = false;
 
     #[inline(always)]
     fn vectorize<K: Kernel>(self, kernel: K) -> K::Output {

@@ -63,7 +63,7 @@ pub fn assert_stays_in_bounds(program: &Program) {
                     (offsets[operand], next) = (next, next + spans[operand]);
                 }
                 let memory = memory.floats(len, at_start);
-                layer.run(Call { rows, offsets }, memory, scratch.floats(layer.scratch_len(), at_start));
+                layer.run(Call { rows, offsets }, weights, memory, scratch.floats(layer.scratch_len(), at_start));
 
                 let output = &stored.shape.output;
                 for (row, pixel) in (0..rows).flat_map(|row| (0..output.width).map(move |pixel| (row, pixel))) {

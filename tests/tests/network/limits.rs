@@ -52,5 +52,8 @@ fn plans_past_a_limit_are_refused() {
 
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len(1 << 32).unwrap();
-    assert_refused(Plan::load(file.path()), &["file's size"]);
+    assert_refused(Plan::read_file(file.path()), &["file's size"]);
+    let mut bytes = program.to_bytes();
+    bytes[20..24].fill(0xff);
+    assert_refused(Plan::from_bytes(&bytes), &["file's size"]);
 }
