@@ -4,7 +4,7 @@ use corehum_engine::Plan;
 
 use crate::clock::Clock;
 use crate::evidence::{self, Evidence};
-use crate::log::Log;
+use crate::log::{self, Log};
 use crate::mqtt::Publisher;
 use crate::record::{Alarm, Event, Record, Run, rounded};
 use crate::{Observer, Result, Settings};
@@ -22,8 +22,10 @@ pub struct Outlets<'a, O> {
 
 impl<'a, O: Observer> Outlets<'a, O> {
     pub fn open(settings: &Settings, run: &Run, clock: Clock, observer: &'a mut O) -> Result<Self> {
+        let mut settings = settings.clone();
+        settings.log.file = settings.log.file.as_deref().map(log::resolve);
         let log = Log::open(&settings.log, run)?;
-        let (evidence, publisher) = (Evidence::open(settings)?, Publisher::start(settings)?);
+        let (evidence, publisher) = (Evidence::open(&settings)?, Publisher::start(&settings)?);
         Ok(Self {
             observer,
             clock,

@@ -60,9 +60,6 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<String>,
     },
-    /// An event of a later release.
-    #[serde(other)]
-    Unknown,
 }
 
 /// What is being watched, and with what.

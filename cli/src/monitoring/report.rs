@@ -15,10 +15,10 @@ pub struct Args {
     /// The page
     #[arg(short, long, value_name = "FILE.html")]
     output: PathBuf,
-    /// Leave out what came before this date or time, in UTC
+    /// Leave out what came before this date or time, in UTC unless it has an offset
     #[arg(long, value_name = "TIME")]
     since: Option<Time>,
-    /// Leave out what came from this date or time on, in UTC
+    /// Leave out what came from this date or time on
     #[arg(long, value_name = "TIME")]
     until: Option<Time>,
 }
@@ -30,8 +30,8 @@ impl Args {
         let report = Report::of(&self.log, (since, self.until.map_or(Bound::Unbounded, Bound::Excluded)))?;
         output::write_file(&self.output, &files.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &report.html)?;
 
-        if report.damaged_lines > 0 {
-            tell(format_args!("warning: passed over {}", counted(report.damaged_lines, "damaged line")));
+        if report.unread_lines > 0 {
+            tell(format_args!("warning: passed over {}", counted(report.unread_lines, "unreadable line")));
         }
         if report.pictures_left_out > 0 {
             let pictures = counted(report.pictures_left_out, "older picture");

@@ -14,6 +14,14 @@ pub(crate) use writer::Log;
 
 use crate::disk;
 
+/// Where the log at `path` really is. Rotating a link would leave the log behind, and go on in the wrong place.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    let target = || path.canonicalize().ok().or_else(|| Some(path.parent()?.join(path.read_link().ok()?)));
+    // A link to a pipe, such as /dev/stdout, leads nowhere that could be opened.
+    let leads_to_a_file = path.is_symlink() && (path.is_file() || !path.exists());
+    leads_to_a_file.then(target).flatten().unwrap_or_else(|| path.to_owned())
+}
+
 /// The full files of the log at `path`, oldest first, with their numbers.
 fn old_files(path: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
     let prefix = format!("{}.", path.file_name().unwrap_or_default().display());

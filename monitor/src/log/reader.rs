@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::old_files;
+use super::{old_files, resolve};
 use crate::error::ensure;
 use crate::record::{Event, Record, VERSION};
 use crate::{Error, Result};
@@ -14,6 +14,7 @@ const LONGEST_LINE: u64 = 1 << 20;
 
 /// The files of the log at `path`, oldest first.
 pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    let path = &resolve(path);
     let mut files: Vec<_> = old_files(path).map_err(Error::at(path))?.into_iter().map(|(_, path)| path).collect();
     // A crash can fall between the rename and the new file.
     if files.is_empty() || path.exists() {
@@ -22,9 +23,11 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Passes each record of the log at `path` to `take`, oldest first. Returns the number of lines that held none.
+/// Passes each record of the log at `path` to `take`, oldest first.
+///
+/// Returns the number of lines that were passed over, being damaged or events of a later release.
 pub fn read(path: &Path, mut take: impl FnMut(Record)) -> Result<usize> {
-    let (mut line, mut damaged) = (Vec::new(), 0);
+    let (mut line, mut unread) = (Vec::new(), 0);
     for path in &files(path)? {
         let mut file = BufReader::new(File::open(path).map_err(Error::at(path))?);
         while file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(Error::at(path))? > 0 {
@@ -42,10 +45,10 @@ pub fn read(path: &Path, mut take: impl FnMut(Record)) -> Result<usize> {
                     take(record);
                 }
                 // The output of `watch --json` is a log with the windows among it.
-                Err(_) => damaged += usize::from(!text.is_empty() && !text.starts_with(r#"{"event":"window""#)),
+                Err(_) => unread += usize::from(!text.is_empty() && !text.starts_with(r#"{"event":"window""#)),
             }
             line.clear();
         }
     }
-    Ok(damaged)
+    Ok(unread)
 }

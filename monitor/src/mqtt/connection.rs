@@ -37,6 +37,7 @@ pub async fn keep_up(mut broker: Broker, shared: Arc<Shared>, tell: Sender<Strin
     loop {
         let last_try = shared.queue().closing;
         let (client, mut events) = AsyncClient::new(broker.options.clone(), 4);
+        events.network_options.set_tcp_nodelay(true);
         events.network_options.set_connection_timeout(PATIENCE.as_secs());
         let (connected, acknowledged) = (events.poll().await, Notify::new());
         let began = std::time::Instant::now();

@@ -1,6 +1,6 @@
 // Drawing on canvases. Every chart reduces its rows to one value for each pixel, so a year draws as fast as an hour.
 
-const MARGIN = { left: 46, right: 8, top: 6, bottom: 18 };
+const MARGIN = { left: 54, right: 8, top: 6, bottom: 18 };
 const ALARM_LANE = 12;
 const TIME_STEPS = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 10800, 21600, 43200, 86400, 172800, 604800, 2419200, 7862400, 31449600];
 
@@ -88,13 +88,18 @@ function drawLines(area, spans, lines, { includes = [], limit }) {
   let [low, high] = [extremes.reduce((a, b) => Math.min(a, b)), extremes.reduce((a, b) => Math.max(a, b))];
   const least = Math.abs(high) / 50 || 1;
   if (high - low < least) [low, high] = [low - (low === 0 ? 0 : least), high + least];
+  const decade = 10 ** Math.floor(Math.log10((high - low) / 3));
+  const step = decade * [1, 2, 5, 10, 20].find((multiple) => 3 * multiple * decade >= high - low);
+  const [first, last] = [Math.floor(low / step), Math.ceil(high / step)];
+  [low, high] = [first * step, last * step];
   const y = (value) => height * (1 - (value - low) / (high - low));
 
-  for (const value of [low, (low + high) / 2, high]) {
+  for (let tick = first; tick <= last; tick++) {
+    const value = tick * step;
     pen.fillStyle = "#e6eaef";
     pen.fillRect(0, Math.floor(y(value)), width, 1);
     pen.fillStyle = "#566170";
-    pen.fillText(figure(value), -6, y(value) + 4);
+    pen.fillText(String(Number(value.toPrecision(6))), -6, y(value) + 4);
   }
   if (limit !== undefined) {
     pen.fillStyle = "#c62f2f";

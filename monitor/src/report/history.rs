@@ -23,7 +23,7 @@ pub struct History {
     trends: Trends,
     pub alarms: Vec<AlarmEntry>,
     remarks: VecDeque<(f64, String)>,
-    damaged_lines: usize,
+    unread_lines: usize,
     /// The alarms that have not ended, by id.
     #[serde(skip)]
     open: HashMap<String, usize>,
@@ -81,7 +81,7 @@ impl History {
             },
             Event::Heartbeat(heartbeat) => {
                 if wanted {
-                    began = (time - heartbeat.seconds).clamp(0.0, time);
+                    began = (time - heartbeat.seconds).max(0.0).min(time);
                     self.trends.add([began, time], &heartbeat);
                 }
                 None
@@ -93,7 +93,6 @@ impl History {
                 self.end_all(Ending::Stopped);
                 Some(error.map_or("Stopped".into(), |error| format!("Stopped: {error}")))
             }
-            Event::Unknown => None,
         };
         (self.records, self.latest) = (self.records + 1, time);
         if wanted {
@@ -103,7 +102,7 @@ impl History {
         }
     }
 
-    pub fn finish(&mut self, since: f64, damaged_lines: usize) {
+    pub fn finish(&mut self, since: f64, unread_lines: usize) {
         // The first heartbeat may reach back before the chosen period.
         self.period = self.period.map(|[first, last]| [first.max(since), last]);
         self.end_all(Ending::Active);
@@ -112,7 +111,7 @@ impl History {
         // A Pi's clock jumps when it finds the network.
         self.alarms.sort_by(|a, b| a.raised.total_cmp(&b.raised));
         self.trends.finish();
-        self.damaged_lines = damaged_lines;
+        self.unread_lines = unread_lines;
     }
 
     fn adopt(&mut self, run: Run, wanted: bool) {

@@ -29,8 +29,8 @@ pub struct Report {
     pub html: String,
     /// The alarms on it.
     pub alarms: usize,
-    /// Lines of the log that held no record.
-    pub damaged_lines: usize,
+    /// Lines of the log that were damaged, or events of a later release.
+    pub unread_lines: usize,
     /// Pictures that the page had no room for.
     pub pictures_left_out: usize,
 }
@@ -38,15 +38,15 @@ pub struct Report {
 impl Report {
     /// Draws what the log at `path`, with its older files, says about `period`.
     pub fn of(path: &Path, period: impl RangeBounds<Time>) -> Result<Self> {
-        let mut history = History::default();
-        let damaged_lines = log::read(path, |record| history.add(period.contains(&record.time), record))?;
+        let (path, mut history) = (&log::resolve(path), History::default());
+        let unread_lines = log::read(path, |record| history.add(period.contains(&record.time), record))?;
         ensure!(history.records > 0, "{} is not a log that `corehum watch` wrote, or is empty", path.display());
         ensure!(history.period.is_some(), "{} has nothing in that period", path.display());
         let since = match period.start_bound() {
             Bound::Included(since) | Bound::Excluded(since) => since.seconds(),
             Bound::Unbounded => 0.0,
         };
-        history.finish(since, damaged_lines);
+        history.finish(since, unread_lines);
 
         let (mut room, mut pictures_left_out) = (PICTURE_BYTES, 0);
         for entry in history.alarms.iter_mut().rev() {
@@ -65,7 +65,7 @@ impl Report {
         let data = serde_json::to_string(&history).expect("a history has only string keys").replace('<', "\\u003c");
         let html =
             PAGE.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen("/*data*/", &data, 1);
-        Ok(Self { html, alarms: history.alarms.len(), damaged_lines, pictures_left_out })
+        Ok(Self { html, alarms: history.alarms.len(), unread_lines, pictures_left_out })
     }
 }
 

@@ -16,7 +16,7 @@ const ALARMS_AT_ONCE = 24;
 const MOST_REMARKS = 300;
 
 const byId = (id) => document.getElementById(id);
-const { period, run, healthy, trends, alarms, remarks, damaged_lines } = JSON.parse(byId("data").textContent);
+const { period, run, healthy, trends, alarms, remarks, unread_lines } = JSON.parse(byId("data").textContent);
 const { spans, series } = trends;
 const whole = [period[0], Math.max(period[1], period[0] + 1)];
 let view = whole;
@@ -105,7 +105,7 @@ function showReadout({ clientX, clientY }, time, lines) {
 
 function alarmCard(alarm) {
   const lasted = duration(Math.max(0, alarm.ended - alarm.raised));
-  const ending = { cleared: `cleared after ${lasted}`, stopped: `active when the monitor stopped, ${lasted} later`, active: `still active after ${lasted}` };
+  const ending = { cleared: `Cleared after ${lasted}`, stopped: `Active when the monitor stopped, ${lasted} later`, active: `Still active after ${lasted}` };
   const change = (band) => `${figure(band.low_hz)}–${figure(band.high_hz)} Hz ${band.change_db > 0 ? "+" : ""}${band.change_db.toFixed(0)} dB`;
   const bands = (alarm.moved_bands ?? []).toSorted((a, b) => Math.abs(b.change_db) - Math.abs(a.change_db)).slice(0, 4);
   const { level_db, twice_mains_share, mains_hz, odd_even_ratio, peak_hz } = alarm.indicators ?? {};
@@ -119,10 +119,11 @@ function alarmCard(alarm) {
     "article",
     { style: `border-top-color: ${alarm.colour}` },
     element("header", {}, element("h3", {}, alarm.title, alarm.critical && " (critical)"), element("button", { onclick: zoom }, "Zoom")),
-    element("p", {}, `${stamp(alarm.raised)}, ${ending[alarm.ending]}`),
+    element("p", {}, stamp(alarm.raised)),
+    element("p", {}, ending[alarm.ending]),
     alarm.image && element("img", { src: alarm.image, alt: "The window that raised the alarm", title: "Time across, frequency up" }),
     !alarm.image && alarm.picture && element("p", {}, noPicture),
-    alarm.probability && element("p", {}, alarm.score ? `Score ${figure(alarm.score)}` : `Probability ${figure(alarm.probability)}`),
+    alarm.probability && element("p", {}, alarm.score ? `Score ${figure(alarm.score)}` : `Probability ${(100 * alarm.probability).toFixed(1)}%`),
     bands.length && element("p", {}, bands.map(change).join(", ")),
     alarm.indicators &&
       element("p", {}, `${figure(level_db)} dB, ${(100 * twice_mains_share).toFixed(1)}% at ${2 * mains_hz} Hz, odd/even ${figure(odd_even_ratio)}, peak ${figure(peak_hz)} Hz`),
@@ -182,5 +183,5 @@ byId("all").onclick = () => show(...whole);
 addEventListener("resize", () => charts.forEach((redraw) => redraw()));
 
 document.title = byId("name").textContent = run?.name ?? "corehum report";
-byId("about").textContent = [run && `${run.input}, diagnosed with ${run.plan}`, damaged_lines && `Damaged lines in the log: ${damaged_lines}`].filter(Boolean).join(". ");
+byId("about").textContent = [run && `${run.input}, diagnosed with ${run.plan}`, unread_lines && `Unreadable lines in the log: ${unread_lines}`].filter(Boolean).join(". ");
 show(...whole);

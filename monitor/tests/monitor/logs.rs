@@ -57,6 +57,19 @@ fn a_file_that_is_not_a_log_or_is_in_use_is_left_alone() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_link_to_a_log_stays_a_link_to_its_newest_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (link, disk) = (folder.path().join("link"), folder.path().join("disk"));
+    fs::create_dir(&disk).unwrap();
+    std::os::unix::fs::symlink("disk/log", &link).unwrap();
+    let text = "heartbeat_seconds = 1\nlog = { file = 'link', file_megabytes = 0.002 }";
+    let heard = replay(&[faulty(12)], &settings(text, folder.path())).unwrap();
+    assert!(link.is_symlink() && disk.join("log.1").exists() && disk.join("log-evidence").exists());
+    assert!(read(&link).0.len() > heard.records.len());
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_is_one_notice_and_stops_no_alarm() {
     let heard = replay(&[faulty(12)], &settings("log.file = '/dev/full'", ".".as_ref())).unwrap();
@@ -76,7 +89,7 @@ fn a_log_of_format_1_still_reads_and_a_later_format_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("later.jsonl");
     fs::write(&path, text.replace(r#""event":"notice""#, r#""event":"novel","extra":1"#)).unwrap();
-    assert_eq!((read(&path).0.len(), read(&path).1), (records.len(), 0));
+    assert_eq!((read(&path).0.len(), read(&path).1), (records.len() - 1, 1));
     fs::write(&path, text.replace(r#""version":1"#, r#""version":2"#)).unwrap();
     assert!(log::read(&path, drop).unwrap_err().to_string().contains("format version 2"));
 }

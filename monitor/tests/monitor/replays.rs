@@ -4,7 +4,7 @@ use corehum_engine::{Plan, Session};
 use corehum_monitor::Settings;
 use corehum_monitor::record::{Condition, Event};
 
-use crate::{PICTURE, PLAN, RATE, faulty, fixture, healthy, replay, settings};
+use crate::{PICTURE, RATE, faulty, fixture, healthy, replay, settings};
 
 #[test]
 fn healthy_faulty_silent_and_healthy_again_raises_and_clears_exactly_the_right_alarms() {
@@ -65,16 +65,9 @@ fn a_recording_shorter_than_a_window_is_an_error() {
     assert!(error.to_string().contains("shorter than the model's window"), "{error}");
 }
 
-/// A missing fixture is written afresh, and the test then fails so that it gets committed.
 #[test]
 fn a_baseline_of_format_1_still_tells_healthy_from_faulty() {
-    let path = fixture("baseline-1.plan");
-    let plan = Plan::load(&path).unwrap_or_else(|error| {
-        if !path.exists() {
-            std::fs::write(&path, PLAN.program().to_bytes()).unwrap();
-        }
-        panic!("{error}")
-    });
+    let plan = Plan::load(fixture("baseline-1.plan")).unwrap();
     let mut session = Session::new(&plan);
     assert_eq!(session.diagnose(&healthy(1)).unwrap().label(), Some("normal"));
     let diagnosis = session.diagnose(&faulty(1)).unwrap();

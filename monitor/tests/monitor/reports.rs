@@ -47,8 +47,8 @@ fn a_long_log_is_merged_without_losing_a_second_or_bridging_an_outage() {
     let line = |minute: u64| {
         let label = if minute == 777 { "abnormal" } else { "normal" };
         let heartbeat = Heartbeat { seconds: 60.0, labels: [(label.into(), 60.0)].into(), ..Heartbeat::default() };
-        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(60 * minute);
-        Record { event: Event::Heartbeat(heartbeat), time: time.into(), position: 0.0 }.to_json() + "\n"
+        let time = Time::from_seconds(60.0 * minute as f64);
+        Record { event: Event::Heartbeat(heartbeat), time, position: 0.0 }.to_json() + "\n"
     };
     fs::write(folder.path().join("log"), (1..=30_001).chain(40_001..=60_000).map(line).collect::<String>()).unwrap();
     let trends = &data(&folder.path().join("log"), ..)["trends"];
