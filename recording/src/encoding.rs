@@ -75,7 +75,14 @@ impl Encoding {
     }
 
     /// The number at the start of `bytes`, unscaled.
+    #[inline]
     pub(crate) fn value(self, bytes: &[u8]) -> f64 {
+        // Floats are the usual case, and have no need of the loop below.
+        match (self.kind, self.bytes, self.big_endian) {
+            (Kind::Float, 8, false) => return f64::from_le_bytes(bytes.as_chunks().0[0]),
+            (Kind::Float, 4, false) => return f32::from_le_bytes(bytes.as_chunks().0[0]).into(),
+            _ => {}
+        }
         let bytes = &bytes[..self.bytes];
         let append = |bits: u64, byte: &u8| bits << 8 | u64::from(*byte);
         let bits = if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) };

@@ -89,7 +89,7 @@ impl Recording {
         options.rate.map(check_rate).transpose()?;
         let mut magic = Vec::new();
         stream.by_ref().take(12).read_to_end(&mut magic)?;
-        let stream: Stream = Box::new(BufReader::with_capacity(1 << 16, Cursor::new(magic.clone()).chain(stream)));
+        let stream: Stream = Box::new(BufReader::new(Cursor::new(magic.clone()).chain(stream)));
         let starts_with = |signatures: &[&[u8]]| signatures.iter().any(|signature| magic.starts_with(signature));
 
         let mut recording = if starts_with(&[b"RIFF", b"RIFX", b"RF64", b"BW64"]) {

@@ -1,6 +1,6 @@
 //! FLAC, decoded by `flac-codec`.
 
-use std::io::ErrorKind;
+use std::io::{BufReader, ErrorKind};
 
 use flac_codec::decode::{FlacChannelReader, Metadata};
 
@@ -13,14 +13,15 @@ use crate::{
 };
 
 struct Flac {
-    reader: FlacChannelReader<Stream>,
+    /// It reads a byte at a time, which is quick only from a buffer whose type it can see.
+    reader: FlacChannelReader<BufReader<Stream>>,
     channel: usize,
     step: f32,
     frames_read: u64,
 }
 
 pub(crate) fn open(stream: Stream, channel: Option<&Channel>) -> Result<Recording> {
-    let reader = FlacChannelReader::new(stream)
+    let reader = FlacChannelReader::new(BufReader::with_capacity(1 << 16, stream))
         .map_err(|error| Error::Invalid(format!("the FLAC header is damaged: {error}")))?;
     let channels = reader.channel_count().into();
     let channel = Channel::index(channel, channels)?;

@@ -51,7 +51,7 @@ impl Series {
     /// Up to `count` values from `first` on: fewer at the end, or if the file was cut short.
     fn read(&self, bytes: &mut (impl Read + Seek), first: u64, count: u64) -> io::Result<Vec<f64>> {
         let count = count.min(self.length - first);
-        let mut block = Vec::new();
+        let mut block = Vec::with_capacity((count * self.stride) as usize);
         bytes.seek(SeekFrom::Start(self.offset.saturating_add(first * self.stride).min(1 << 42)))?;
         bytes.take(count * self.stride).read_to_end(&mut block)?;
         let cells = block.chunks(self.stride as usize).filter(|cell| cell.len() >= self.encoding.bytes());
@@ -90,6 +90,7 @@ pub(super) fn open(
 }
 
 impl<B: Read + Seek + Send + 'static> Rows for ArrayRows<B> {
+    #[inline]
     fn next(&mut self, notes: &mut Vec<String>) -> Result<Option<Row>> {
         if self.values.len() == 0 {
             self.values = self.signal.read(&mut self.bytes, self.row, CHUNK as u64)?.into_iter();

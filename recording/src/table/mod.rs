@@ -97,6 +97,7 @@ fn open(
 }
 
 impl<R: Rows> Table<R> {
+    #[inline(always)]
     fn next_row(&mut self, notes: &mut Vec<String>) -> Result<Option<Row>> {
         let row = if self.ended { None } else { self.rows.next(notes)? };
         self.ended = row.is_none();

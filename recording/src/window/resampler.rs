@@ -2,15 +2,18 @@
 
 use std::{f64::consts::PI, ops::Range};
 
-use crate::{Result, error::invalid, recording::check_rate};
+use corehum_kernels::{
+    ALIGNMENT, AlignedFloats, FlushDenormals, Isa,
+    simd::{Kernel, Simd, Vector},
+};
+
+use crate::{Error, Result, error::invalid, recording::check_rate};
 
 /// The filter reaches this many samples, at the lower rate, to each side.
 const ZERO_CROSSINGS: usize = 10;
 const KAISER_BETA: f64 = 5.0;
 /// Bounds both terms of the ratio, and with them the size of the filter.
 const LARGEST_TERM: usize = 8_192;
-/// Independent sums in the inner loop: two NEON or SSE registers.
-const LANES: usize = 8;
 
 /// Changes a signal's rate without delay, through a Kaiser-windowed sinc that cuts off at the lower Nyquist frequency.
 ///
@@ -21,9 +24,10 @@ pub struct Resampler {
     up: usize,
     down: usize,
     /// For each of the `up` phases, the weights of the source samples from `margin` before the output's position.
-    weights: Vec<[f32; LANES]>,
+    weights: AlignedFloats,
     /// How far the weights reach to either side, in source samples.
     margin: usize,
+    isa: Isa,
 }
 
 impl Resampler {
@@ -37,20 +41,21 @@ impl Resampler {
             );
         }
         let (up, down) = nearest_fraction(target_rate / source_rate);
+        let isa = Isa::from_environment().map_err(|error| Error::Invalid(error.to_string()))?;
         if up == down {
-            return Ok(Self { up, down, weights: Vec::new(), margin: 0 });
+            return Ok(Self { up, down, weights: AlignedFloats::zeroed(0), margin: 0, isa });
         }
         let period = up.max(down);
-        let taps = (2 * (ZERO_CROSSINGS * period / up + 1)).next_multiple_of(LANES);
+        let taps = (2 * (ZERO_CROSSINGS * period / up + 1)).next_multiple_of(ALIGNMENT);
         let margin = taps / 2;
-        let mut weights = Vec::with_capacity(up * taps);
-        for phase in 0..up {
+        let mut weights = AlignedFloats::zeroed(up * taps);
+        for (phase, weights) in weights.chunks_exact_mut(taps).enumerate() {
             let distance = |tap: usize| (((tap + 1) * up) as f64 - (margin * up + phase) as f64) / period as f64;
             let row: Vec<f64> = (0..taps).map(|tap| windowed_sinc(distance(tap))).collect();
             let gain: f64 = row.iter().sum();
-            weights.extend(row.iter().map(|weight| (weight / gain) as f32));
+            weights.iter_mut().zip(row).for_each(|(weight, response)| *weight = (response / gain) as f32);
         }
-        Ok(Self { up, down, weights: weights.as_chunks().0.to_vec(), margin })
+        Ok(Self { up, down, weights, margin, isa })
     }
 
     /// How many samples `source_length` samples become.
@@ -101,12 +106,7 @@ impl Resampler {
         let mut excerpt = Vec::with_capacity(length + 2 * self.margin);
         let level = mean(&nearby[..edge]);
         excerpt.extend((1..=self.margin).rev().map(|back| real(start.checked_sub(back)).unwrap_or(level)));
-        if self.is_identity() {
-            excerpt.extend_from_slice(own);
-        } else {
-            // Products of smaller values would be subnormal, which is many times slower on some CPUs.
-            excerpt.extend(own.iter().map(|&sample| if sample.abs() < 1e-30 { 0.0 } else { sample }));
-        }
+        excerpt.extend_from_slice(own);
         let level = mean(&nearby[nearby.len() - edge..]);
         excerpt.extend((own.len()..length + self.margin).map(|ahead| real(Some(start + ahead)).unwrap_or(level)));
         (excerpt, self.margin..self.margin + own.len())
@@ -114,32 +114,47 @@ impl Resampler {
 
     /// Computes `outputs` from their [`excerpt`](Self::excerpt).
     pub(super) fn filter(&self, excerpt: &[f32], outputs: Range<u64>) -> Vec<f32> {
-        let position = outputs.start * self.down as u64;
-        let mut phase = (position % self.up as u64) as usize;
-        // The first tap is `margin - 1` before the sample at or before the output, and the span starts at or after it.
-        let mut first_tap = usize::from(phase == 0);
-        let (whole, fraction) = (self.down / self.up, self.down % self.up);
-        let groups = self.weights.len() / self.up;
         let mut samples = vec![0.0; (outputs.end - outputs.start) as usize];
-        for sample in &mut samples {
-            *sample = dot(&self.weights[phase * groups..][..groups], &excerpt[first_tap..][..groups * LANES]);
-            phase += fraction;
-            let carry = usize::from(phase >= self.up);
-            phase -= carry * self.up;
-            first_tap += whole + carry;
-        }
+        let phase = (outputs.start * self.down as u64 % self.up as u64) as usize;
+        let _mode = FlushDenormals::enable();
+        self.isa.dispatch(Filter { resampler: self, excerpt, phase, samples: &mut samples });
         samples
     }
 }
 
-#[inline]
-fn dot(weights: &[[f32; LANES]], samples: &[f32]) -> f32 {
-    let mut sums = [0.0; LANES];
-    for (weights, samples) in weights.iter().zip(samples.as_chunks::<LANES>().0) {
-        sums = std::array::from_fn(|lane| sums[lane] + weights[lane] * samples[lane]);
+/// One dot product for each of `samples`, the first of which has this `phase`.
+struct Filter<'a> {
+    resampler: &'a Resampler,
+    excerpt: &'a [f32],
+    phase: usize,
+    samples: &'a mut [f32],
+}
+
+impl Kernel for Filter<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { resampler: &Resampler { up, down, ref weights, margin, .. }, excerpt, mut phase, samples } = self;
+        let (weights, taps, whole, fraction) = (&weights[..], 2 * margin, down / up, down % up);
+        // The first tap is `margin - 1` before the sample at or before the output, and the span starts at or after it.
+        let mut first_tap = usize::from(phase == 0);
+        for sample in samples {
+            let row = weights[phase * taps..][..taps].as_chunks::<ALIGNMENT>().0;
+            let mut sums = [simd.splat(0.0); 2];
+            for (weights, source) in row.iter().zip(excerpt[first_tap..][..taps].as_chunks::<ALIGNMENT>().0) {
+                for vector in 0..ALIGNMENT / S::LANES {
+                    let (at, sum) = (vector * S::LANES, &mut sums[vector % 2]);
+                    *sum = simd.load(&weights[at..]).mul_add(simd.load(&source[at..]), *sum);
+                }
+            }
+            *sample = (sums[0] + sums[1]).sum();
+            phase += fraction;
+            let carry = usize::from(phase >= up);
+            phase -= carry * up;
+            first_tap += whole + carry;
+        }
     }
-    let half: [f32; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
-    half.iter().sum()
 }
 
 /// The mean of the samples that are finite.
