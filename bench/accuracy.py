@@ -12,6 +12,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,20 +33,21 @@ FOLDS = 3
 SVM_STAGES = {"lightdd": ("candidates", 1), "cwt-cnn": ("pooled", 2)}
 
 
-def splits(data: Path, scratch: Path) -> Iterator[tuple[Path, Path]]:
+def splits(data: Path) -> Iterator[tuple[Path, Path]]:
     """Yields a folder to train on and one to test on, for the set's own split or for each fold."""
     if (data / "test").is_dir():
         yield data / "train", data / "test"
         return
     files = corehum.labelled_recordings(data)
     for parts in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(files, [label for label, _ in files]):
-        for name, indices in zip(("train", "test"), parts, strict=True):
-            for _, path in (files[index] for index in indices):
-                copy = scratch / name / path.relative_to(data)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, copy)
-        yield scratch / "train", scratch / "test"
-        shutil.rmtree(scratch)
+        with tempfile.TemporaryDirectory() as scratch:
+            folders = Path(scratch, "train"), Path(scratch, "test")
+            for folder, indices in zip(folders, parts, strict=True):
+                for _, path in (files[index] for index in indices):
+                    copy = folder / path.relative_to(data)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(path, copy)
+            yield folders
 
 
 def whole_windows(front_end: corehum.FrontEnd, folder: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
@@ -74,12 +76,13 @@ def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[
     front_ends = {"paper": corehum.FrontEnd(architecture), "recipe": RECIPES[architecture]().front_end}
     said: dict[str, list[str]] = {"network": [], "paper": [], "recipe": []}
     truth, confidence, reports, seconds = [], [], [], []
-    for fold, (train, test) in enumerate(splits(data, options.output / "fold")):
+    for fold, (train, test) in enumerate(splits(data)):
         path = options.output / f"{architecture}-{data.name}{f'-{fold}' if fold else ''}.safetensors"
         command = [sys.executable, "-m", "corehum.train", "--arch", architecture, train, "-o", path]
-        before = os.times()
-        subprocess.run([*command, "--seed", str(options.seed)], stdout=sys.stderr, check=True)
-        seconds.append(sum(os.times()[2:4]) - sum(before[2:4]))
+        if not (options.resume and path.exists()):
+            before = os.times()
+            subprocess.run([*command, "--seed", str(options.seed)], stdout=sys.stderr, check=True)
+            seconds.append(round(sum(os.times()[2:4]) - sum(before[2:4])))
         reports.append(json.loads(subprocess.check_output([options.corehum, "eval", path, test, "--json"])))
         model = corehum.Model(path)
         front_end = front_ends["recipe"]
@@ -108,7 +111,7 @@ def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[
         "svm_on_recipe_features": scores("recipe"),
         "mean_confidence": float(np.mean(confidence)),
         "unfamiliar_windows": sum(report["statuses"].get("unfamiliar", 0) for report in reports),
-        "training_cpu_seconds": round(max(seconds)),
+        "training_cpu_seconds": seconds,
     }
 
 
@@ -118,6 +121,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("runs", nargs="*", default=RUNS, metavar="ARCH:SET")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--resume", action="store_true", help="keep the models that are already in OUTPUT")
     parser.add_argument("--corehum", default="corehum", help="the corehum binary")
     options = parser.parse_args()
     options.output.mkdir(parents=True, exist_ok=True)

@@ -105,10 +105,12 @@ class Sampler:
         """Returns `[count, length]` samples and the index of each row's label."""
         labels = len(self._by_label)
         targets = np.resize(self._random.permutation(labels), count).astype(np.int64)
-        return np.stack([self._how.apply(self._stretch(target), length, self._random) for target in targets]), targets
+        return np.stack(
+            [self._how.apply(self._stretch(int(target)), length, self._random) for target in targets]
+        ), targets
 
     def _stretch(self, target: int) -> Floats:
         own = self._by_label[target]
         recording = own[self._random.integers(len(own))]
         ends = self._ends[recording]
-        return recording.stretches[np.searchsorted(ends, self._random.integers(ends[-1]), side="right")]
+        return recording.stretches[int(np.searchsorted(ends, self._random.integers(ends[-1]), side="right"))]

@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _keep_freed_memory()
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"note: {message}", file=sys.stderr)  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: print(f"note: {message}", file=sys.stderr)
             print(train(**vars(options)))
     except (corehum.Error, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

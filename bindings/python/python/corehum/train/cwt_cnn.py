@@ -71,8 +71,8 @@ class CwtCnnRecipe(Recipe):
 
 def _frequencies(highest: float, count: int) -> list[float]:
     """Evenly spaced above the knee, for resonances, and in even ratios below it, for the first harmonics of the hum."""
-    ends = np.expm1(np.array([highest, _LOWEST_HZ]) / _KNEE_HZ)
-    return [round(_KNEE_HZ * math.log1p(step), 2) for step in np.geomspace(*ends, count)]
+    first, last = np.expm1(np.array([highest, _LOWEST_HZ]) / _KNEE_HZ)
+    return [round(_KNEE_HZ * math.log1p(step), 2) for step in np.geomspace(first, last, count)]
 
 
 class TimeInvariantCwtCnn(nn.Module):

@@ -103,9 +103,10 @@ def read(
 
 def _states(signal: Floats, states: list[str], window: int) -> list[str]:
     """Resampling spreads a NaN into the windows next to it, which the sensor check has passed."""
-    finite = np.isfinite(signal[: len(signal) // window * window]).reshape(-1, window).all(axis=1)
+    windows = signal[: len(signal) // window * window].reshape(-1, window)
     return [
-        state if is_finite or state != "ok" else "non-finite" for state, is_finite in zip(states, finite, strict=False)
+        "non-finite" if state == "ok" and not np.isfinite(samples).all() else state
+        for state, samples in zip(states, windows, strict=False)
     ]
 
 

@@ -37,7 +37,8 @@ class LightDDRecipe(Recipe):
         self._build_front_ends()
 
     def _stage(self, op: str) -> dict[str, Any]:
-        return next(stage for stage in self._table["stages"] if stage["op"] == op)
+        stages: list[dict[str, Any]] = self._table["stages"]
+        return next(stage for stage in stages if stage["op"] == op)
 
     def _build_front_ends(self) -> None:
         frames = self._stage("stft")

@@ -76,5 +76,5 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
 def scale_output(layer: nn.Linear, scale: float) -> None:
     """Multiplies what `layer` computes by `scale`."""
     with torch.no_grad():
-        layer.weight *= scale
-        layer.bias *= scale
+        layer.weight.mul_(scale)
+        layer.bias.mul_(scale)
