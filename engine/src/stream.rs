@@ -46,15 +46,19 @@ pub struct Window<'a> {
 ///
 /// A stream holds one window of samples and borrows a session for each push, so several sensors can share one arena.
 ///
-/// ```no_run
-/// use corehum_engine::{Plan, Session, stream::Stream};
+/// ```
+/// use corehum_engine::{Plan, Session, Status, stream::Stream};
 ///
-/// let plan = Plan::load("model.plan")?;
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../monitor/tests/fixtures/baseline-1.plan");
+/// let plan = Plan::load(path)?;
 /// let (mut session, mut stream) = (Session::new(&plan), Stream::new(&plan)?);
-/// # let microphone = [[0_i16; 512]];
-/// for chunk in microphone {
-///     stream.push(&mut session, &chunk, |window| println!("{}: {:?}", window.start, window.diagnosis.label()))?;
+///
+/// let dead_microphone = vec![0_i16; 2 * plan.window().unwrap()];
+/// let mut statuses = Vec::new();
+/// for chunk in dead_microphone.chunks(441) {
+///     stream.push(&mut session, chunk, |window| statuses.push(window.diagnosis.status()))?;
 /// }
+/// assert_eq!(statuses, [Status::Silent; 2]);
 /// # Ok::<(), corehum_engine::Error>(())
 /// ```
 pub struct Stream {
