@@ -2,6 +2,7 @@
 
 import statistics
 import tempfile
+import time
 import timeit
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def main() -> None:
         "forward": lambda: model.forward(batch),
     }
     for name, call in calls.items():
-        seconds = statistics.median(timeit.repeat(call, number=CALLS, repeat=101)) / CALLS
+        seconds = statistics.median(timeit.repeat(call, timer=time.thread_time, number=CALLS, repeat=101)) / CALLS
         print(f"{name:<9} {seconds * 1e6:.2f} µs")
 
 

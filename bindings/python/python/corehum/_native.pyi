@@ -10,6 +10,23 @@ _Bands: TypeAlias = list[tuple[float, float, float]]
 _Figures: TypeAlias = tuple[float, int, float, float, float] | None
 _Row: TypeAlias = tuple[float, str, int | None, list[float], Floats, bool, float | None, float | None, _Bands, _Figures]
 
+__all__ = [
+    "METADATA_KEY",
+    "VERSION",
+    "Error",
+    "Plan",
+    "architecture",
+    "calibrate",
+    "channel_index",
+    "digest",
+    "find_labelled",
+    "find_recordings",
+    "read_file",
+    "read_recording",
+    "test_pattern",
+    "write_atomically",
+]
+
 VERSION: str
 METADATA_KEY: str
 
