@@ -123,7 +123,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--resume", action="store_true", help="keep the models that are already in OUTPUT")
     parser.add_argument("--corehum", default="corehum", help="the corehum binary")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     options.output.mkdir(parents=True, exist_ok=True)
     for run in options.runs:
         architecture, name = run.split(":")

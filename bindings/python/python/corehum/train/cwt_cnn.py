@@ -105,7 +105,7 @@ class TimeInvariantCwtCnn(nn.Module):
     def folded(self) -> CwtCnn:
         """Returns the plain network that computes the same logits on a whole image."""
         source = copy.deepcopy(self).eval()
-        plain = CwtCnn(self.fc3.out_features).eval()
+        plain = _Deployed(self.fc3.out_features).eval()
         plain.conv1 = fuse_conv_bn_eval(source.conv1, source.norm1)
         plain.conv2 = fuse_conv_bn_eval(source.conv2, source.norm2)
         fc1 = fuse_linear_bn_eval(source.fc1, source.norm3)
@@ -113,3 +113,11 @@ class TimeInvariantCwtCnn(nn.Module):
         plain.fc1.load_state_dict({"weight": weight, "bias": fc1.bias})
         plain.fc2, plain.fc3 = source.fc2, source.fc3
         return plain
+
+
+class _Deployed(CwtCnn):
+    """CWT-CNN with `fc1` as the embedding: after `fc2` each class is so tight that a new load looks unfamiliar."""
+
+    def forward(self, image: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
+        embedding = self.embed(image)
+        return {"logits": self.head(embedding), "embedding": embedding}

@@ -62,7 +62,7 @@ class LightDDRecipe(Recipe):
 
     def loss(self, network: nn.Module, inputs: list[Tensor], targets: Tensor) -> Tensor:
         assert isinstance(network, _Learner)
-        branches = network.branches(*inputs)
+        branches = network.embed(*inputs)
         spatial, temporal = branches.tensor_split([network.spatial_head.in_features], dim=1)
         alone = cross_entropy(network.spatial_head(spatial), targets) + cross_entropy(
             network.temporal_head(temporal), targets
@@ -106,8 +106,8 @@ class _Deployed(LightDD):
     """LightDD with its branches as the embedding: `fuse` discards much of what makes other sounds unfamiliar."""
 
     def forward(self, spectrogram: Tensor, fmfcc: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
-        branches = self.branches(spectrogram, fmfcc)
-        return {"logits": self.head(branches), "embedding": branches}
+        embedding = self.embed(spectrogram, fmfcc)
+        return {"logits": self.head(embedding), "embedding": embedding}
 
 
 def fisher_ratio(means: NDArray[np.float64], variances: NDArray[np.float64]) -> NDArray[np.float64]:

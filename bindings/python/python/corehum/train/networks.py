@@ -57,19 +57,19 @@ class LightDD(nn.Module):
         self.fuse = nn.Linear(spatial + 2 * hidden, fused)
         self.classify = nn.Linear(fused, classes)
 
-    def branches(self, spectrogram: Tensor, fmfcc: Tensor) -> Tensor:
+    def embed(self, spectrogram: Tensor, fmfcc: Tensor) -> Tensor:
         """Returns the spatial features, then the LSTM's final state in each direction."""
         spatial = self.pointwise(self.blocks(self.stem(self.spectrogram_norm(spectrogram)))).mean(dim=(2, 3))
         _, (final, _) = self.lstm(self.fmfcc_norm(fmfcc.transpose(1, 2)).transpose(1, 2))
         return torch.cat([spatial, final[-2], final[-1]], dim=1)
 
-    def head(self, branches: Tensor) -> Tensor:
+    def head(self, embedding: Tensor) -> Tensor:
         """Returns the logits."""
-        logits: Tensor = self.classify(torch.relu(self.fuse(branches)))
+        logits: Tensor = self.classify(torch.relu(self.fuse(embedding)))
         return logits
 
     def forward(self, spectrogram: Tensor, fmfcc: Tensor) -> Tensor:
-        return self.head(self.branches(spectrogram, fmfcc))
+        return self.head(self.embed(spectrogram, fmfcc))
 
 
 class CwtCnn(nn.Module):
@@ -91,8 +91,16 @@ class CwtCnn(nn.Module):
         self.fc2 = nn.Linear(hidden[0], hidden[1])
         self.fc3 = nn.Linear(hidden[1], classes)
 
-    def forward(self, image: Tensor) -> Tensor:
+    def embed(self, image: Tensor) -> Tensor:
+        """Returns the first dense layer's activations."""
         x = functional.max_pool2d(torch.relu(self.conv1(image)), 2)
         x = functional.max_pool2d(torch.relu(self.conv2(x)), 2)
-        logits: Tensor = self.fc3(torch.relu(self.fc2(torch.relu(self.fc1(x.flatten(1))))))
+        return torch.relu(self.fc1(x.flatten(1)))
+
+    def head(self, embedding: Tensor) -> Tensor:
+        """Returns the logits."""
+        logits: Tensor = self.fc3(torch.relu(self.fc2(embedding)))
         return logits
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.head(self.embed(image))
