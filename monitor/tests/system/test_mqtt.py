@@ -21,14 +21,16 @@ def free_port():
 
 
 class Broker:
-    """Has an open port and one with TLS and a password, and keeps an operator's subscription across restarts."""
+    """Has an open port, and TLS ports for a password and for a certificate. A subscription outlives restarts."""
 
     def __init__(self, folder):
         self.folder, self.port, self.tls_port = folder, free_port(), free_port()
+        self.certificate_port = free_port()
         self.url, self.heard = f"mqtt://127.0.0.1:{self.port}", []
         for name, extra in [
             ("ca", ""),
             ("stranger", ""),
+            ("client", "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE"),
             (
                 "server",
                 "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
@@ -44,6 +46,12 @@ class Broker:
             *[f"listener {self.port} 127.0.0.1", "allow_anonymous true"],
             *[f"listener {self.tls_port} 127.0.0.1", f"password_file {folder}/accounts"],
             *[f"certfile {folder}/server.pem", f"keyfile {folder}/server.key"],
+            *[
+                f"listener {self.certificate_port} 127.0.0.1",
+                "require_certificate true",
+                "use_identity_as_username true",
+            ],
+            *[f"cafile {folder}/ca.pem", f"certfile {folder}/server.pem", f"keyfile {folder}/server.key"],
         ]
         (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
         self.operator = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, "operator", clean_session=False)
@@ -162,6 +170,13 @@ def test_tls_and_credentials(broker, watch, tmp_path, authority, in_file, in_env
     else:
         one.wait_for_notice("has not taken 1")
     assert in_file not in (tmp_path / "log").read_text()
+
+
+def test_a_client_certificate_stands_in_for_a_password(broker, watch, tmp_path):
+    files = "ca_file = 'ca.pem'\ncertificate_file = 'client.pem'\nkey_file = 'client.key'"
+    (tmp_path / "broker/tls.toml").write_text(f"[mqtt]\n{files}")
+    watch("--config", "broker/tls.toml", "--name", "t1", "--mqtt", f"mqtts://127.0.0.1:{broker.certificate_port}")
+    broker.wait_for_status("t1", {"online": True, "active": []})
 
 
 def test_a_broker_that_never_answers_holds_up_no_window(watch):
