@@ -73,8 +73,8 @@ def svm(architecture: str, front_end: corehum.FrontEnd, train: Path, test: Path)
 
 
 def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[str, Any]:
-    front_ends = {"paper": corehum.FrontEnd(architecture), "recipe": RECIPES[architecture]().front_end}
-    said: dict[str, list[str]] = {"network": [], "paper": [], "recipe": []}
+    front_end = RECIPES[architecture]().front_end
+    said: dict[str, list[str]] = {"network": [], "svm": []}
     truth, confidence, reports, seconds = [], [], [], []
     for fold, (train, test) in enumerate(splits(data)):
         path = options.output / f"{architecture}-{data.name}{f'-{fold}' if fold else ''}.safetensors"
@@ -85,14 +85,12 @@ def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[
             seconds.append(round(sum(os.times()[2:4]) - sum(before[2:4])))
         reports.append(json.loads(subprocess.check_output([options.corehum, "eval", path, test, "--json"])))
         model = corehum.Model(path)
-        front_end = front_ends["recipe"]
         for label, windows in whole_windows(front_end, test):
             for window in model.run(windows.ravel(), front_end.rate):
                 truth.append(label)
                 said["network"].append(model.labels[window.logits.argmax()])
                 confidence.append(max(window.probabilities.values()))
-        for name, front_end in front_ends.items():
-            said[name] += svm(architecture, front_end, train, test)
+        said["svm"] += svm(architecture, front_end, train, test)
 
     def scores(name: str) -> dict[str, float]:
         precision = precision_score(truth, said[name], average="macro", zero_division=0)
@@ -107,8 +105,7 @@ def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[
         "windows": pooled(reports),
         "recordings": pooled([report["per_recording"] for report in reports]),
         "network": scores("network"),
-        "svm_on_paper_features": scores("paper"),
-        "svm_on_recipe_features": scores("recipe"),
+        "svm": scores("svm"),
         "mean_confidence": float(np.mean(confidence)),
         "unfamiliar_windows": sum(report["statuses"].get("unfamiliar", 0) for report in reports),
         "training_cpu_seconds": seconds,
