@@ -1,11 +1,15 @@
 //! Compiles safetensors models into corehum plans.
 //!
-//! ```no_run
+//! ```
 //! use corehum_compiler::{Options, architecture, compile, write_atomically};
 //!
+//! # let weights = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/network/cwt-cnn.safetensors");
+//! # let folder = tempfile::tempdir()?;
+//! # let plan = folder.path().join("model.plan");
 //! let options = Options { description: Some(architecture("cwt-cnn")?.into()), ..Options::default() };
-//! let program = compile(&std::fs::read("model.safetensors")?, &options)?;
-//! write_atomically("model.plan".as_ref(), &program.to_bytes())?;
+//! let program = compile(&std::fs::read(weights)?, &options)?;
+//! write_atomically(&plan, &program.to_bytes())?;
+//! assert_eq!(corehum_engine::Plan::load(plan)?.rate(), Some(8_000));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

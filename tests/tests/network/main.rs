@@ -8,6 +8,7 @@ mod passes;
 mod pytorch;
 mod random;
 mod sessions;
+mod stored;
 mod sweeps;
 
 use std::path::Path;
