@@ -46,7 +46,7 @@ impl Args {
         if let Some(folder) = &self.save {
             return save(folder);
         }
-        let plan = model::from_bytes(MODEL.1.to_vec(), Isa::from_environment()?)?;
+        let plan = model::compile(MODEL.1, Isa::from_environment()?)?;
         let inputs = CLIPS.map(|(name, bytes)| Input::embedded(name, bytes));
         output::print(format!("{ABOUT}\n"))?;
         let batch =
