@@ -4,7 +4,7 @@ mod connection;
 mod options;
 mod outbox;
 
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -84,11 +84,8 @@ impl Publisher {
         self.shared.changed.notify_one();
         let (deadline, mut notices) = (Instant::now() + PARTING, Vec::new());
         // The channel closes when the thread has said goodbye or given up.
-        loop {
-            match self.notices.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-                Ok(notice) => notices.push(notice),
-                Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => break,
-            }
+        while let Ok(notice) = self.notices.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            notices.push(notice);
         }
         let mut queue = self.shared.queue();
         notices.append(&mut queue.notices);
