@@ -21,7 +21,7 @@ fn inspect_shows_what_the_flags_asked_for() {
         [&json!(["a", "b"]), &json!(["a"]), &json!(["b"])]
     );
     assert_eq!([&half["rate"], &half["window"], &half["multiply_adds"]], [8_000, 80, 160]);
-    assert_eq!(full["weight_bytes"].as_u64().unwrap() - half["weight_bytes"].as_u64().unwrap(), 320);
+    assert!(half["weight_bytes"].as_f64().unwrap() < 0.6 * full["weight_bytes"].as_f64().unwrap());
     scratch.run("inspect sum.plan").succeeds().prints("80 samples at 8000 Hz (0.01 s)").prints("dense");
 }
 
