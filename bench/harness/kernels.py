@@ -20,6 +20,8 @@ def measure(busy: bool) -> None:
         subprocess.run(bench, cwd=ROOT, env=os.environ | {"CRITERION_HOME": home}, check=True)
         for path in sorted(Path(home).glob("**/new/benchmark.json"), key=os.path.getmtime):
             benchmark = json.loads(path.read_text())
-            median = json.loads(path.with_name("estimates.json").read_text())["median"]["point_estimate"]
-            figures[benchmark["full_id"]] = median, (benchmark["throughput"] or {}).get("Elements")
+            sample = json.loads(path.with_name("sample.json").read_text())
+            # Not the median: a disturbed peak would inflate every share.
+            fastest = min(time / runs for time, runs in zip(sample["times"], sample["iters"], strict=True))
+            figures[benchmark["full_id"]] = fastest, (benchmark["throughput"] or {}).get("Elements")
     results.save("kernels", {"figures": figures, "busy": busy})

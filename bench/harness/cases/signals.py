@@ -60,4 +60,4 @@ def features(case: Case, samples: Array) -> dict[str, Array]:
 def _picture(spectrogram: Array) -> Array:
     small = ndimage.zoom(spectrogram, PICTURE_SIDE / np.array(spectrogram.shape), order=1)
     levels = np.interp(small, [small.min(), small.max()], [0, 255]).astype(int)
-    return np.moveaxis(VIRIDIS[levels], -1, 0)
+    return np.asarray(VIRIDIS.T[:, levels])
