@@ -28,11 +28,8 @@ build() {
 
 # Builds the C library, and puts it under the prefix $1 with its header and its pkg-config and CMake files.
 install_library() {
-    local prefix=$1 package=bindings/c/package small=()
-    # x86-64 has three kernel sets to find room for. What they leave of the engine is mostly the plan's parser.
-    [[ $cpu != x86_64 ]] || small=(--config 'profile.release.package.corehum-engine.opt-level="s"')
-    build --package corehum-c --lib "${small[@]}" -- -C lto=fat -C codegen-units=1 \
-        -C link-arg=-Wl,-soname,libcorehum.so.0
+    local prefix=$1 package=bindings/c/package
+    build --package corehum-c --lib -- -C link-arg=-Wl,-soname,libcorehum.so.0
 
     install -d "$prefix"/lib/{pkgconfig,cmake/corehum}
     install -Dm644 bindings/c/include/corehum.h -t "$prefix/include"
