@@ -86,6 +86,7 @@ struct Lowering<'g> {
     current: NodeId,
     addresses: usize,
     work: u64,
+    packed_bytes: u64,
 }
 
 impl<'g> Lowering<'g> {
@@ -98,6 +99,7 @@ impl<'g> Lowering<'g> {
             current: 0,
             addresses: 0,
             work: 0,
+            packed_bytes: 0,
         };
         for id in 0..graph.nodes.len() {
             this.current = id;
@@ -119,6 +121,7 @@ impl<'g> Lowering<'g> {
         let checks = ADDRESSES
             .check(self.addresses)
             .and(limits::WORK.check(self.work))
+            .and(limits::PACKED_BYTES.check(self.packed_bytes))
             .and(limits::STEPS.check(self.lowered.jobs.len()));
         checks.map_err(|error| Error::from(error).within(format_args!("layer `{}`", self.node().name)))
     }
@@ -180,6 +183,7 @@ impl<'g> Lowering<'g> {
         self.addresses +=
             operands[1].filter(|input| !input.has_adjacent_channels()).map_or(0, |input| input.grid.channels.count());
         let shape = LayerShape { operation, output, input, other };
+        self.packed_bytes = self.packed_bytes.saturating_add(shape.packed_bytes());
         self.lowered.kernels.push(Kernel { name: self.node().name.clone(), fused, shape, parameters });
         let places = operands.map(|operand| operand.map(|operand| operand.place));
         Job { kernel: self.lowered.kernels.len() - 1, rows: operands[0].map_or(0, |output| output.rows), places }

@@ -9,7 +9,7 @@ use corehum_kernels::network::{Call, Layer, Parameters};
 pub use worker::Worker;
 
 use crate::format::{Constant, Constants, Program, Step};
-use crate::{Error, Isa, limits};
+use crate::{Error, Isa};
 
 /// A network whose every step has been verified.
 pub struct Network {
@@ -22,11 +22,8 @@ pub struct Network {
 impl Network {
     pub fn new(program: &Program, isa: Isa) -> Result<Self, Error> {
         verify::sizes(program)?;
-        let mut packed_bytes = 0_u64;
         let mut layers = Vec::with_capacity(program.network.layers.len());
         for layer in &program.network.layers {
-            packed_bytes = packed_bytes.saturating_add(Layer::packed_bytes_at_most(isa, &layer.shape));
-            limits::PACKED_BYTES.check(packed_bytes)?;
             let weights = program.constants.weights(layer.weights.unwrap_or_default())?;
             let bias = &program.constants.floats(layer.bias.unwrap_or_default())?;
             let prepared = Layer::new(isa, &layer.shape, Parameters { weights, bias });

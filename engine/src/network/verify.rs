@@ -20,6 +20,8 @@ pub fn sizes(program: &Program) -> Result<(), Error> {
     for layer in &network.layers {
         layer.shape.check().map_err(|problem| invalid(layer, problem))?;
     }
+    limits::PACKED_BYTES
+        .check(network.layers.iter().map(|layer| layer.shape.packed_bytes()).fold(0, u64::saturating_add))?;
     let mut work = 0_u64;
     for &Step(layer, rows, _) in &network.steps {
         let layer = network.layers.get(layer).ok_or_else(|| Error::Invalid("a step names no layer".into()))?;

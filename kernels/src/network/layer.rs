@@ -12,7 +12,7 @@ use super::filter::Filter;
 use super::lstm::Lstm;
 use super::plane::{Plane, Sweep};
 use super::pooling::Pooling;
-use super::shape::{product, require};
+use super::shape::require;
 use super::{Activation, Channels, LayerShape, Operation, ShapeError, softmax};
 use crate::Isa;
 
@@ -118,21 +118,6 @@ impl Layer {
         };
         let row_spans = shape.grids().map(|grid| grid.map_or(0, |grid| grid.row_span()));
         Ok(Self { isa, shape: shape.clone(), row_spans, kernel })
-    }
-
-    /// A bound on the memory that [`Self::new`] takes for a checked `shape`, since narrow layers are padded to vectors.
-    pub fn packed_bytes_at_most(isa: Isa, shape: &LayerShape) -> u64 {
-        let outputs = shape.output.channels.count();
-        let (groups, growth, pool) = match shape.operation {
-            // A fold spreads a narrow filter over sixteen pixels, and Toom-Cook turns three rows into eight.
-            Operation::Convolve { groups: 1, pool, .. } => (1, if outputs < 4 * isa.lanes() { 16 } else { 3 }, pool),
-            Operation::Convolve { groups, pool, .. } => (groups, 1, pool),
-            Operation::Pool(pool) => (1, 1, Some(pool)),
-            Operation::Dense(_) | Operation::Lstm { .. } | Operation::Load => (1, 1, None),
-            _ => return 0,
-        };
-        let rows = shape.parameter_counts().0 / outputs + 1 + pool.map_or(0, |pool| pool.window().area());
-        product(&[rows, growth, groups, (outputs / groups).next_multiple_of(isa.lanes()), size_of::<f32>()])
     }
 
     /// Floats of scratch that [`Self::run`] needs.

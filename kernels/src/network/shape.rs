@@ -201,6 +201,23 @@ impl LayerShape {
         }
     }
 
+    /// Roughly the most bytes that any CPU's packed weights take, since narrow layers are padded to whole vectors.
+    pub fn packed_bytes(&self) -> u64 {
+        let outputs = self.output.channels.count().max(1);
+        let may_fold = outputs < 4 * ALIGNMENT && !outputs.is_multiple_of(ALIGNMENT);
+        let (groups, growth, pool) = match self.operation {
+            // A fold spreads a narrow filter over sixteen pixels, and Toom-Cook turns three rows into eight.
+            Operation::Convolve { groups: 1, pool, .. } => (1, if may_fold { 16 } else { 3 }, pool),
+            Operation::Convolve { groups, pool, .. } => (groups.max(1), 1, pool),
+            Operation::Pool(pool) => (1, 1, Some(pool)),
+            Operation::Dense(_) | Operation::Lstm { .. } | Operation::Load => (1, 1, None),
+            _ => return 0,
+        };
+        let taps = (self.parameter_counts().0 / outputs).saturating_add(pool.map_or(0, |pool| pool.window().area()));
+        let padded = (outputs / groups).next_multiple_of(ALIGNMENT);
+        product(&[taps.saturating_add(1), growth, groups, padded, size_of::<f32>()])
+    }
+
     /// Multiply-adds in `rows` rows, as the textbook method counts them.
     pub fn multiply_adds(&self, rows: usize) -> u64 {
         let pixels = match (self.operation, &self.input) {
@@ -280,6 +297,6 @@ impl LayerShape {
     }
 }
 
-pub(super) fn product(factors: &[usize]) -> u64 {
+fn product(factors: &[usize]) -> u64 {
     factors.iter().fold(1, |product, &factor| product.saturating_mul(factor as u64))
 }
