@@ -59,8 +59,9 @@ def test_the_model_diagnoses_new_recordings_and_doubts_noise(tmp_path, output, c
         said = [window.label for window in model.run(hum(label, seconds, seed=9), RATE)]
         assert set(said) <= {label, None}
         assert said.count(label) > 0.8 * len(said)
-    noise = 0.1 * np.random.default_rng(0).standard_normal(8 * RATE)
-    assert {window.status for window in model.run(noise, RATE)} == {"unfamiliar"}
+    white = np.random.default_rng(0).standard_normal(8 * RATE)
+    for noise in (0.1 * white, 0.001 * white.cumsum()):
+        assert {window.status for window in model.run(noise, RATE)} == {"unfamiliar"}
 
 
 def test_the_seed_decides_the_bytes(folder, output):

@@ -10,6 +10,7 @@ from corehum.train.cwt_cnn import CwtCnnRecipe
 from corehum.train.dataset import Recording, hold_out
 from corehum.train.lightdd import LightDDRecipe
 from corehum.train.networks import CwtCnn
+from corehum.train.recipe import NOISE_EXAMPLES, noise_loss
 from corehum.train.validate import Validation
 
 UNALTERED = Augmentation(speed=0, tilt_db=0)
@@ -102,3 +103,21 @@ def test_scaled_probabilities_equal_the_share_that_is_right(wrong, confidence):
     doubt = float(torch.sigmoid(torch.tensor(-3 * validation.logit_scale())))
     assert doubt == pytest.approx(1 - confidence, rel=0.1)
     assert validation.confusion().tolist() == [[500 - wrong, wrong], [wrong, 500 - wrong]]
+
+
+def test_the_noise_unit_is_pushed_up_for_noise_and_down_for_the_rest():
+    hidden = torch.zeros(8, 3, requires_grad=True)
+    noise_loss(hidden).backward()
+    assert hidden.grad[:, 0].sign().tolist() == [1] * (8 - NOISE_EXAMPLES) + [-1] * NOISE_EXAMPLES
+    assert not hidden.grad[:, 1:].any()
+
+
+def test_the_deployed_lightdd_gives_the_trained_logits():
+    torch.manual_seed(0)
+    recipe = LightDDRecipe()
+    network, inputs = recipe.network(3).eval(), (torch.randn(2, 1, 40, 256), torch.randn(2, 40, 20))
+    with torch.no_grad():
+        network.fuse.bias[0] = 1
+    outputs = recipe.deploy(network, 2.0)(*inputs)
+    torch.testing.assert_close(outputs["logits"], 2 * network(*inputs))
+    assert outputs["embedding"].shape == (2, 257)

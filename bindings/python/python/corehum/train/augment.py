@@ -15,6 +15,10 @@ _OCTAVES = np.linspace(-7, 0, 281)
 _BUMP_OCTAVES = (0.06, 0.12)
 # Filtering by FFT wraps around, so this many faded samples at each end are computed and thrown away.
 _MARGIN = 256
+# The amplitude of noise falls as frequency to this power: 0 is white, 0.5 pink and 1 brown.
+_NOISE_SLOPES = (-0.25, 1.15)
+_NOISE_LEVEL_DB = 55
+_NOISE_RESONANCE_DB = 10
 
 
 @dataclass(frozen=True)
@@ -83,11 +87,14 @@ def _is_quick(size: int) -> bool:
 
 
 def noise_like(signal: Floats, random: np.random.Generator) -> Floats:
-    """Returns a signal of no label: noise from white to strongly resonant, at any level around that of `signal`."""
-    strength = random.random()
-    colour = Augmentation(speed=0, tilt_db=15 * strength, bumps=8, bump_db=15 * strength, gain_db=20)
-    white = signal.std() * random.standard_normal(len(signal) + 4 * _MARGIN, np.float32)
-    return colour.apply(white, len(signal), random)
+    """Returns a signal of no label: white to brown noise, plain or resonant, at any level around that of `signal`."""
+    size = _layout(len(signal), 0)[0]
+    slope = np.arange(1, size // 2 + 2) ** -random.uniform(*_NOISE_SLOPES)
+    noise = np.fft.irfft(np.fft.rfft(random.standard_normal(size)) * slope, size)
+    noise *= signal.std() / noise.std() * 10 ** (random.uniform(-_NOISE_LEVEL_DB, _NOISE_LEVEL_DB) / 20)
+    resonance_db = _NOISE_RESONANCE_DB * random.random() ** 2
+    colour = Augmentation(speed=0, tilt_db=resonance_db, bumps=8, bump_db=resonance_db)
+    return colour.apply(noise.astype(np.float32), len(signal), random)
 
 
 class Sampler:

@@ -15,7 +15,7 @@ from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.dataset import Recording
 from corehum.train.networks import CwtCnn
-from corehum.train.recipe import Recipe, scale_output
+from corehum.train.recipe import Recipe, amplify_noise_unit, cross_entropy, noise_loss, scale_output
 
 _LOWEST_HZ = 40
 _KNEE_HZ = 400
@@ -31,7 +31,6 @@ class CwtCnnRecipe(Recipe):
     least_windows = 12
     steps = 2500
     batch = 30
-    noise_examples = 2
     learning_rate = 5e-3
     augmentation = Augmentation(speed=0.025, tilt_db=1.0, bumps=10, bump_db=5.5, gain_db=2.0)
 
@@ -57,9 +56,15 @@ class CwtCnnRecipe(Recipe):
     def network(self, classes: int) -> nn.Module:
         return TimeInvariantCwtCnn(classes)
 
+    def loss(self, network: nn.Module, inputs: list[Tensor], targets: Tensor) -> Tensor:
+        assert isinstance(network, TimeInvariantCwtCnn)
+        hidden = network.hidden(*inputs)
+        return cross_entropy(network.head(hidden), targets) + noise_loss(hidden)
+
     def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
         assert isinstance(network, TimeInvariantCwtCnn)
         deployed = network.folded()
+        amplify_noise_unit(deployed.fc1, deployed.fc2)
         scale_output(deployed.fc3, logit_scale)
         return deployed
 
@@ -95,12 +100,20 @@ class TimeInvariantCwtCnn(nn.Module):
         self.norm1.weight.requires_grad_(False)
         self.norm2.weight.requires_grad_(False)
 
-    def forward(self, image: Tensor) -> Tensor:
+    def hidden(self, image: Tensor) -> Tensor:
+        """Returns `fc1` before its ReLU."""
         x = torch.relu(self.norm1(functional.max_pool2d(self.conv1(image), 2)))
         x = torch.relu(self.norm2(functional.max_pool2d(self.conv2(x), 2)))
-        x = torch.relu(self.norm3(self.fc1(x.mean(dim=3).flatten(1))))
-        logits: Tensor = self.fc3(torch.relu(self.fc2(x)))
+        hidden: Tensor = self.norm3(self.fc1(x.mean(dim=3).flatten(1)))
+        return hidden
+
+    def head(self, hidden: Tensor) -> Tensor:
+        """Returns the logits."""
+        logits: Tensor = self.fc3(torch.relu(self.fc2(torch.relu(hidden))))
         return logits
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.head(self.hidden(image))
 
     def folded(self) -> CwtCnn:
         """Returns the plain network that computes the same logits on a whole image."""

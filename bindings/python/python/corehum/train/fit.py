@@ -12,7 +12,7 @@ from tqdm import tqdm
 from corehum import Error
 from corehum.train.augment import Sampler, noise_like
 from corehum.train.dataset import Recording
-from corehum.train.recipe import Recipe
+from corehum.train.recipe import NOISE_EXAMPLES, Recipe
 
 _WEIGHT_DECAY = 0.05
 _WARM_UP_SHARE = 0.15
@@ -62,7 +62,7 @@ def _batches(
     def prepare(step: int) -> Batch:
         length = recipe.signal_length((step + 1) / steps)
         signals, indices = sampler.draw(recipe.batch, length)
-        noises = [noise_like(signal, random) for signal in signals[: recipe.noise_examples]]
+        noises = [noise_like(signal, random) for signal in signals[:NOISE_EXAMPLES]]
         targets = torch.cat([torch.eye(len(labels))[indices], torch.full((len(noises), len(labels)), 1 / len(labels))])
         return recipe.training_features(np.vstack([signals, *noises]), random), targets
 

@@ -14,7 +14,7 @@ from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.dataset import Recording
 from corehum.train.networks import LightDD
-from corehum.train.recipe import Recipe, cross_entropy, scale_output
+from corehum.train.recipe import Recipe, amplify_noise_unit, cross_entropy, noise_loss, scale_output
 
 _CROP_FRAMES = 128
 _CROPPED_SHARE = 0.9
@@ -67,13 +67,15 @@ class LightDDRecipe(Recipe):
         alone = cross_entropy(network.spatial_head(spatial), targets) + cross_entropy(
             network.temporal_head(temporal), targets
         )
-        return cross_entropy(network.head(branches), targets) + _BRANCH_WEIGHT * alone
+        hidden = network.fuse(branches)
+        return cross_entropy(network.classify(hidden.relu()), targets) + _BRANCH_WEIGHT * alone + noise_loss(hidden)
 
     def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
         assert isinstance(network, _Learner)
         deployed = _Deployed(network.classify.out_features).eval()
         learnt = network.state_dict()
         deployed.load_state_dict({name: learnt[name] for name in deployed.state_dict()})
+        amplify_noise_unit(deployed.fuse, deployed.classify)
         scale_output(deployed.classify, logit_scale)
         return deployed
 
@@ -103,11 +105,12 @@ class _Learner(LightDD):
 
 
 class _Deployed(LightDD):
-    """LightDD with its branches as the embedding: `fuse` discards much of what makes other sounds unfamiliar."""
+    """LightDD whose embedding is its branches and the noise unit: `fuse` discards much of what is unfamiliar."""
 
     def forward(self, spectrogram: Tensor, fmfcc: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
-        embedding = self.embed(spectrogram, fmfcc)
-        return {"logits": self.head(embedding), "embedding": embedding}
+        branches = self.embed(spectrogram, fmfcc)
+        fused = torch.relu(self.fuse(branches))
+        return {"logits": self.classify(fused), "embedding": torch.cat([branches, fused[:, :1]], dim=1)}
 
 
 def fisher_ratio(means: NDArray[np.float64], variances: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -13,7 +13,10 @@ from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.dataset import Recording
 
+# Each batch ends with this many signals of no label.
+NOISE_EXAMPLES = 2
 _LABEL_SMOOTHING = 0.1
+_NOISE_UNIT_GAIN = 16
 
 
 class Recipe(ABC):
@@ -24,7 +27,6 @@ class Recipe(ABC):
         inputs: The stages that the network takes.
         least_windows: The least data for each label.
         steps: Optimiser steps in each of the two fits.
-        noise_examples: Signals of no label that are added to each batch, so that unfamiliar input stands apart.
     """
 
     front_end: FrontEnd
@@ -32,7 +34,6 @@ class Recipe(ABC):
     least_windows: int
     steps: int
     batch: int
-    noise_examples: int = 0
     learning_rate: float
     augmentation: Augmentation
 
@@ -52,9 +53,9 @@ class Recipe(ABC):
         """Returns the samples in a training example when `progress` of the fit, from 0 to 1, is done."""
         return self.front_end.window
 
+    @abstractmethod
     def loss(self, network: nn.Module, inputs: list[Tensor], targets: Tensor) -> Tensor:
         """Returns what a step minimises, given each example's probability for each label."""
-        return cross_entropy(network(*inputs), targets)
 
     @abstractmethod
     def training_features(self, signals: Floats, random: np.random.Generator) -> list[Tensor]:
@@ -71,6 +72,24 @@ class Recipe(ABC):
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """The cross-entropy with smoothed labels."""
     return functional.cross_entropy(logits, targets, label_smoothing=_LABEL_SMOOTHING)
+
+
+def noise_loss(hidden: Tensor) -> Tensor:
+    """Teaches the first unit of a hidden layer, taken before its ReLU, to be positive for noise alone.
+
+    A classifier has no reason to keep noise apart from the nearest label. This unit is zero on all known input, so the
+    check for unfamiliar input finds any other value of it very far away.
+    """
+    is_noise = torch.arange(len(hidden)) >= len(hidden) - NOISE_EXAMPLES
+    return functional.binary_cross_entropy_with_logits(hidden[:, 0], is_noise.float())
+
+
+def amplify_noise_unit(layer: nn.Linear, following: nn.Linear) -> None:
+    """Makes the noise unit of `layer` stand out in the embedding, and leaves what `following` computes unchanged."""
+    with torch.no_grad():
+        layer.weight[0] *= _NOISE_UNIT_GAIN
+        layer.bias[0] *= _NOISE_UNIT_GAIN
+        following.weight[:, 0] /= _NOISE_UNIT_GAIN
 
 
 def scale_output(layer: nn.Linear, scale: float) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from corehum.train.dataset import Recording, Split
 from corehum.train.validate import Validation
 
+_POOR_ACCURACY = 0.7
+
 
 def describe(
     labels: Sequence[str],
@@ -29,6 +31,8 @@ def describe(
         f"{validation.recordings_right(logit_scale)} of {len(split.validation)} recordings.",
         f"The logits are scaled by {logit_scale:.2f} to match. The saved model then learnt from the held-out part too.",
     ]
+    if right < _POOR_ACCURACY * held:
+        lines.append("That is poor: do not rely on this model. Check the labels, and record each of them more often.")
     if split.split_in_time:
         lines.append(
             f"Split in time, with a gap, for want of a second recording: {', '.join(split.split_in_time)}. "
