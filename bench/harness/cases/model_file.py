@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import tomli_w
-from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from harness.cases import Case, Sources
@@ -33,17 +32,11 @@ def write(case: Case, sources: Sources) -> Path:
 
             build.export(case, sources, exported)
         shutil.copyfile(exported, path)
-    elif case.group == "reference" and _describes_itself(sources.weights[case.architecture]):
-        shutil.copyfile(sources.weights[case.architecture], path)
     else:
+        # The bundled front end, which the peers reproduce, rather than one that training adapted.
         description = tomli_w.dumps(_description(case, folder))
         save_file(load_file(folder / "weights.safetensors"), path, {METADATA_KEY: description})
     return path
-
-
-def _describes_itself(path: Path) -> bool:
-    with safe_open(path, "numpy") as file:
-        return METADATA_KEY in (file.metadata() or {})
 
 
 def _description(case: Case, folder: Path) -> dict[str, Any]:
