@@ -78,7 +78,7 @@ pub struct Args {
     /// Save each alarm's samples too; a microphone also hears people
     #[arg(long, help_heading = "Outputs")]
     save_audio: bool,
-    /// Publish to this broker: mqtts://HOST[:PORT], or mqtt:// without TLS
+    /// Publish to this broker: mqtts://HOST or mqtts://HOST:PORT, or mqtt:// without TLS
     #[arg(long, value_name = "URL", help_heading = "Outputs")]
     mqtt: Option<String>,
     /// The machine's name, in the log and in MQTT topics
