@@ -1,4 +1,4 @@
-"""Turns the expected stages in ../shared/cases into a file of front-end cases, at the tolerances of MODELS.md."""
+"""Turns the expected stages in ../shared/cases into a file of front-end cases, each with its tolerance."""
 
 from __future__ import annotations
 
