@@ -6,10 +6,10 @@
 use corehum_engine::Status;
 use corehum_engine::format::Labels;
 
-use crate::Result;
 use crate::error::ensure;
-use crate::record::Condition;
+use crate::record::{Clear, Condition, rounded};
 use crate::settings::{AlarmSettings, Positive, Timing};
+use crate::{Result, Time};
 
 const RAISE_SECONDS: f64 = 10.0;
 const CLEAR_SECONDS: f64 = 20.0;
@@ -40,15 +40,32 @@ pub struct Observation {
 /// An alarm that has just raised or cleared.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    Raised { number: u64, condition: Condition, critical: bool, onset: f64 },
-    Cleared { number: u64, condition: Condition, seconds: f64 },
+    Raised { id: String, condition: Condition, critical: bool, onset: f64 },
+    Cleared(Clear),
 }
 
 pub struct Alarms {
     trackers: Vec<Tracker>,
     healthy: Vec<bool>,
     confidence: f64,
-    raised: u64,
+    ids: Ids,
+}
+
+/// Numbers a run's alarms after the moment that it began.
+struct Ids {
+    run: String,
+    issued: u64,
+}
+
+impl Ids {
+    fn new() -> Self {
+        Self { run: Time::now().to_string().replace(['-', ':', '.'], ""), issued: 0 }
+    }
+
+    fn issue(&mut self) -> String {
+        self.issued += 1;
+        format!("{}-{}", self.run, self.issued)
+    }
 }
 
 struct Tracker {
@@ -60,10 +77,9 @@ struct Tracker {
     state: State,
 }
 
-#[derive(Clone, Copy)]
 enum State {
     Quiet { evidence: f64, onset: f64 },
-    Active { calm: f64, number: u64, raised_at: f64 },
+    Active { calm: f64, id: String, raised_at: f64 },
 }
 
 const QUIET: State = State::Quiet { evidence: 0.0, onset: 0.0 };
@@ -109,24 +125,36 @@ impl Alarms {
             let condition = Condition::Fault { label: label.clone() };
             trackers.push(Tracker { class: Some(class), critical, ..tracker(condition, timing) });
         }
-        Ok(Self { trackers, healthy, confidence, raised: 0 })
+        Ok(Self { trackers, healthy, confidence, ids: Ids::new() })
+    }
+
+    /// Takes up an alarm of an earlier run, which then clears as any other does. `raised_at` is a position before 0.
+    ///
+    /// Returns `false` if nothing could ever clear it, as when the model no longer has its label.
+    pub fn resume(&mut self, id: &str, condition: &Condition, raised_at: f64) -> bool {
+        let is_free = |tracker: &&mut Tracker| tracker.condition == *condition && !tracker.is_active();
+        let Some(tracker) = self.trackers.iter_mut().find(is_free) else { return false };
+        tracker.state = State::Active { calm: 0.0, id: id.to_owned(), raised_at };
+        true
     }
 
     pub fn observe(&mut self, seen: Observation) -> Vec<Change> {
         let healthy = seen.class.is_some_and(|(class, _)| self.healthy[class]);
         let confident = seen.class.is_some_and(|(_, probability)| probability >= self.confidence as f32);
-        let step =
-            |tracker: &mut Tracker| tracker.step(seen, tracker.bearing(seen, healthy), confident, &mut self.raised);
+        let step = |tracker: &mut Tracker| tracker.step(seen, tracker.bearing(seen, healthy), confident, &mut self.ids);
         self.trackers.iter_mut().filter_map(step).collect()
     }
 
     pub fn active(&self) -> Vec<Condition> {
-        let active = self.trackers.iter().filter(|tracker| matches!(tracker.state, State::Active { .. }));
-        active.map(|tracker| tracker.condition.clone()).collect()
+        self.trackers.iter().filter(|tracker| tracker.is_active()).map(|tracker| tracker.condition.clone()).collect()
     }
 }
 
 impl Tracker {
+    fn is_active(&self) -> bool {
+        matches!(self.state, State::Active { .. })
+    }
+
     /// A failed sensor says nothing about the machine, and unfamiliar input nothing about any one fault.
     fn bearing(&self, seen: Observation, healthy: bool) -> Bearing {
         let present = match self.condition {
@@ -141,7 +169,7 @@ impl Tracker {
         }
     }
 
-    fn step(&mut self, seen: Observation, bearing: Bearing, confident: bool, raised: &mut u64) -> Option<Change> {
+    fn step(&mut self, seen: Observation, bearing: Bearing, confident: bool, ids: &mut Ids) -> Option<Change> {
         let urgent = self.critical && confident;
         match (&mut self.state, bearing) {
             (_, Bearing::CannotTell) => {}
@@ -155,21 +183,20 @@ impl Tracker {
                 let onset = *onset;
                 *evidence += seen.seconds;
                 if urgent || *evidence >= self.raise_seconds {
-                    *raised += 1;
-                    self.state = State::Active { calm: 0.0, number: *raised, raised_at: seen.end };
-                    let condition = self.condition.clone();
-                    return Some(Change::Raised { number: *raised, condition, critical: self.critical, onset });
+                    let (id, condition) = (ids.issue(), self.condition.clone());
+                    self.state = State::Active { calm: 0.0, id: id.clone(), raised_at: seen.end };
+                    return Some(Change::Raised { id, condition, critical: self.critical, onset });
                 }
             }
             (State::Active { calm, .. }, Bearing::Present) => {
                 *calm = if urgent { 0.0 } else { (*calm - RELAPSE * seen.seconds).max(0.0) };
             }
-            (State::Active { calm, number, raised_at }, Bearing::Absent { .. }) => {
+            (State::Active { calm, id, raised_at }, Bearing::Absent { .. }) => {
                 *calm += seen.seconds;
                 if *calm >= self.clear_seconds {
-                    let (number, seconds) = (*number, seen.end - *raised_at);
+                    let (id, seconds) = (std::mem::take(id), rounded(seen.end - *raised_at));
                     self.state = QUIET;
-                    return Some(Change::Cleared { number, condition: self.condition.clone(), seconds });
+                    return Some(Change::Cleared(Clear { id, condition: self.condition.clone(), seconds }));
                 }
             }
         }
@@ -202,7 +229,7 @@ mod tests {
             changes.extend(alarms.observe(Observation { status, class, seconds, end }).into_iter().map(|change| {
                 match change {
                     Change::Raised { condition, onset, .. } => format!("+{condition} {onset:.0}-{end:.0}"),
-                    Change::Cleared { condition, .. } => format!("-{condition} {end:.0}"),
+                    Change::Cleared(Clear { condition, .. }) => format!("-{condition} {end:.0}"),
                 }
             }));
         }

@@ -74,6 +74,10 @@ impl Clock {
         Self { origin: origin.unwrap_or_else(Time::now), started: Instant::now(), replay: replay || origin.is_some() }
     }
 
+    pub fn is_replay(&self) -> bool {
+        self.replay
+    }
+
     /// The time at `position`, in seconds of signal, which the monitor has just reached.
     pub fn at(&self, position: f64) -> Time {
         // A pipe may carry either, and only its pace tells which.

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod active;
 mod alarms;
 mod clock;
 mod disk;
@@ -18,6 +19,7 @@ mod outlets;
 pub mod record;
 pub mod report;
 pub mod settings;
+mod spool;
 mod summary;
 mod watch;
 mod watchdog;

@@ -2,39 +2,36 @@
 
 use corehum_engine::Plan;
 
+use crate::active::ActiveAlarms;
 use crate::clock::Clock;
 use crate::evidence::{self, Evidence};
 use crate::log::{self, Log};
 use crate::mqtt::Publisher;
-use crate::record::{Alarm, Event, Record, Run, rounded};
+use crate::record::{Alarm, Event, Record, Resume, Run, rounded};
 use crate::{Observer, Result, Settings};
 
-/// The observer, the log, the evidence folder and the broker. Only the observer's failure stops the watch.
+/// The observer, the disk and the broker. Only the observer's failure stops the watch.
 pub struct Outlets<'a, O> {
     pub observer: &'a mut O,
     clock: Clock,
     log: Option<Log>,
     log_is_failing: bool,
+    active: ActiveAlarms,
     evidence: Option<Evidence>,
     save_audio: bool,
     publisher: Option<Publisher>,
 }
 
 impl<'a, O: Observer> Outlets<'a, O> {
-    pub fn open(settings: &Settings, run: &Run, clock: Clock, observer: &'a mut O) -> Result<Self> {
+    /// Also gives the alarms that an earlier run left active.
+    pub fn open(settings: &Settings, run: &Run, clock: Clock, observer: &'a mut O) -> Result<(Self, Vec<Resume>)> {
         let mut settings = settings.clone();
         settings.log.file = settings.log.file.as_deref().map(log::resolve);
         let log = Log::open(&settings.log, run)?;
-        let (evidence, publisher) = (Evidence::open(&settings)?, Publisher::start(&settings)?);
-        Ok(Self {
-            observer,
-            clock,
-            log,
-            log_is_failing: false,
-            evidence,
-            save_audio: settings.evidence.audio,
-            publisher,
-        })
+        let (active, left) = ActiveAlarms::open(&settings, clock.is_replay())?;
+        let (evidence, save_audio) = (Evidence::open(&settings)?, settings.evidence.audio);
+        let publisher = Publisher::start(&settings, left.iter().map(|alarm| alarm.condition.clone()).collect())?;
+        Ok((Self { observer, clock, log, log_is_failing: false, active, evidence, save_audio, publisher }, left))
     }
 
     pub fn send(&mut self, position: f64, event: Event) -> Result<()> {
@@ -44,7 +41,12 @@ impl<'a, O: Observer> Outlets<'a, O> {
         }
         let failure = self.log.as_mut().and_then(|log| log.write(&record).err());
         let was_failing = std::mem::replace(&mut self.log_is_failing, failure.is_some());
+        // After the others, so that a crash in between may repeat an alarm but cannot keep one that nobody heard of.
+        let kept = self.active.update(&record);
         self.observer.record(&record)?;
+        if let Err(error) = kept {
+            self.notice(position, format!("a restart will not know of this: {error}"))?;
+        }
         match failure {
             Some(error) if !was_failing => self.notice(position, format!("the log waits in memory: {error}")),
             None if was_failing => self.notice(position, "the log is being written again".into()),

@@ -30,12 +30,14 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    /// The monitor started, with no alarm active.
+    /// The monitor started. No alarm is active, unless a [`Event::Resume`] follows.
     Start(Run),
     /// The log goes on in this file.
     Continue(Run),
     /// A condition has lasted long enough, or is critical.
     Alarm(Alarm),
+    /// An alarm of an earlier run had not cleared, and stays active.
+    Resume(Resume),
     /// The condition of an alarm has been absent long enough.
     Clear(Clear),
     /// The time since the last heartbeat, in summary.
@@ -137,6 +139,18 @@ pub struct Alarm {
     /// The saved samples, if they were asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audio: Option<PathBuf>,
+}
+
+/// An alarm that outlasted a restart.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resume {
+    /// The alarm's.
+    pub id: String,
+    /// What it is about.
+    #[serde(flatten)]
+    pub condition: Condition,
+    /// When it was raised.
+    pub raised: Time,
 }
 
 /// The end of an alarm.

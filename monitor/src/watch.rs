@@ -13,7 +13,7 @@ use crate::alarms::{Alarms, Change, Observation};
 use crate::clock::Clock;
 use crate::input::Feed;
 use crate::outlets::Outlets;
-use crate::record::{Alarm, Clear, Condition, Event, Run, VERSION, rounded};
+use crate::record::{Alarm, Clear, Condition, Event, Resume, Run, VERSION, rounded};
 use crate::settings::Positive;
 use crate::summary::Summary;
 use crate::watchdog::Watchdog;
@@ -72,14 +72,15 @@ pub fn watch(
         healthy: labels.healthy.clone(),
     };
     let (is_live, clock) = (!input.is_replay(), Clock::start(settings.input.began, input.is_replay()));
+    let (session, meter) = (Session::new(plan), Meter::new(plan, settings.mains)?);
     let feed = input.start(framing, plan.stall_timeout())?;
+    let (outlets, left_active) = Outlets::open(settings, &run, clock, observer)?;
     let mut watch = Watch {
         plan,
-        outlets: Outlets::open(settings, &run, clock, observer)?,
+        outlets,
         alarms,
         summary: Summary::default(),
         heartbeat_seconds: settings.heartbeat_seconds.map_or(HEARTBEAT_SECONDS, Positive::get),
-        run_id: Time::now().to_string().replace(['-', ':', '.'], ""),
         window_seconds: framing.window_seconds(),
         stride,
         is_live,
@@ -88,8 +89,7 @@ pub fn watch(
         last_window: (0.0, Instant::now()),
         windows: 0,
     };
-    let (session, meter) = (Session::new(plan), Meter::new(plan, settings.mains)?);
-    let outcome = watch.outlets.send(0.0, Event::Start(run)).and_then(|()| watch.follow(&feed, session, meter, stop));
+    let outcome = watch.start(run, left_active).and_then(|()| watch.follow(&feed, session, meter, stop));
     let finished = watch.finish(outcome.as_ref().err());
     outcome.and(finished)
 }
@@ -100,8 +100,6 @@ struct Watch<'a, O> {
     alarms: Alarms,
     summary: Summary,
     heartbeat_seconds: f64,
-    /// What the ids of this run's alarms start with.
-    run_id: String,
     window_seconds: f64,
     stride: f64,
     is_live: bool,
@@ -123,6 +121,24 @@ struct Seen<'a> {
 }
 
 impl<O: Observer> Watch<'_, O> {
+    /// Takes up the alarms that an earlier run left active, and ends those that this model could never clear.
+    fn start(&mut self, run: Run, left_active: Vec<Resume>) -> Result<()> {
+        self.outlets.send(0.0, Event::Start(run))?;
+        for alarm in left_active {
+            // A Pi's clock runs behind until it finds the network.
+            let seconds = rounded((Time::now().seconds() - alarm.raised.seconds()).max(0.0));
+            let is_watched = self.alarms.resume(&alarm.id, &alarm.condition, -seconds);
+            self.outlets.send(0.0, Event::Resume(alarm.clone()))?;
+            if !is_watched {
+                let Resume { id, condition, .. } = alarm;
+                self.outlets
+                    .notice(0.0, format!("this run cannot follow alarm {id} ({condition}), so it ends here"))?;
+                self.outlets.send(0.0, Event::Clear(Clear { id, condition, seconds }))?;
+            }
+        }
+        Ok(())
+    }
+
     fn follow(
         &mut self,
         feed: &Receiver<Feed>,
@@ -192,9 +208,9 @@ impl<O: Observer> Watch<'_, O> {
         let (position, status) = (self.position, observation.status);
         for change in self.alarms.observe(observation) {
             match change {
-                Change::Raised { number, condition, critical, onset } => {
+                Change::Raised { id, condition, critical, onset } => {
                     let alarm = Alarm {
-                        id: format!("{}-{number}", self.run_id),
+                        id,
                         condition,
                         critical,
                         status: status.name().to_owned(),
@@ -209,10 +225,7 @@ impl<O: Observer> Watch<'_, O> {
                     let samples = seen.filter(|_| status != Status::NonFinite).map(|seen| seen.samples);
                     self.outlets.raise(position, alarm, self.plan, samples)?;
                 }
-                Change::Cleared { number, condition, seconds } => {
-                    let clear = Clear { id: format!("{}-{number}", self.run_id), condition, seconds: rounded(seconds) };
-                    self.outlets.send(position, Event::Clear(clear))?;
-                }
+                Change::Cleared(clear) => self.outlets.send(position, Event::Clear(clear))?,
             }
         }
         self.outlets.observer.progress(Progress { position, status, active: &self.alarms.active() });

@@ -43,8 +43,9 @@ impl Log {
     /// Appends `record`. If that fails it waits, and goes out with the next.
     pub fn write(&mut self, record: &Record) -> Result<()> {
         if self.backlog.len() == BACKLOG {
-            let routine =
-                |record: &Record| !matches!(record.event, Event::Start(_) | Event::Alarm(_) | Event::Clear(_));
+            let routine = |record: &Record| {
+                matches!(record.event, Event::Heartbeat(_) | Event::Gap { .. } | Event::Notice { .. })
+            };
             self.backlog.remove(self.backlog.iter().position(routine).unwrap_or(0));
         }
         self.backlog.push_back(record.clone());

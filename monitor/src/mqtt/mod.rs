@@ -45,11 +45,11 @@ impl Shared {
 }
 
 impl Publisher {
-    /// `None` if the settings name no broker.
-    pub fn start(settings: &Settings) -> Result<Option<Self>> {
+    /// `None` if the settings name no broker. The very first status lists `active`, so a restart never reads as calm.
+    pub fn start(settings: &Settings, active: Vec<Condition>) -> Result<Option<Self>> {
         let Some(broker) = options::Broker::of(settings)? else { return Ok(None) };
         let outbox = Outbox::open(settings.folder(settings.mqtt.outbox.as_deref(), "outbox"))?;
-        let queue = Queue { outbox, heartbeat: None, active: Vec::new(), notices: Vec::new(), closing: false };
+        let queue = Queue { outbox, heartbeat: None, active, notices: Vec::new(), closing: false };
         let shared = Arc::new(Shared { queue: Mutex::new(queue), changed: Notify::new() });
         let (tell, notices) = channel();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -62,12 +62,16 @@ impl Publisher {
         let mut queue = self.shared.queue();
         match &record.event {
             Event::Alarm(alarm) => queue.active.push(alarm.condition.clone()),
-            Event::Clear(clear) => queue.active.retain(|condition| *condition != clear.condition),
+            Event::Clear(clear) => {
+                if let Some(index) = queue.active.iter().position(|condition| *condition == clear.condition) {
+                    queue.active.remove(index);
+                }
+            }
             Event::Heartbeat(_) => queue.heartbeat = Some(record.to_json()),
             _ => return,
         }
         if !matches!(record.event, Event::Heartbeat(_)) {
-            let trouble = queue.outbox.push(record.to_json()).err();
+            let trouble = queue.outbox.push(record).err();
             queue.notices.extend(trouble.map(|error| format!("MQTT outbox: {error}")));
         }
         self.shared.changed.notify_one();

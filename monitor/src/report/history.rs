@@ -72,6 +72,11 @@ impl History {
                 self.alarms.push(AlarmEntry { alarm, raised: time, ended: time, ending, image, left_out: false });
                 None
             }
+            Event::Resume(resume) => {
+                let index = self.alarms.iter().rposition(|entry| entry.alarm.id == resume.id);
+                self.open.extend(index.map(|index| (resume.id, index)));
+                Some(format!("Still active: {}, since {}", resume.condition, resume.raised))
+            }
             Event::Clear(clear) => match self.open.remove(&clear.id) {
                 Some(index) => {
                     (self.alarms[index].ended, self.alarms[index].ending) = (time, Ending::Cleared);

@@ -4,6 +4,7 @@ mod devices;
 mod logs;
 mod replays;
 mod reports;
+mod restarts;
 
 use std::f64::consts::TAU;
 use std::io;
@@ -65,10 +66,11 @@ struct Heard {
 }
 
 impl Heard {
-    /// Alarms and clears as `+condition position` and `-condition position`.
+    /// Alarms, resumptions and clears as `+condition position`, `=condition` and `-condition position`.
     fn changes(&self) -> Vec<String> {
         let describe = |record: &Record| match &record.event {
             Event::Alarm(alarm) => Some(format!("+{} {:.0}", alarm.condition, record.position)),
+            Event::Resume(resume) => Some(format!("={}", resume.condition)),
             Event::Clear(clear) => Some(format!("-{} {:.0}", clear.condition, record.position)),
             _ => None,
         };

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{faulty, healthy, replay, settings};
 
-fn data(log: &Path, period: impl RangeBounds<Time>) -> Value {
+pub fn data(log: &Path, period: impl RangeBounds<Time>) -> Value {
     let html = Report::of(log, period).unwrap().html;
     let (_, block) = html.split_once(r#"type="application/json">"#).unwrap();
     serde_json::from_str(block.split_once('<').unwrap().0).unwrap()

@@ -132,6 +132,27 @@ def test_alarms_outlive_a_monitor_that_is_killed_while_the_broker_is_down(broker
     wait_until(lambda: not any((tmp_path / "log-outbox").iterdir()))
 
 
+def test_the_retained_status_keeps_an_alarm_through_a_reboot_until_it_clears(broker, watch):
+    alarmed = {"online": True, "active": [{"kind": "fault", "label": "abnormal"}]}
+    died = {"online": False, "expected": False}
+    first = watch("--mqtt", broker.url, "--name", "t1", "--log", "log")
+    first.feed(faulty(12))
+    [raised] = first.wait_for("alarm")
+    broker.wait_for_status("t1", alarmed)
+    first.process.kill()
+    broker.wait_for_status("t1", died)
+
+    second = watch("--mqtt", broker.url, "--name", "t1", "--log", "log")
+    broker.wait_for_status("t1", alarmed)
+    assert broker.messages("t1/status")[-2:] == [died, alarmed]
+    second.feed(faulty(12), hum(22))
+    broker.wait_for_status("t1", {"online": True, "active": []})
+    assert [(one["event"], one["id"]) for one in broker.alarms("t1", 2)] == [
+        ("alarm", raised["id"]),
+        ("clear", raised["id"]),
+    ]
+
+
 def test_a_fleet_shares_a_broker_and_a_dead_monitor_leaves_its_will(broker, watch):
     fleet = {name: watch("--mqtt", broker.url, "--name", name, "--raise-after", 999) for name in ("t1", "t2")}
     for name in fleet:

@@ -43,7 +43,7 @@ def test_the_log_survives_kill_9(watch, tmp_path):
     printed = []
     for seconds in (11, 23, 37):
         one = watch("--config", "fast.toml")
-        one.feed(faulty(seconds + 5))
+        one.feed(hum(21), faulty(seconds + 5))
         one.wait_for("alarm")
         one.process.kill()
         one.process.wait()
@@ -51,6 +51,7 @@ def test_the_log_survives_kill_9(watch, tmp_path):
     logged = [record for file in tmp_path.glob("log*") if file.is_file() for record in read_log(file)]
     alarms = [record for record in logged if record["event"] == "alarm"]
     assert sorted(alarms, key=lambda alarm: alarm["id"]) == printed
+    assert {record["id"] for record in logged if record["event"] == "clear"} == {alarm["id"] for alarm in printed[:2]}
     result = corehum("report", tmp_path / "log", "-o", tmp_path / "page.html")
     assert ("3 alarms" in result.stdout, result.stderr) == (True, "")
 
