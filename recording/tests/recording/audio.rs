@@ -94,10 +94,37 @@ fn samples_past_a_stale_length_are_read_but_chunks_and_tags_are_not() {
 }
 
 #[test]
-fn damage_inside_a_flac_file_is_an_error() {
-    let mut flac = fixture("stereo.flac");
-    flac[500] ^= 0x10;
-    assert_refused(read(flac, "", 0.0), "damaged at 0.00 s");
+fn damage_to_any_byte_of_a_flac_frame_is_an_error() {
+    let whole = fixture("stereo.flac");
+    let first_frame = whole.windows(2).position(|pair| pair == [0xff, 0xf8]).unwrap();
+    for at in first_frame..first_frame + 200 {
+        let mut flac = whole.clone();
+        flac[at] ^= 0xff;
+        assert_refused(read(flac, "", 0.0), "damaged at 0.00 s");
+    }
+    let mut hole = whole.clone();
+    hole.splice(500..500, vec![0; 200_000]);
+    assert_refused(read(hole, "", 0.0), "damaged at 0.00 s");
+}
+
+#[test]
+fn a_flac_file_may_end_in_a_tag_or_in_the_zeros_of_a_power_cut() {
+    let (flac, samples) = (fixture("stereo.flac"), expected(600).repeat(8));
+    for trailer in [[&b"TAG"[..], &[b'x'; 125]].concat(), vec![0; 200_000]] {
+        let file = read([&flac[..], &trailer].concat(), "", 0.0).unwrap();
+        assert!(file.samples == samples && file.notes.is_empty(), "{}", file.notes);
+    }
+    let file = read([&flac[..flac.len() - 20], &[0; 200_000]].concat(), "", 0.0).unwrap();
+    assert!(file.samples == samples[..4_096] && file.notes.contains("cut short"), "{}", file.notes);
+}
+
+#[test]
+fn a_piped_flac_file_of_32_bits_and_unknown_length_is_read_to_its_end() {
+    // The channels are loud and opposite, so their difference needs 33 bits.
+    for (channel, scale) in [("left", 1.0 / 1_024.0), ("right", -1.0 / 1_024.0)] {
+        let file = read(fixture("piped-32.flac"), channel, 0.0).unwrap();
+        assert_eq!((file.samples, file.info.length, &*file.notes), (scaled(&counts(600), scale), None, ""));
+    }
 }
 
 #[test]
