@@ -56,18 +56,31 @@ impl Encoding {
             Kind::Unsigned => (half_range, half_range.recip()),
             Kind::Float => (0.0, 1.0),
         };
-        let (offset, stride) = (channel * self.bytes, channels * self.bytes);
+        self.convert(frames, channel * self.bytes, channels * self.bytes, [centre, scale], samples);
+    }
+
+    /// Appends the number at the start of every `stride` bytes.
+    pub(crate) fn decode_unscaled(self, frames: &[u8], stride: usize, samples: &mut Vec<f32>) {
+        self.convert(frames, 0, stride, [0.0, 1.0], samples);
+    }
+
+    /// Appends the number at `offset` in every `stride` bytes. The usual types have loops of their own.
+    fn convert(self, frames: &[u8], offset: usize, stride: usize, [centre, scale]: [f64; 2], samples: &mut Vec<f32>) {
+        let step = scale as f32;
         match (self.kind, self.bytes, self.big_endian) {
             (Kind::Signed, 2, false) => {
-                gather(frames, offset, stride, samples, |bytes| f32::from(i16::from_le_bytes(bytes)) / 32_768.0);
+                gather(frames, offset, stride, samples, |bytes| f32::from(i16::from_le_bytes(bytes)) * step);
             }
             (Kind::Signed, 3, false) => gather(frames, offset, stride, samples, |[low, middle, high]| {
-                i32::from_le_bytes([0, low, middle, high]) as f32 / 2_147_483_648.0
+                (i32::from_le_bytes([0, low, middle, high]) >> 8) as f32 * step
             }),
             (Kind::Signed, 4, false) => {
-                gather(frames, offset, stride, samples, |bytes| i32::from_le_bytes(bytes) as f32 / 2_147_483_648.0);
+                gather(frames, offset, stride, samples, |bytes| i32::from_le_bytes(bytes) as f32 * step);
             }
             (Kind::Float, 4, false) => gather(frames, offset, stride, samples, f32::from_le_bytes),
+            (Kind::Float, 8, false) => {
+                gather(frames, offset, stride, samples, |bytes| f64::from_le_bytes(bytes) as f32)
+            }
             _ => samples.extend(
                 frames.chunks_exact(stride).map(|frame| ((self.value(&frame[offset..]) - centre) * scale) as f32),
             ),

@@ -1,7 +1,8 @@
 //! Finding the recordings in a folder, among whatever else people keep there.
 
 use std::{
-    io,
+    fs::File,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -86,7 +87,14 @@ fn is_recording(path: &Path) -> bool {
     let is_among = |part: Option<&std::ffi::OsStr>, names: &[&str]| {
         part.is_some_and(|part| names.iter().any(|name| part.eq_ignore_ascii_case(name)))
     };
-    let holds_numbers = || !matches!(Recording::open(path, &ReadOptions::default()), Err(Error::NotARecording(_)));
     !is_among(path.file_stem(), DOCUMENTS)
-        && (is_among(path.extension(), RECORDINGS) || is_among(path.extension(), PLAIN_TEXT) && holds_numbers())
+        && (is_among(path.extension(), RECORDINGS) || is_among(path.extension(), PLAIN_TEXT) && holds_numbers(path))
+}
+
+/// The start of a table is enough to know it for one. Only a file that starts otherwise is read further.
+fn holds_numbers(path: &Path) -> bool {
+    [4_096, u64::MAX].into_iter().any(|bytes| {
+        let open = || Recording::from_reader(File::open(path)?.take(bytes), &ReadOptions::default());
+        !matches!(open(), Err(Error::NotARecording(_)))
+    })
 }

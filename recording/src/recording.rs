@@ -47,7 +47,7 @@ pub(crate) trait Source: Send {
 pub struct Recording {
     info: Info,
     source: Option<Box<dyn Source>>,
-    pub(crate) notes: Vec<String>,
+    notes: Vec<String>,
 }
 
 impl Recording {

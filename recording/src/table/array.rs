@@ -2,7 +2,12 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use super::{Place, Row, Rows, column, column::Column, timeline::Stamp};
+use super::{
+    Rows,
+    collector::{Collector, Place},
+    column::{self, Column},
+    timeline::Stamp,
+};
 use crate::{Encoding, Quantisation, ReadOptions, Recording, Result, encoding::Kind, error::invalid, recording::CHUNK};
 
 /// A matrix with more channels than this is a stack of examples or a spectrogram, not one recording.
@@ -48,14 +53,31 @@ impl Series {
         Ok((0..channels).map(series).collect())
     }
 
-    /// Up to `count` values from `first` on: fewer at the end, or if the file was cut short.
-    fn read(&self, bytes: &mut (impl Read + Seek), first: u64, count: u64) -> io::Result<Vec<f64>> {
-        let count = count.min(self.length - first);
-        let mut block = Vec::with_capacity((count * self.stride) as usize);
+    /// Fills `block` with the bytes of a chunk of values from `first` on: fewer at the end, or if the file was cut short.
+    fn read(&self, bytes: &mut (impl Read + Seek), first: u64, block: &mut Vec<u8>) -> io::Result<()> {
+        let count = (CHUNK as u64).min(self.length - first);
+        block.clear();
+        block.reserve((count * self.stride) as usize);
         bytes.seek(SeekFrom::Start(self.offset.saturating_add(first * self.stride).min(1 << 42)))?;
-        bytes.take(count * self.stride).read_to_end(&mut block)?;
-        let cells = block.chunks(self.stride as usize).filter(|cell| cell.len() >= self.encoding.bytes());
-        Ok(cells.map(|cell| self.encoding.value(cell)).collect())
+        bytes.take(count * self.stride).read_to_end(block)?;
+        // The file may end with the last value, before the rest of its stride.
+        let (stride, spare) = (self.stride as usize, self.stride as usize - self.encoding.bytes());
+        block.resize((block.len() + spare) / stride * stride, 0);
+        Ok(())
+    }
+
+    fn values(&self, block: &[u8]) -> impl Iterator<Item = f64> {
+        block.chunks_exact(self.stride as usize).map(|cell| self.encoding.value(cell))
+    }
+
+    /// A value of a time column, with the step to which its type rounded it.
+    fn stamp(&self, value: f64) -> Stamp {
+        let rounding = match (self.encoding.kind(), self.encoding.bytes()) {
+            (Kind::Float, 4) => value.abs() * f64::from(f32::EPSILON),
+            (Kind::Float, _) => value.abs() * f64::EPSILON,
+            _ => 1.0,
+        };
+        Stamp { value, rounding, restart: false }
     }
 }
 
@@ -63,9 +85,8 @@ struct ArrayRows<B> {
     bytes: B,
     signal: Series,
     time: Option<Series>,
-    values: std::vec::IntoIter<f64>,
-    times: std::vec::IntoIter<f64>,
-    row: u64,
+    block: Vec<u8>,
+    rows_read: u64,
 }
 
 pub(super) fn open(
@@ -74,9 +95,10 @@ pub(super) fn open(
     stated_rate: Option<f64>,
     options: &ReadOptions,
 ) -> Result<Recording> {
-    let mut columns = Vec::new();
+    let (mut columns, mut block) = (Vec::new(), Vec::new());
     for (index, series) in series.iter().enumerate() {
-        let head = series.read(&mut bytes, 0, CHUNK as u64)?;
+        series.read(&mut bytes, 0, &mut block)?;
+        let head = series.values(&block).collect();
         let (name, length) = (series.name.clone(), Some(series.length));
         columns.push(Column { number: index + 1, name, head, length, ..Column::default() });
     }
@@ -85,35 +107,27 @@ pub(super) fn open(
     }
     let selection = column::select(&columns, options.channel.as_ref())?;
     let (signal, time) = (series[selection.signal].clone(), selection.time.map(|index| series[index].clone()));
-    let rows = ArrayRows { bytes, signal, time, values: Default::default(), times: Default::default(), row: 0 };
+    let rows = ArrayRows { bytes, signal, time, block, rows_read: 0 };
     super::open(rows, &columns, selection, stated_rate, options)
 }
 
 impl<B: Read + Seek + Send + 'static> Rows for ArrayRows<B> {
-    #[inline]
-    fn next(&mut self, notes: &mut Vec<String>) -> Result<Option<Row>> {
-        if self.values.len() == 0 {
-            self.values = self.signal.read(&mut self.bytes, self.row, CHUNK as u64)?.into_iter();
-            if let Some(time) = &self.time {
-                self.times = time.read(&mut self.bytes, self.row, self.values.len() as u64)?.into_iter();
+    fn read(&mut self, collector: &mut Collector) -> Result<bool> {
+        let Self { bytes, signal, time, block, rows_read } = self;
+        signal.read(bytes, *rows_read, block)?;
+        let count = collector
+            .extend(*rows_read, |samples| signal.encoding.decode_unscaled(block, signal.stride as usize, samples));
+        if let Some(time) = time {
+            time.read(bytes, *rows_read, block)?;
+            for (value, row) in time.values(block).take(count).zip(*rows_read + 1..) {
+                collector.push_time(time.stamp(value), Place::Row(row))?;
             }
         }
-        let Some(value) = self.values.next() else {
-            if self.row < self.signal.length {
-                notes.push(format!("the file was cut short: it holds {} of {} samples", self.row, self.signal.length));
-            }
-            return Ok(None);
-        };
-        self.row += 1;
-        let time = self.time.as_ref().zip(self.times.next()).map(|(series, value)| {
-            let rounding = match (series.encoding.kind(), series.encoding.bytes()) {
-                (Kind::Float, 4) => value.abs() * f64::from(f32::EPSILON),
-                (Kind::Float, _) => value.abs() * f64::EPSILON,
-                _ => 1.0,
-            };
-            Stamp { value, rounding, restart: false }
-        });
-        Ok(Some(Row { value, time, place: Place::Row(self.row) }))
+        *rows_read += count as u64;
+        if count < CHUNK && *rows_read < signal.length {
+            collector.notes.push(format!("the file was cut short: it holds {rows_read} of {} samples", signal.length));
+        }
+        Ok(count == CHUNK)
     }
 
     /// Integers keep their values: a wide type says nothing about the converter that filled it.

@@ -79,8 +79,8 @@ impl Column {
             return Role::Time;
         }
         let mut sorted = steps.clone();
-        sorted.sort_unstable_by(f64::total_cmp);
-        let usual = sorted.get(sorted.len() / 2).copied().unwrap_or_default();
+        let usual =
+            if steps.is_empty() { 0.0 } else { *sorted.select_nth_unstable_by(steps.len() / 2, f64::total_cmp).1 };
         let even = steps.len() >= 3 && usual != 0.0 && mostly(&|step| (step / usual - 1.0).abs() < 0.2);
         if even && rises.min(falls) == 0 {
             Role::Index

@@ -26,15 +26,9 @@ pub(crate) fn open(mut stream: Stream, options: &ReadOptions) -> Result<Recordin
     }
     let (mut bytes, mut series, mut rate, mut passed_over) = (Vec::new(), Vec::new(), None, None);
     let mut budget = LARGEST_IN_MEMORY;
-    while let Some(mut variable) = next_variable(&mut stream, &header, &mut budget)? {
-        // `matfile` rejects int32 arrays, but reads the same bytes as int64.
-        if let Some(class @ &mut INT32_CLASS) = variable.get_mut(if header.ends_with(b"MI") { 19 } else { 16 }) {
-            *class = INT64_CLASS;
-        }
-        // One variable at a time, because a string or a table that `matfile` cannot parse fails all that come with it.
-        let parsed = MatFile::parse(header.chain(&variable[..])).ok();
-        drop(variable);
-        let Some(array) = parsed.as_ref().and_then(|file| file.arrays().first()) else { continue };
+    // One variable at a time, because a string or a table that `matfile` cannot parse fails all that come with it.
+    while let Some(parsed) = next_variable(&mut stream, &header, &mut budget)? {
+        let Some(array) = parsed.as_ref().ok().and_then(|file| file.arrays().first()) else { continue };
         let offset = bytes.len();
         let Some(encoding) = append_real(array.data(), &mut bytes) else { continue };
         if bytes.len() == offset + encoding.bytes() {
@@ -58,9 +52,12 @@ pub(crate) fn open(mut stream: Stream, options: &ReadOptions) -> Result<Recordin
     array::open(Cursor::new(bytes), series, rate, options)
 }
 
-/// The next variable with its tag, decompressed within `budget` bytes.
-fn next_variable(stream: &mut Stream, header: &[u8], budget: &mut u64) -> Result<Option<Vec<u8>>> {
-    let from_bytes = if header.ends_with(b"MI") { u32::from_be_bytes } else { u32::from_le_bytes };
+type Parsed = std::result::Result<MatFile, matfile::Error>;
+
+/// What `matfile` makes of the next variable, which is decompressed within `budget` bytes.
+fn next_variable(stream: &mut Stream, header: &[u8], budget: &mut u64) -> Result<Option<Parsed>> {
+    let big_endian = header.ends_with(b"MI");
+    let from_bytes = if big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
     let read_tag = |stream: &mut dyn Read| {
         let mut tag = [[0; 4]; 2];
         stream.read_exact(tag.as_flattened_mut()).ok().map(|()| tag)
@@ -85,13 +82,20 @@ fn next_variable(stream: &mut Stream, header: &[u8], budget: &mut u64) -> Result
         );
     };
     *budget = left;
-    let mut variable = tag.as_flattened().to_vec();
     // Asking for one byte more reaches the checksum of compressed data.
-    if content.take(size + 1).read_to_end(&mut variable).map_err(|_| damaged())? as u64 != size {
+    let (mut content, mut flags) = (content.take(size + 1), Vec::new());
+    content.by_ref().take(12).read_to_end(&mut flags).map_err(|_| damaged())?;
+    // `matfile` rejects int32 arrays, but reads the same bytes as int64.
+    if let Some(class @ &mut INT32_CLASS) = flags.get_mut(if big_endian { 11 } else { 8 }) {
+        *class = INT64_CLASS;
+    }
+    let parsed = MatFile::parse(header.chain(tag.as_flattened()).chain(&flags[..]).chain(&mut content));
+    if content.limit() != 1 || matches!(parsed, Err(matfile::Error::IOError(_))) {
         return Err(damaged());
     }
+    drop(content);
     std::io::copy(&mut stored, &mut std::io::sink())?;
-    Ok(Some(variable))
+    Ok(Some(parsed))
 }
 
 /// Appends the values of an array that is not complex, and says how they are stored.

@@ -1,6 +1,6 @@
 //! Settling a table's rate from its time column, its header and the user.
 
-use super::{column::Column, text::cell::Digits, timeline::Timeline};
+use super::{column::Column, precision::Digits, timeline::Timeline};
 use crate::{Error, Result, error::invalid};
 
 /// Rates that differ by less than this share are the same rate, rounded differently.

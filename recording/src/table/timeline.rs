@@ -1,6 +1,6 @@
 //! Checking that a time or index column advances evenly.
 
-use super::{Place, column::Column};
+use super::{collector::Place, column::Column};
 use crate::{Result, error::invalid};
 
 /// The pace is compared over stretches of this many rows, which shows a change too small to see from row to row.
@@ -75,6 +75,7 @@ impl Timeline {
     }
 
     /// Takes the next row's time, and refuses a gap, a repeat or a change of pace.
+    #[inline]
     pub fn check(&mut self, stamp: Stamp, place: Place) -> Result<()> {
         let Self { name, typical_step, last, .. } = &*self;
         let step = if stamp.restart { *typical_step } else { advance(*last, stamp, self.is_clock) };

@@ -31,6 +31,21 @@ fn a_numpy_file_cut_short_says_so() {
 }
 
 #[test]
+fn a_long_array_names_the_row_of_a_gap_and_of_a_nan() {
+    let npy = |spoil: fn(&mut [f64; 2])| {
+        let header = format!("{:117}\n", "{'descr': '<f8', 'fortran_order': False, 'shape': (98304, 2), }");
+        let mut rows: Vec<_> = counts(98_304).into_iter().zip(0..).map(|(x, n)| [f64::from(n), x.into()]).collect();
+        spoil(&mut rows[90_000]);
+        let data: Vec<u8> = rows.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
+        [b"\x93NUMPY\x01\0\x76\0", header.as_bytes(), &data].concat()
+    };
+    let file = read(npy(|_| {}), "", 8_000.0).unwrap();
+    assert!(file.samples == counts(98_304) && file.notes.is_empty(), "{}", file.notes);
+    assert_refused(read(npy(|row| row[0] += 5.0), "", 8_000.0), "row 90001: there is a gap");
+    assert!(read(npy(|row| row[1] = f64::NAN), "", 8_000.0).unwrap().notes.starts_with("row 90001 holds NaN"));
+}
+
+#[test]
 fn matlab_gives_the_first_long_signal_at_the_rate_in_fs() {
     let file = read(fixture("variables.mat"), "", 0.0).unwrap();
     assert_eq!((file.samples, file.info.rate), (counts(600), 8_000.0));

@@ -183,6 +183,22 @@ fn a_bad_cell_is_named_by_its_line() {
 }
 
 #[test]
+fn a_bad_first_value_is_not_taken_for_a_heading() {
+    let values = table("", ROWS, |_, _, x| x.to_string());
+    for cell in ["about 0.1", "about 3", "ca. -0.1", "~0.1", "0.1 g", "(0.1)", "０．１", "n/a", "#DIV/0!"] {
+        let refusal = |line| format!("line {line}: {cell:?} in column 1");
+        assert_refused(read(format!("{cell}\n{values}"), "", 8_000.0), &refusal(1));
+        assert_refused(read(format!("accel\n{cell}\n{cell}\n{values}"), "accel", 8_000.0), &refusal(2));
+        let pairs = table(&format!("{cell},0.5\n"), ROWS, |_, _, x| format!("{x},{x}"));
+        assert_refused(read(pairs, "", 8_000.0), &refusal(1));
+    }
+    for heading in ["CH1", "Channel 1", "Logger v2.1", "gain=2.5", "8.0 kHz", "2024-05-01", "m/s²", "Run at 0.8 pu"] {
+        assert_clean(format!("{heading}\n{values}"), "", 8_000.0);
+    }
+    assert_clean(table("0.5 m,1.5 m\n", ROWS, |_, _, x| format!("0,{x}")), "1.5 m", 8_000.0);
+}
+
+#[test]
 fn ambiguous_commas_are_refused() {
     let pairs = table("", ROWS, |n, _, x| format!("{},{}", x.abs() as u32 + 1, n * n % 900 + 100));
     assert_refused(read(&*pairs, "", 8_000.0), "two integers or one number");

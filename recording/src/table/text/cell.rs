@@ -1,5 +1,8 @@
 //! The numbers and times of day in cells of text.
 
+/// The typesetter's minus sign.
+const MINUS: char = '\u{2212}';
+
 /// What separates the whole part of a number from its fraction.
 #[derive(Clone, Copy, PartialEq, Default)]
 pub(super) enum Decimal {
@@ -42,6 +45,27 @@ pub(super) fn is_error_value(cell: &str) -> bool {
     cell == "#N/A" || is_too_narrow || cell.starts_with('#') && cell.ends_with(['!', '?']) && !cell.contains(' ')
 }
 
+/// Whether text is more likely a number with a remark than a heading: `about 3`, `~0.1` or `0.1 g`, but not `CH1`,
+/// `Channel 1`, `v2.1`, `gain=2.5` or `25.6 kHz`.
+pub(super) fn is_annotated_number(cell: &str) -> bool {
+    const ROUGHLY: &[&str] = &["about", "approx", "approx.", "around", "ca", "ca.", "circa"];
+    let (Some(first), Some(last)) = (cell.find(|c: char| c.is_ascii_digit()), cell.rfind(|c: char| c.is_ascii_digit()))
+    else {
+        // Digits of another script.
+        return cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
+    };
+    let (before, digits, after) = (cell[..first].to_lowercase(), &cell[first..=last], cell[last + 1..].to_lowercase());
+    let before = before.trim_end_matches(['-', '+', MINUS]);
+    let is_name = before.ends_with(char::is_alphabetic) || before.contains([':', '=', '#']) || after.contains("hz");
+    let words = [before, &after]
+        .iter()
+        .flat_map(|text| text.split_whitespace())
+        .filter(|word| word.contains(char::is_alphabetic))
+        .count();
+    let is_reading = words == 0 || words == 1 && (digits.contains(['.', ',']) || ROUGHLY.contains(&before.trim()));
+    Content::of(digits) == Content::Number && is_reading && !is_name
+}
+
 /// Parses a number, which may have its thousands grouped.
 #[inline]
 pub(super) fn number(cell: &[u8], mark: Decimal) -> Option<f64> {
@@ -61,19 +85,19 @@ pub(super) fn number(cell: &[u8], mark: Decimal) -> Option<f64> {
 #[cold]
 fn typeset_number(cell: &str, mark: Decimal) -> Option<f64> {
     let (point, other) = if mark == Decimal::Point { ('.', ',') } else { (',', '.') };
-    let cell = cell.trim().replace('\u{2212}', "-");
-    let (whole, fraction) = cell.split_once(point).map_or((&*cell, None), |(whole, fraction)| (whole, Some(fraction)));
+    let cell = cell.trim();
+    let (whole, fraction) = cell.split_once(point).map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
     let separators = [other, '\u{a0}', '\u{202f}', '\'', '’', ' '];
     if whole.contains(separators) && !is_grouped(whole, &separators) {
         return None;
     }
     let fraction = fraction.map(|fraction| format!(".{fraction}")).unwrap_or_default();
-    fast_float2::parse(whole.replace(separators, "") + &fraction).ok()
+    fast_float2::parse((whole.replace(separators, "") + &fraction).replace(MINUS, "-")).ok()
 }
 
 /// Whether `whole` is an integer with its thousands set apart.
 fn is_grouped(whole: &str, separators: &[char]) -> bool {
-    let mut groups = whole.trim_start_matches(['-', '+']).split(separators);
+    let mut groups = whole.trim_start_matches(['-', '+', MINUS]).split(separators);
     let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
     let first = groups.next().unwrap_or_default();
     (1..=3).contains(&first.len())
@@ -84,8 +108,12 @@ fn is_grouped(whole: &str, separators: &[char]) -> bool {
 
 /// The decimal mark of a column, none if it holds only integers, or a cell that could be read either way.
 pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<Option<Decimal>, &'a str> {
-    let (mut points, mut commas, mut either, mut hundreds) = (0, 0, None, false);
+    const DECISIVE: usize = 256;
+    let (mut points, mut commas, mut either, mut hundreds) = (0usize, 0, None, false);
     for cell in cells {
+        if points.abs_diff(commas) == DECISIVE {
+            break;
+        }
         match [Decimal::Point, Decimal::Comma].map(|mark| number(cell.as_bytes(), mark)) {
             [Some(_), None] => points += 1,
             [None, Some(_)] => commas += 1,
@@ -123,52 +151,4 @@ pub(super) fn clock(cell: &str) -> Option<(f64, &str)> {
     let minutes = f64::from(hours) * 60.0 + f64::from(minutes.parse::<u8>().ok()?);
     let mark = if seconds.contains(',') { Decimal::Comma } else { Decimal::Point };
     Some((minutes * 60.0 + number(seconds.as_bytes(), mark)?, seconds))
-}
-
-/// How precisely a number was printed.
-#[derive(Clone, Copy)]
-pub(crate) struct Digits {
-    /// The power of ten of the last digit.
-    place: i32,
-    significant: i32,
-}
-
-impl Digits {
-    /// Less precise than any number.
-    pub(super) const NONE: Self = Self { place: 300, significant: 0 };
-
-    pub fn of(number: &[u8]) -> Self {
-        let mut digits = Self { place: 0, significant: 0 };
-        let mut in_fraction = false;
-        for (index, byte) in number.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' => {
-                    digits.place -= i32::from(in_fraction);
-                    digits.significant += i32::from(digits.significant > 0 || *byte != b'0');
-                }
-                // Of several marks the last is the decimal one.
-                b'.' | b',' => (in_fraction, digits.place) = (true, 0),
-                b'e' | b'E' => {
-                    digits.place += fast_float2::parse::<f32, _>(&number[index + 1..]).map_or(0, |e| e as i16 as i32);
-                    break;
-                }
-                _ => {}
-            }
-        }
-        digits
-    }
-
-    /// The value of one unit in the last digit.
-    pub fn last_place(self) -> f64 {
-        10f64.powi(self.place)
-    }
-
-    /// Takes in another number of the same column, and returns the step to which that number was rounded.
-    ///
-    /// Writers drop trailing zeros, so `0.5` among `0.499875` and `0.500125` is as precise as they are. Some keep a
-    /// fixed number of decimals, and others of significant digits.
-    pub(super) fn rounding_of(&mut self, number: Self) -> f64 {
-        *self = Self { place: self.place.min(number.place), significant: self.significant.max(number.significant) };
-        Self { place: self.place.max(number.place + number.significant - self.significant), ..*self }.last_place()
-    }
 }

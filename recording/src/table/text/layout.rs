@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    cell::{Content, is_error_value},
+    cell::{Content, is_annotated_number, is_error_value},
     records::Line,
 };
 use crate::{
@@ -102,8 +102,10 @@ fn first_row(lines: &[Line], usual: &[Content]) -> usize {
         first = heading + lines[heading..].iter().position(fits).unwrap_or(0);
     }
     // A bad cell in the first row must be reported like any other, not taken for a heading.
-    if first >= 2 && is_heading(&lines[first - 2]) && is_spoilt_row(&lines[first - 1], usual) {
-        return first - 1;
+    let is_spoilt =
+        |index: &usize| is_spoilt_row(&lines[*index], usual, lines[..*index].last().is_some_and(is_heading));
+    if let Some(spoilt) = (0..first).rev().take_while(is_spoilt).last() {
+        return spoilt;
     }
     // pandas heads unnamed columns 0, 1, 2.
     let numbered = lines[first].cells.iter().skip_while(|cell| cell.is_empty());
@@ -112,20 +114,20 @@ fn first_row(lines: &[Line], usual: &[Content]) -> usize {
     first + usize::from(first == 0 && is_numbering && is_unlike_data)
 }
 
-/// Whether `line` is a row of data in which a number is missing or garbled.
-fn is_spoilt_row(line: &Line, usual: &[Content]) -> bool {
+/// Whether `line` is a row of data in which a number is missing or garbled. Under headings, less is enough to say so.
+fn is_spoilt_row(line: &Line, usual: &[Content], is_under_headings: bool) -> bool {
     let cells = || line.cells.iter().zip(usual).filter(|(_, usual)| usual.is_value()).map(|(cell, _)| &**cell);
     let has_value = cells().any(|cell| Content::of(cell).is_value());
-    let could_be_data = |cell: &str| {
-        let is_garbled = if has_value {
-            cell.contains(char::is_numeric)
-        } else {
-            !cell.is_ascii() && cell.starts_with(char::is_numeric)
-        };
-        Content::of(cell) != Content::Text || is_error_value(cell) || is_garbled
+    let is_garbled = |cell: &str| match has_value {
+        true if is_under_headings => cell.contains(char::is_numeric),
+        // A whole row such as `0.5 m,1.5 m` names its columns.
+        false if cells().count() > 1 => false,
+        _ => is_annotated_number(cell),
     };
+    let could_be_data = |cell: &str| Content::of(cell) != Content::Text || is_error_value(cell) || is_garbled(cell);
     // Dashes under the headings are a rule, not missing values.
-    let is_rule = cells().all(|cell| cell.starts_with(['-', '#']) && !cell.contains(char::is_alphanumeric));
+    let is_rule =
+        cells().all(|cell| cell.is_empty() || cell.starts_with(['-', '#']) && !cell.contains(char::is_alphanumeric));
     line.cells.len() == usual.len() && !is_rule && cells().all(could_be_data)
 }
 

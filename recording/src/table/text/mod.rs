@@ -2,7 +2,7 @@
 //!
 //! The start of the file is parsed on its own to learn the layout, and then the whole is streamed.
 
-pub(super) mod cell;
+mod cell;
 mod layout;
 mod lvm;
 mod records;
@@ -75,6 +75,8 @@ pub(crate) fn open(stream: Stream, options: &ReadOptions) -> Result<Recording> {
     let records = Records::new(BufReader::with_capacity(1 << 16, text), separator)?;
     let widths = if separator == b' ' { layout.width } else { 0 }..=layout.width.max(layout.names.len());
     let rows = TextRows::new(records, header, widths, !columns[0].head.is_empty(), signal, time, segment);
+    // The lines take several times the room of their text.
+    drop((lines, head));
     super::open(rows, &columns, selection, stated_rate, options)
 }
 

@@ -3,15 +3,20 @@
 use std::{io::BufReader, ops::RangeInclusive};
 
 use super::{
-    cell::{self, Content, Decimal, Digits},
+    cell::{self, Content, Decimal},
     lvm::{self, Segment},
     records::{Line, Records},
 };
 use crate::{
     Error, Quantisation, Result,
     error::invalid,
-    recording::Stream,
-    table::{Place, Row, Rows, timeline::Stamp},
+    recording::{CHUNK, Stream},
+    table::{
+        Rows,
+        collector::{Collector, Place},
+        precision::{Digits, Precision},
+        timeline::Stamp,
+    },
 };
 
 /// How to read one column.
@@ -34,7 +39,7 @@ pub(super) struct TextRows {
     starts_with_value: bool,
     signal: Field,
     time: Option<Field>,
-    time_digits: Digits,
+    time_precision: Precision,
     /// For a LabVIEW file, the segment being read.
     segment: Option<Segment>,
     rows_in_segment: u64,
@@ -60,14 +65,15 @@ impl TextRows {
             starts_with_value,
             signal,
             time,
-            time_digits: Digits::NONE,
+            time_precision: Precision::default(),
             segment,
             rows_in_segment: 0,
         }
     }
 
-    /// The current record as a row of data, or what is wrong with it.
-    fn parse(&mut self) -> std::result::Result<Row, String> {
+    /// The value and the time in the current record, or what is wrong with it.
+    #[inline]
+    fn parse(&mut self) -> std::result::Result<(f64, Option<Stamp>), String> {
         let records = &self.records;
         let complain = |field: &Field| match records.cell(field.index) {
             [] => format!("{} is empty", field.name),
@@ -91,7 +97,7 @@ impl TextRows {
                 false => cell::number(text, field.mark).map(|value| (value, text)),
             };
             let (value, text) = parsed.filter(|time| time.0.is_finite()).ok_or_else(|| complain(field))?;
-            let rounding = self.time_digits.rounding_of(Digits::of(text));
+            let rounding = self.time_precision.rounding_of(Digits::of(text));
             time = Some(Stamp { value, rounding, restart: self.rows_in_segment == 0 && value == 0.0 });
         }
         if self.starts_with_value && records.cell(0).first().is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'-')
@@ -102,7 +108,7 @@ impl TextRows {
             }
         }
         self.rows_in_segment += 1;
-        Ok(Row { value, time, place: Place::Line(records.line()) })
+        Ok((value, time))
     }
 
     /// Whether a line that is not data can be left out without losing a sample.
@@ -137,7 +143,8 @@ impl TextRows {
 }
 
 impl Rows for TextRows {
-    fn next(&mut self, notes: &mut Vec<String>) -> Result<Option<Row>> {
+    fn read(&mut self, collector: &mut Collector) -> Result<bool> {
+        let full = collector.samples.len() + CHUNK;
         // A bad line is a fault if data follows it, and otherwise a footer or the place where the writer stopped.
         let mut fault = None;
         while self.records.advance()? {
@@ -148,17 +155,26 @@ impl Rows for TextRows {
                 self.next_segment()?;
                 continue;
             }
-            let problem = match self.parse() {
-                Ok(row) => return fault.map_or(Ok(Some(row)), |fault| Err(Error::Invalid(fault))),
-                Err(problem) => problem,
-            };
-            let line = self.records.to_line();
-            if fault.is_none() && !self.is_harmless(&line) {
-                fault = Some(format!("line {}: {problem}", line.number));
+            match self.parse() {
+                Ok((value, time)) => {
+                    if let Some(fault) = fault {
+                        return Err(Error::Invalid(fault));
+                    }
+                    let place = Place::Line(self.records.line());
+                    time.map_or(Ok(()), |time| collector.push_time(time, place))?;
+                    collector.push(value, place);
+                    if collector.samples.len() == full {
+                        return Ok(true);
+                    }
+                }
+                Err(problem) if fault.is_none() && !self.is_harmless(&self.records.to_line()) => {
+                    fault = Some(format!("line {}: {problem}", self.records.line()));
+                }
+                Err(_) => {}
             }
         }
-        notes.extend(fault.map(|fault| format!("{fault}; no samples follow, so the recording ends there")));
-        Ok(None)
+        collector.notes.extend(fault.map(|fault| format!("{fault}; no samples follow, so the recording ends there")));
+        Ok(false)
     }
 
     /// A column of integers holds a converter's counts, whose range the file does not give.

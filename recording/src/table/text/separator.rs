@@ -24,18 +24,28 @@ pub(super) fn find(head: &[u8]) -> Result<u8> {
         |separator: &u8| 2 * lines.clone().filter(|line| line.contains(separator)).count() >= lines.clone().count();
     let candidates = SEPARATORS.into_iter().filter(is_common).chain([ONE_COLUMN]);
     match candidates.rev().max_by_key(|separator| score(*separator)) {
+        Some(b',') if has_decimal_marks(&Line::split(sample, b',').unwrap_or_default()) => Ok(b','),
         Some(b',') => comma_or_decimal_comma(&Line::split(head, b',')?),
         best => Ok(best.unwrap_or(ONE_COLUMN)),
     }
 }
 
+fn is_numbers(line: &&Line) -> bool {
+    line.cells.iter().all(|cell| Content::of(cell) == Content::Number)
+}
+
+/// Whether numbers in the later half of `lines`, which is past any header, still hold a mark after the split.
+fn has_decimal_marks(lines: &[Line]) -> bool {
+    let rows: Vec<&Line> = lines.iter().filter(is_numbers).collect();
+    rows[rows.len() / 2..].iter().flat_map(|row| &row.cells).any(|cell| cell.contains(['.', ',']))
+}
+
 /// Decides whether lines such as `12,345` hold two integers or one number with a decimal comma.
 fn comma_or_decimal_comma(lines: &[Line]) -> Result<u8> {
-    let is_numbers = |line: &&Line| line.cells.iter().all(|cell| Content::of(cell) == Content::Number);
     let rows: Vec<&Line> = lines.iter().filter(is_numbers).collect();
     let Some(example) = rows.iter().rfind(|row| row.cells.len() > 1) else { return Ok(b',') };
     let later_half = &rows[rows.len() / 2..];
-    if later_half.iter().flat_map(|row| &row.cells).any(|cell| cell.contains(['.', ','])) {
+    if has_decimal_marks(lines) {
         return Ok(b',');
     }
     // No writer prints the integers `-0` or `012`, unless it pads them all, and no fraction has a sign.

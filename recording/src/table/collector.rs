@@ -1,0 +1,94 @@
+//! Gathering a table's rows: its signal's values are kept, and their times checked.
+
+use std::fmt;
+
+use super::{
+    column::Column,
+    timeline::{Stamp, Timeline},
+};
+use crate::Result;
+
+/// Where in its file a row is, counted from 1.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Line(u64),
+    Row(u64),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(number) => write!(f, "line {number}"),
+            Self::Row(number) => write!(f, "row {number}"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Collector {
+    pub samples: Vec<f32>,
+    pub notes: Vec<String>,
+    times: Times,
+    saw_non_finite: bool,
+}
+
+enum Times {
+    /// Held until there are enough to measure their pace.
+    Early(Vec<(Stamp, Place)>),
+    Measured(Option<Timeline>),
+}
+
+impl Default for Times {
+    fn default() -> Self {
+        Self::Early(Vec::new())
+    }
+}
+
+impl Collector {
+    #[inline]
+    pub fn push(&mut self, value: f64, place: Place) {
+        if !(value as f32).is_finite() {
+            self.note_non_finite(value, place);
+        }
+        self.samples.push(value as f32);
+    }
+
+    /// Takes the values that `append` adds, which follow `rows_before` rows. Returns their number.
+    pub fn extend(&mut self, rows_before: u64, append: impl FnOnce(&mut Vec<f32>)) -> usize {
+        let before = self.samples.len();
+        append(&mut self.samples);
+        let added = &self.samples[before..];
+        // A loop with no early exit vectorises.
+        if !added.iter().fold(true, |all, value| all & value.is_finite())
+            && let Some(index) = added.iter().position(|value| !value.is_finite())
+        {
+            self.note_non_finite(added[index].into(), Place::Row(rows_before + index as u64 + 1));
+        }
+        self.samples.len() - before
+    }
+
+    #[inline]
+    pub fn push_time(&mut self, stamp: Stamp, place: Place) -> Result<()> {
+        match &mut self.times {
+            Times::Early(stamps) => stamps.push((stamp, place)),
+            Times::Measured(Some(timeline)) => timeline.check(stamp, place)?,
+            Times::Measured(None) => {}
+        }
+        Ok(())
+    }
+
+    /// Measures the pace of the times so far, which all later ones must keep.
+    pub fn measure_times(&mut self, column: &Column) -> Result<Option<&Timeline>> {
+        if let Times::Early(stamps) = &self.times {
+            self.times = Times::Measured(Timeline::measure(column, stamps)?);
+        }
+        Ok(if let Times::Measured(timeline) = &self.times { timeline.as_ref() } else { None })
+    }
+
+    #[cold]
+    fn note_non_finite(&mut self, value: f64, place: Place) {
+        if !std::mem::replace(&mut self.saw_non_finite, true) {
+            self.notes.push(format!("{place} holds {value:e}; windows with such values get no diagnosis"));
+        }
+    }
+}
