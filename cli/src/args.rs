@@ -1,5 +1,8 @@
 //! Arguments that several commands share.
 
+use std::convert::Infallible;
+
+use corehum_monitor::settings::Positive;
 use corehum_recording::{Channel, ReadOptions};
 
 /// How to read recordings.
@@ -21,5 +24,10 @@ impl SourceArgs {
 
 /// Parses a finite number above zero.
 pub fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("expected a number above 0")
+    text.parse().map(Positive::get)
+}
+
+/// Parses one label of a list such as `"a, b"`.
+pub fn label(text: &str) -> Result<String, Infallible> {
+    Ok(text.trim().to_owned())
 }

@@ -11,6 +11,7 @@ mod picture;
 mod progress;
 mod table;
 mod window_line;
+mod words;
 
 use std::{io, process::ExitCode};
 

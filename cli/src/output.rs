@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use crate::progress;
+use crate::{progress, words::printable};
 
 /// Writes to standard output. Unlike `print!`, it returns an error if the pipe is closed or the disk is full.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
@@ -30,26 +30,6 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 pub fn tell(message: impl Display) {
     let lines: Vec<String> = message.to_string().lines().map(printable).collect();
     let _ = progress::suspend(|| writeln!(io::stderr(), "{}", lines.join("\n")));
-}
-
-/// Escapes control characters, so that a label or a file's name cannot drive the terminal.
-pub fn printable(text: impl Display) -> String {
-    let escape = |letter: char| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() };
-    text.to_string().chars().map(escape).collect()
-}
-
-/// `1 window`, `2 windows`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// A number of bytes in the unit that suits it.
-pub fn size(bytes: usize) -> String {
-    match bytes {
-        0..1_024 => format!("{bytes} B"),
-        1_024..1_048_576 => format!("{:.1} KiB", bytes as f64 / 1_024.0),
-        _ => format!("{:.1} MiB", bytes as f64 / 1_048_576.0),
-    }
 }
 
 pub fn exit_code(succeeded: bool) -> ExitCode {

@@ -1,7 +1,11 @@
 //! A spectrogram or scalogram as a PNG.
 
 use anyhow::{Context, Result, bail};
-use corehum_engine::{Plan, Tensors, format::Tensor};
+use corehum_engine::{
+    Plan, Tensors,
+    format::Tensor,
+    front_end::{Operation, Step},
+};
 use png::ColorType;
 
 /// Small pictures are enlarged until their longer side is at least this.
@@ -9,32 +13,45 @@ const SMALLEST_SIDE: usize = 256;
 
 /// Draws the network's most picture-like input from one window's `features`.
 pub fn of_features(plan: &Plan, features: Tensors) -> Result<Vec<u8>> {
-    of_stage(
-        plan.inputs().iter().min_by_key(|input| input.shape.len() != 3).context("the model has no input")?,
-        features,
-    )
+    let input = plan.inputs().iter().min_by_key(|input| input.shape.len() != 3).context("the model has no input")?;
+    of_stage(plan, input, features)
 }
 
 /// Draws one stage of the front end, with time across and the highest frequency at the top.
 ///
 /// A colour image is drawn as the network sees it. Anything else is coloured from its minimum to its maximum.
-pub fn of_stage(stage: &Tensor, features: Tensors) -> Result<Vec<u8>> {
+pub fn of_stage(plan: &Plan, stage: &Tensor, features: Tensors) -> Result<Vec<u8>> {
     let values =
         features.get(&stage.name).with_context(|| format!("`{}` is not a stage of the front end", stage.name))?;
     let finite = values.iter().copied().filter(|value| value.is_finite());
     let (low, high) = finite.fold((f32::MAX, f32::MIN), |(low, high), value| (low.min(value), high.max(value)));
     let byte = |share: f32| (255.0 * share).round() as u8;
     let shade = |index: usize| [byte((values[index] - low) / (high - low))];
-    let is_image = low >= 0.0 && high <= 1.0;
     match stage.shape[..] {
-        [3, rows, columns] if is_image => {
+        [3, rows, columns] => {
             encode(columns, rows, |x, y| [0, 1, 2].map(|channel| byte(values[(channel * rows + y) * columns + x])))
         }
-        // Spectrograms are frames by bins, from the lowest bin.
-        [1, frames, bins] if !is_image => encode(frames, bins, |x, y| shade(x * bins + (bins - 1 - y))),
+        [.., frames, bins] if has_a_row_for_each_frame(plan, stage) => {
+            encode(frames, bins, |x, y| shade(x * bins + (bins - 1 - y)))
+        }
         [.., rows, columns] if rows > 1 => encode(columns, rows, |x, y| shade(y * columns + x)),
         _ => bail!("`{}` has the shape {:?}, which is not a picture", stage.name, stage.shape),
     }
+}
+
+/// Whether `stage` is laid out as a Fourier transform leaves it: frames by bins, from the lowest bin.
+fn has_a_row_for_each_frame(plan: &Plan, stage: &Tensor) -> bool {
+    let mut by_frame = vec![false; plan.stages().len()];
+    for step in plan.program().front_end.iter().flat_map(|front_end| &front_end.steps) {
+        match step {
+            Step::Stft { readouts, .. } => readouts.iter().for_each(|readout| by_frame[readout.output] = true),
+            Step::Derive { input, output, operation } => {
+                by_frame[*output] = by_frame[*input] != matches!(operation, Operation::Transpose);
+            }
+            _ => {}
+        }
+    }
+    plan.stages().iter().zip(by_frame).any(|(other, by_frame)| by_frame && other.name == stage.name)
 }
 
 /// A pixel is red, green and blue, or one position on the viridis scale.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::output::printable;
+use crate::words::printable;
 
 /// Rows of text. The first `text_columns` are aligned left and the rest, which hold numbers, right.
 pub struct Table {
@@ -37,9 +37,4 @@ impl fmt::Display for Table {
         }
         Ok(())
     }
-}
-
-/// A share as a percentage, or a dash if there was nothing to take a share of.
-pub fn percent(share: impl Into<Option<f64>>) -> String {
-    share.into().map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
 }

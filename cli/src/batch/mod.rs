@@ -12,7 +12,7 @@ use corehum_engine::{Plan, Session};
 use corehum_recording::{Framing, Info, ReadOptions, Window, Windows};
 
 use self::queue::Queue;
-use crate::{inputs::Input, output, progress::Progress};
+use crate::{inputs::Input, output, progress::Progress, words::printable};
 
 /// Windows are taken in pieces of about this many samples, so that threads seldom meet.
 const PIECE_SAMPLES: usize = 32_000;
@@ -138,7 +138,7 @@ impl Batch<'_> {
             let seconds = info.as_ref().and_then(|info| Some(info.length? as f64 / info.rate));
             let share = seconds.map_or(0.0, |seconds| (seconds_read / seconds).min(1.0));
             progress.show((input as f64 + share) / self.inputs.len() as f64, || {
-                output::printable(format_args!("{name} at {seconds_read:.0} s"))
+                printable(format_args!("{name} at {seconds_read:.0} s"))
             });
             if let Some(info) = info.filter(|_| !items.is_empty()) {
                 if started.replace(input) != Some(input) {

@@ -7,7 +7,11 @@ use clap::ValueEnum;
 use corehum_compiler::Options;
 use corehum_engine::{Isa, Plan, format::Precision};
 
-use crate::output::{self, counted, size};
+use crate::{
+    args::label,
+    output,
+    words::{counted, size},
+};
 
 /// Compile a safetensors model into a plan that runs on any CPU
 #[derive(clap::Args)]
@@ -22,13 +26,13 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     spec: Option<PathBuf>,
     /// The name of each class, in the order of the logits
-    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = label)]
     labels: Option<Vec<String>>,
     /// The labels that need no alarm
-    #[arg(long, value_name = "A", value_delimiter = ',')]
+    #[arg(long, value_name = "A", value_delimiter = ',', value_parser = label)]
     healthy: Option<Vec<String>>,
     /// The labels that raise an alarm on one confident window
-    #[arg(long, value_name = "C", value_delimiter = ',')]
+    #[arg(long, value_name = "C", value_delimiter = ',', value_parser = label)]
     critical: Option<Vec<String>>,
     /// How the weights are stored
     #[arg(long, value_enum, default_value = "f32")]
@@ -57,12 +61,11 @@ impl Args {
             }
             _ => None,
         };
-        let trimmed = |names: Option<Vec<String>>| Some(names?.iter().map(|name| name.trim().to_owned()).collect());
         let options = Options {
             description,
-            labels: trimmed(self.labels),
-            healthy: trimmed(self.healthy),
-            critical: trimmed(self.critical),
+            labels: self.labels,
+            healthy: self.healthy,
+            critical: self.critical,
             precision: match self.weights {
                 Weights::F32 => Precision::F32,
                 Weights::F16 => Precision::F16,

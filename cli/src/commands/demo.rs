@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use corehum_engine::Isa;
 use corehum_recording::{Framing, ReadOptions};
 
-use super::run::print_tables;
+use super::run::tables;
 use crate::{batch::Batch, inputs::Input, model, output};
 
 macro_rules! shipped {
@@ -51,7 +51,7 @@ impl Args {
         output::print(format!("{ABOUT}\n"))?;
         let batch =
             Batch { plan: &plan, framing: Framing::of(&plan)?, inputs: &inputs, options: ReadOptions::default() };
-        let failures = print_tables(&batch, true)?;
+        let failures = tables::print(&batch, true)?;
         output::print("\n`corehum demo --save FOLDER` writes these files out for the other commands.\n")?;
         Ok(output::exit_code(failures == 0))
     }

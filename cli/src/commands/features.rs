@@ -16,9 +16,8 @@ use crate::{
     args::{SourceArgs, positive},
     batch::{Batch, Event},
     inputs::Input,
-    model,
-    output::{self, counted},
-    picture,
+    model, output, picture,
+    words::counted,
 };
 
 /// Save what the network sees of a recording, as tensors or as a picture
@@ -94,7 +93,7 @@ impl Args {
         let mut session = Session::new(plan);
         let features = session.features(window.samples())?;
         let png = match stages {
-            [stage] => picture::of_stage(stage, features),
+            [stage] => picture::of_stage(plan, stage, features),
             _ => picture::of_features(plan, features),
         };
         output::write_file(&self.output, &self.inputs(), png?)?;

@@ -6,11 +6,7 @@ use anyhow::Result;
 use corehum_engine::{LayerSummary, Plan, format::Tensor};
 use serde_json::json;
 
-use crate::{
-    model,
-    output::{self, size},
-    table::Table,
-};
+use crate::{model, output, table::Table, words::size};
 
 /// Show a plan's steps, what was fused, and its work and memory
 #[derive(clap::Args)]

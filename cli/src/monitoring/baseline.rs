@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use corehum_compiler::learn::BaselineLearner;
 
-use super::known::{Gathered, gather};
+use super::known::{LearningArgs, gather};
 use crate::{
-    args::{SourceArgs, positive},
-    inputs,
-    output::{self, counted, printable},
+    args::positive,
+    inputs, output,
+    words::{counted, printable},
 };
 
 /// Make a detector from one machine's healthy recordings alone
@@ -27,16 +27,13 @@ pub struct Args {
     /// The plan's rate [default: 16000, or the recordings' lowest if that is less]
     #[arg(long, value_name = "HZ")]
     plan_rate: Option<u32>,
-    /// How many times further than usual input may lie from healthy
-    #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
-    tolerance: f32,
     #[command(flatten)]
-    source: SourceArgs,
+    learning: LearningArgs,
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let (inputs, options) = (inputs::expand(&self.recordings), self.source.options());
+        let (inputs, options) = (inputs::expand(&self.recordings), self.learning.source.options());
         let sources: Vec<_> = inputs.iter().map(|input| &*input.path).collect();
         output::refuse_to_overwrite(&self.output, &sources)?;
 
@@ -47,15 +44,15 @@ impl Args {
             ensure!(!is_stream, "{name} can be read only once, so its rate cannot be looked up; give --plan-rate HZ");
             rate = rate.min(input.open(&options).context(name.to_string())?.info().rate.round() as u32);
         }
-        let learner = BaselineLearner::new(rate, self.window)?.with_tolerance(self.tolerance);
-        let Gathered { known, windows, seconds } = gather(learner.plan(), &inputs, options)?;
-        output::write_file(&self.output, &sources, learner.learn(&known)?.to_bytes())?;
+        let learner = BaselineLearner::new(rate, self.window)?.with_tolerance(self.learning.tolerance);
+        let gathered = gather(learner.plan(), &inputs, options)?;
+        output::write_file(&self.output, &sources, learner.learn(&gathered.known)?.to_bytes())?;
 
-        if windows < BaselineLearner::ENOUGH_WINDOWS {
-            let windows = counted(windows, "window");
+        if gathered.windows < BaselineLearner::ENOUGH_WINDOWS {
+            let windows = counted(gathered.windows, "window");
             output::tell(format_args!("warning: {windows} show little of a machine; record minutes at each load"));
         }
-        let (name, recordings) = (printable(self.output.display()), counted(inputs.len(), "recording"));
-        output::print(format!("{name}: a baseline at {rate} Hz, learnt on {seconds:.0} s from {recordings}\n"))
+        let name = printable(self.output.display());
+        output::print(format!("{name}: a baseline at {rate} Hz, learnt on {}\n", gathered.extent()))
     }
 }

@@ -7,13 +7,8 @@ use corehum_compiler::learn::Calibration;
 use corehum_engine::{Plan, format::MAGIC};
 use corehum_recording::find_labelled;
 
-use super::known::{Gathered, gather};
-use crate::{
-    args::SourceArgs,
-    inputs::Input,
-    model,
-    output::{self, counted, printable},
-};
+use super::known::{LearningArgs, gather};
+use crate::{inputs::Input, model, output, words::printable};
 
 /// Learn what familiar input looks like, so that anything else gets no label
 #[derive(clap::Args)]
@@ -25,11 +20,8 @@ pub struct Args {
     /// The calibrated plan. A name that ends in .safetensors keeps a model a model.
     #[arg(short, long, value_name = "PLAN")]
     output: PathBuf,
-    /// How many times further than usual input may lie from what is known
-    #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
-    tolerance: f32,
     #[command(flatten)]
-    source: SourceArgs,
+    learning: LearningArgs,
 }
 
 impl Args {
@@ -51,15 +43,14 @@ impl Args {
         }
 
         let inputs: Vec<_> = found.iter().map(|found| Input::from(found.path.clone())).collect();
-        let Gathered { mut known, seconds, .. } = gather(&plan, &inputs, self.source.options())?;
-        known.iter_mut().zip(&found).for_each(|(known, found)| known.label.clone_from(&found.label));
-        let calibration = Calibration::learn(width, &known)?.with_tolerance(self.tolerance)?;
+        let mut gathered = gather(&plan, &inputs, self.learning.source.options())?;
+        gathered.known.iter_mut().zip(&found).for_each(|(known, found)| known.label.clone_from(&found.label));
+        let calibration = Calibration::learn(width, &gathered.known)?.with_tolerance(self.learning.tolerance)?;
         let bytes = match model {
             Some(model) => calibration.store(&model)?,
             None => calibration.apply(plan.program().clone())?.to_bytes(),
         };
         output::write_file(&self.output, &sources, bytes)?;
-        let (name, recordings) = (printable(self.output.display()), counted(found.len(), "recording"));
-        output::print(format!("{name}: calibrated on {seconds:.0} s from {recordings}\n"))
+        output::print(format!("{}: calibrated on {}\n", printable(self.output.display()), gathered.extent()))
     }
 }

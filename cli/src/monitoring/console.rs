@@ -14,9 +14,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::{
-    output::{counted, printable, tell},
+    output::tell,
     picture,
     window_line::WindowLine,
+    words::{self, counted, printable},
 };
 
 /// The status line changes at most this often.
@@ -73,6 +74,7 @@ impl Observer for Console<'_> {
         let words = match &record.event {
             _ if self.json => return self.print(record.to_json().into_bytes()),
             Event::Alarm(alarm) => describe_alarm(alarm),
+            Event::Resume(resume) => format!("ALARM  {}, still active since {}", resume.condition, resume.raised),
             Event::Clear(clear) => format!("clear  {} after {:.0} s", clear.condition, clear.seconds),
             Event::Stop { windows, active, .. } => {
                 self.status.finish_and_clear();
@@ -100,7 +102,7 @@ impl Observer for Console<'_> {
         let features = session.features(samples).ok()?;
         // A baseline's network takes a few broad bands, which show people less than its spectrogram does.
         match self.plan.stages().iter().find(|stage| stage.name == "spectrogram") {
-            Some(stage) => picture::of_stage(stage, features).ok(),
+            Some(stage) => picture::of_stage(self.plan, stage, features).ok(),
             None => picture::of_features(self.plan, features).ok(),
         }
     }
@@ -133,7 +135,7 @@ fn describe_alarm(alarm: &Alarm) -> String {
     let probability = || alarm.probability.map(|probability| format!("{:.0}%", 100.0 * probability));
     parts.extend(alarm.score.map(|score| format!("score {score:.2}")).or_else(probability));
     let most = alarm.moved_bands.iter().max_by(|a, b| a.change_db.abs().total_cmp(&b.change_db.abs()));
-    parts.extend(most.map(|band| format!("{:+.0} dB at {:.0}-{:.0} Hz", band.change_db, band.low_hz, band.high_hz)));
+    parts.extend(most.map(words::moved));
     parts.join(", ")
 }
 

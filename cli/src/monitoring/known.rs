@@ -8,10 +8,22 @@ use corehum_engine::Plan;
 use corehum_recording::{Framing, ReadOptions};
 
 use crate::{
+    args::SourceArgs,
     batch::{Batch, Event},
     inputs::Input,
-    output::{counted, tell},
+    output::tell,
+    words::counted,
 };
+
+/// The arguments that `calibrate` and `baseline` share.
+#[derive(clap::Args)]
+pub struct LearningArgs {
+    /// How many times further than usual input may lie from what was learnt
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
+    pub tolerance: f32,
+    #[command(flatten)]
+    pub source: SourceArgs,
+}
 
 /// What some recordings gave.
 pub struct Gathered {
@@ -20,7 +32,14 @@ pub struct Gathered {
     /// Windows from a working sensor.
     pub windows: usize,
     /// The seconds that they last.
-    pub seconds: f64,
+    seconds: f64,
+}
+
+impl Gathered {
+    /// `12 s from 3 recordings`
+    pub fn extent(&self) -> String {
+        format!("{:.0} s from {}", self.seconds, counted(self.known.len(), "recording"))
+    }
 }
 
 /// Runs `plan` over `inputs`, and says which windows the sensor check left out. Every input must be readable.

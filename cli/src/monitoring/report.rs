@@ -5,7 +5,10 @@ use std::{ops::Bound, path::PathBuf};
 use anyhow::Result;
 use corehum_monitor::{Time, log, report::Report};
 
-use crate::output::{self, counted, printable, tell};
+use crate::{
+    output::{self, tell},
+    words::{counted, printable, size},
+};
 
 /// Turn a monitor's log into one self-contained HTML page
 #[derive(clap::Args)]
@@ -39,7 +42,7 @@ impl Args {
                 "warning: the page has no room for {pictures}; choose a period with --since and --until"
             ));
         }
-        let (name, size) = (printable(self.output.display()), output::size(report.html.len()));
+        let (name, size) = (printable(self.output.display()), size(report.html.len()));
         output::print(format!("{name}: {}, {size}\n", counted(report.alarms, "alarm")))
     }
 }

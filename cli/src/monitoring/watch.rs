@@ -15,7 +15,7 @@ use corehum_monitor::{
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::console::Console;
-use crate::model;
+use crate::{args::label, model};
 
 /// Listen to a machine, and raise and clear alarms
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", help_heading = "Alarms")]
     clear_after: Option<Positive>,
     /// Labels that raise on one confident window, beside those that the model marks
-    #[arg(long, value_name = "LABELS", value_delimiter = ',', help_heading = "Alarms")]
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label, help_heading = "Alarms")]
     critical: Vec<String>,
 
     /// Append events and a summary of each minute to this JSON Lines file

@@ -2,7 +2,7 @@ use std::{f32::consts::TAU, io::Cursor};
 
 use safetensors::SafeTensors;
 
-use crate::{Scratch, wav};
+use crate::{SPEC, Scratch, hum, wav};
 
 #[test]
 fn tensors_have_the_window_axis_first() {
@@ -51,4 +51,20 @@ fn a_picture_has_time_across_and_high_frequencies_at_the_top() {
     scratch.run("features weights/cwt-cnn-bldc.safetensors a.wav --at 0.5 -o b.png").succeeds();
     assert_eq!(png::Decoder::new(Cursor::new(scratch.read("b.png"))).read_info().unwrap().info().size(), (256, 256));
     scratch.run("features weights/cwt-cnn-bldc.safetensors a.wav --at 9 -o b.png").fails("ends before 9 s");
+}
+
+#[test]
+fn a_picture_has_time_across_however_quiet_or_derived_its_stage() {
+    let scratch = Scratch::new();
+    let stages = "{ op = 'stft', length = 16, hop = 16 }, { name = 'power', op = 'spectrogram', first_bin = 1 }, \
+                  { op = 'dct', count = 2 }, { op = 'samples' }";
+    let spec = SPEC.replace(r#"{ op = "samples" }"#, stages).replace(r#""flatten""#, "'flatten', input = 'samples'");
+    scratch.write("stft.toml", spec);
+    scratch.run("compile sum.safetensors --spec stft.toml -o stft.plan").succeeds();
+    scratch.write("quiet.wav", wav(8_000, 1, &hum(80, 0.0).iter().map(|sample| sample / 100.0).collect::<Vec<_>>()));
+    // Five frames of eight bins or two coefficients, enlarged 32 and 52 times.
+    for (stage, size) in [("power", (160, 256)), ("dct", (260, 104))] {
+        scratch.run(&format!("features stft.plan quiet.wav --stage {stage} -o a.png")).succeeds();
+        assert_eq!(png::Decoder::new(Cursor::new(scratch.read("a.png"))).read_info().unwrap().info().size(), size);
+    }
 }

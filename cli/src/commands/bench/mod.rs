@@ -21,10 +21,10 @@ use self::{
 use super::inspect::is_housekeeping;
 use crate::{
     args::{SourceArgs, positive},
-    model,
-    output::{self, counted, size},
+    model, output,
     progress::Progress,
-    table::{Table, percent},
+    table::Table,
+    words::{counted, percent, size},
 };
 
 /// Without `--iterations`, runs go on for this long, and for at least [`FEWEST_RUNS`].

@@ -13,8 +13,8 @@ use crate::{
     args::SourceArgs,
     batch::{Batch, Event},
     inputs::Input,
-    model,
-    output::{self, counted},
+    model, output,
+    words::counted,
 };
 
 /// Score a plan on labelled recordings, per window and per recording

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::{
-    output::counted,
-    table::{Table, percent},
+    table::Table,
+    words::{counted, percent},
 };
 
 /// Counts by true and predicted class. What had no prediction counts as wrong.
