@@ -13,12 +13,13 @@ pub fn refused(cause: impl Display) -> PyErr {
     Error::new_err(cause.to_string())
 }
 
-/// Python turns an error number into the matching subclass, such as `FileNotFoundError`.
+/// The exception that Python's own `open` would raise, such as `FileNotFoundError` with its `errno` and `filename`.
 pub fn of_file(path: &Path, cause: &io::Error) -> PyErr {
-    match cause.raw_os_error() {
-        Some(number) => PyOSError::new_err((number, cause.kind().to_string(), path.as_os_str().to_owned())),
-        None => PyOSError::new_err(format!("{}: {cause}", path.display())),
-    }
+    let Some(number) = cause.raw_os_error() else {
+        return io::Error::new(cause.kind(), format!("{}: {cause}", path.display())).into();
+    };
+    let message = cause.to_string().replace(&format!(" (os error {number})"), "");
+    PyOSError::new_err((number, message, path.as_os_str().to_owned()))
 }
 
 pub fn of_recording(path: &Path, cause: corehum_recording::Error) -> PyErr {

@@ -66,10 +66,18 @@ def test_a_file_that_was_cut_short_gives_what_it_holds_and_warns(cwt_cnn, tmp_pa
     assert caught[0].filename == __file__
 
 
+def test_a_missing_file_raises_what_open_does(cwt_cnn, tmp_path):
+    model, path = corehum.Model(cwt_cnn[1]), tmp_path / "absent" / "a.plan"
+    with pytest.raises(FileNotFoundError) as expected:
+        path.open()
+    for call in (corehum.Model, corehum.read_recording, corehum.find_recordings, model.run, model.features, model.save):
+        with pytest.raises(FileNotFoundError) as found:
+            call(path)
+        assert (str(found.value), found.value.filename) == (str(expected.value), str(path))
+
+
 def test_a_bad_file_is_named(cwt_cnn, tmp_path):
     model, path = corehum.Model(cwt_cnn[1]), tmp_path / "a.txt"
-    with pytest.raises(FileNotFoundError):
-        model.run(path)
     np.savetxt(path, SAMPLES)
     with pytest.raises(corehum.Error, match=r"a\.txt: .*rate"):
         model.run(path)

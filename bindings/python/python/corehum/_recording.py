@@ -66,7 +66,9 @@ def native_signal(signal: ArrayLike | StrPath, rate: float | None, channel: Chan
     if pcm is None:
         return floats(samples), float(rate), None
     bits, zero = pcm
-    return (floats(samples) - np.float32(zero)) * np.float32(2.0 ** (1 - bits)), float(rate), bits
+    scaled = np.subtract(samples, zero, dtype=np.float32)
+    scaled *= 2.0 ** (1 - bits)
+    return scaled, float(rate), bits
 
 
 def _one_channel(samples: NDArray[Any], channel: Channel) -> NDArray[Any]:
