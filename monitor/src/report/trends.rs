@@ -110,6 +110,8 @@ impl Serialize for Trends {
     }
 }
 
+/// More digits than a chart can show would only make the page larger.
 fn four_digits(value: f32) -> f32 {
-    format!("{value:.3e}").parse().unwrap_or(value)
+    let scale = 10f64.powf(3.0 - f64::from(value).abs().log10().floor());
+    if value == 0.0 { value } else { ((f64::from(value) * scale).round() / scale) as f32 }
 }
