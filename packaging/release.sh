@@ -63,7 +63,7 @@ install_shared_data() {
 require_oldest_glibc() {
     local needed
     needed=$("${tools}readelf" --version-info "$@" | sed -n 's/.*Name: GLIBC_\([0-9.]*\) .*/\1/p' | sort -V | tail -1)
-    if ! printf '%s\n' "$needed" $OLDEST_GLIBC | sort -VC; then
+    if ! printf '%s\n' "${needed:?readelf names no glibc version}" $OLDEST_GLIBC | sort -VC; then
         echo "the $cpu build needs glibc $needed, and bookworm has $OLDEST_GLIBC; build the release on bookworm" >&2
         exit 1
     fi

@@ -28,4 +28,6 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const METADATA_KEY: &str = corehum_compiler::METADATA_KEY;
+    #[pymodule_export]
+    const PLAN_MAGIC: &[u8] = &corehum_engine::format::MAGIC;
 }

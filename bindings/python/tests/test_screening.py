@@ -45,6 +45,18 @@ def test_a_calibrated_model_gives_unfamiliar_input_no_label(cwt_cnn, folder, tmp
     assert model.verify() == plain.verify()
 
 
+def test_a_calibrated_file_is_what_its_name_says(cwt_cnn, folder, tmp_path):
+    plan, weights = tmp_path / "known.plan", tmp_path / "weights.safetensors"
+    corehum.calibrate(cwt_cnn[1], folder, plan)
+    corehum.Model(plan).save(tmp_path / "saved.plan")
+    assert plan.read_bytes() == (tmp_path / "saved.plan").read_bytes()
+
+    weights.write_bytes(b"a week of training")
+    with pytest.raises(corehum.Error, match=r"name it \.plan"):
+        corehum.calibrate(plan, folder, weights)
+    assert weights.read_bytes() == b"a week of training"
+
+
 def test_calibration_needs_a_working_sensor(cwt_cnn, tmp_path):
     with pytest.raises(corehum.Error, match="windows"):
         corehum.calibrate(cwt_cnn[1], [("normal", np.zeros(10 * RATE))], tmp_path / "out", rate=RATE)

@@ -113,7 +113,7 @@ fn raw_pcm(
 ) -> corehum_recording::Result<Recording> {
     let mut magic = Vec::new();
     bytes.by_ref().take(4).read_to_end(&mut magic)?;
-    let has_header = matches!(&magic[..], b"RIFF" | b"RF64" | b"fLaC");
+    let has_header = matches!(&magic[..], b"RIFF" | b"RIFX" | b"RF64" | b"BW64" | b"fLaC");
     let bytes = io::Cursor::new(magic).chain(bytes);
     if has_header {
         Recording::from_reader(bytes, options)

@@ -52,7 +52,8 @@ fn capture_recovers_from_an_overrun_and_no_window_spans_it() {
 #[test]
 fn an_unplugged_device_raises_a_sensor_alarm_that_clears_when_it_is_back() {
     let parts = [vec![Some(healthy(2))], vec![None; 8], vec![Some(healthy(30))]].concat();
-    let settings = settings("alarms.sensor = { raise_seconds = 5, clear_seconds = 3 }", ".".as_ref());
+    let settings =
+        settings("heartbeat_seconds = 1\nalarms.sensor = { raise_seconds = 5, clear_seconds = 3 }", ".".as_ref());
     let heard = watch_until(device(parts), &settings, &|heard| heard.windows.len() == 10).unwrap();
     let changes = heard.changes();
     assert!(
@@ -62,6 +63,8 @@ fn an_unplugged_device_raises_a_sensor_alarm_that_clears_when_it_is_back() {
     let is_stall =
         |record: &Record| matches!(&record.event, Event::Alarm(alarm) if alarm.status == Status::Stalled.name());
     assert!(heard.records.iter().any(is_stall));
+    let beats_in_stall = |record: &Record| matches!(&record.event, Event::Heartbeat(beat) if beat.windows == 0 && beat.statuses.contains_key(Status::Stalled.name()));
+    assert!(heard.records.iter().any(beats_in_stall));
     assert_eq!(gaps(&heard.records), ["card: overrun", "card: unplugged"]);
     assert!(heard.windows[2].0 > 7.0 && heard.records.is_sorted_by_key(|record| record.position));
 }

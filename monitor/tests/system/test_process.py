@@ -7,7 +7,9 @@ import resource
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
+import pytest
 from conftest import COREHUM, RATE, changes, corehum, faulty, hum, wait_until, write_wav
 
 
@@ -73,13 +75,33 @@ def test_a_disk_that_fills_mid_line_loses_no_record_once_it_has_room(watch, tmp_
     assert changes(read_log(tmp_path / "log")) == [("alarm", "fault"), ("clear", "fault")]
 
 
-def test_the_watchdog_is_fed_while_nothing_comes(watch, tmp_path_factory):
-    path = str(tmp_path_factory.mktemp("systemd") / "notify")
+@pytest.fixture
+def manager(tmp_path_factory):
+    """The socket on which systemd would listen."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-        manager.bind(path)
+        manager.bind(str(tmp_path_factory.mktemp("systemd") / "notify"))
         manager.settimeout(30)
-        watch(env={**os.environ, "NOTIFY_SOCKET": path})
-        assert [manager.recv(100).split() for _ in range(2)] == [[b"READY=1", b"WATCHDOG=1"], [b"WATCHDOG=1"]]
+        yield manager
+
+
+def test_the_watchdog_is_fed_while_nothing_comes(watch, manager):
+    watch(env={**os.environ, "NOTIFY_SOCKET": manager.getsockname()})
+    assert [manager.recv(100).split() for _ in range(2)] == [[b"READY=1", b"WATCHDOG=1"], [b"WATCHDOG=1"]]
+
+
+def test_the_watchdog_goes_hungry_when_analysis_stops_and_the_unit_acts_on_it(watch, manager, tmp_path):
+    # Nobody reads the output, so the loop blocks once the pipe is full.
+    source = ("--input", write_wav(tmp_path / "hum.wav", hum(600)))
+    one = watch(source=source, env={**os.environ, "NOTIFY_SOCKET": manager.getsockname()}, stdout=subprocess.PIPE)
+    manager.recv(100)
+    manager.settimeout(3)
+    with pytest.raises(TimeoutError):
+        for _ in range(30):
+            manager.recv(100)
+    assert one.process.poll() is None
+
+    unit = (Path(__file__).parents[3] / "packaging/systemd/corehum.service").read_text().splitlines()
+    assert {"Type=notify", "WatchdogSec=60", "Restart=always"} <= set(unit)
 
 
 def test_nothing_is_opened_or_written_unless_asked(watch, tmp_path):

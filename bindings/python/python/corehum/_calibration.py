@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from numpy.typing import ArrayLike
 
 from corehum import _native
+from corehum._model import Model
 from corehum._recording import labelled_recordings, native_signal, warn_of
 from corehum._types import Channel, StrPath
 
@@ -23,7 +25,7 @@ def calibrate(
     Args:
         model: A plan, or a self-describing safetensors file.
         recordings: A folder laid out as `folder/label/recording`, or pairs of a label and a path or an array.
-        output: The file to write, which is of the same kind as `model`.
+        output: The file to write, which is of the same kind as `model` unless its name ends in `.plan`.
         channel: A number, counted from 1, or a column's name.
         rate: The rate in hertz of arrays, and of files that state none.
     """
@@ -32,4 +34,7 @@ def calibrate(
     data, notes = _native.calibrate(_native.read_file(model), signals)
     for (_, signal), own in zip(labelled, notes, strict=True):
         warn_of(own, signal)
-    _native.write_atomically(output, data)
+    if data.startswith(_native.PLAN_MAGIC) or Path(output).suffix == ".plan":
+        Model.from_bytes(data).save(output)
+    else:
+        _native.write_atomically(output, data)

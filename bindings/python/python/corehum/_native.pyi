@@ -12,6 +12,7 @@ _Row: TypeAlias = tuple[float, str, int | None, list[float], Floats, bool, float
 
 __all__ = [
     "METADATA_KEY",
+    "PLAN_MAGIC",
     "VERSION",
     "Error",
     "Plan",
@@ -29,6 +30,7 @@ __all__ = [
 
 VERSION: str
 METADATA_KEY: str
+PLAN_MAGIC: bytes
 
 class Error(ValueError): ...
 

@@ -83,7 +83,26 @@ fn name_throttling(flags: u32) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::{System, fs};
+    use super::{Path, System, fs};
+
+    fn write(root: &Path, files: &[(&str, &str)]) {
+        for (name, text) in files {
+            let path = root.join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_kernel_without_the_firmware_s_flags_still_shows_a_weak_supply() {
+        let root = tempfile::tempdir().unwrap();
+        let monitors = [("hwmon0/name", "cpu_thermal\n"), ("hwmon1/name", "rpi_volt\n")];
+        write(&root.path().join("sys/class/hwmon"), &monitors);
+        for (alarm, line) in [("0\n", "none"), ("1\n", "under-voltage now")] {
+            write(root.path(), &[("sys/class/hwmon/hwmon1/in0_lcrit_alarm", alarm)]);
+            assert_eq!(System::read(root.path()).describe().collect::<Vec<_>>(), [("Throttling", line.to_owned())]);
+        }
+    }
 
     #[test]
     fn a_pi_on_a_weak_supply_shows_its_clock_and_throttling() {
@@ -97,11 +116,7 @@ mod tests {
             ("sys/class/thermal/thermal_zone0/temp", "61322\n"),
             ("sys/devices/platform/soc/soc:firmware/get_throttled", "50001\n"),
         ];
-        for (name, text) in files {
-            let path = root.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, text).unwrap();
-        }
+        write(root.path(), &files);
         let lines: Vec<_> = System::read(root.path()).describe().map(|(_, line)| line).collect();
         let clock = "600 MHz of 1500 MHz, governor ondemand";
         assert_eq!(
