@@ -5,6 +5,7 @@
 mod cell;
 mod layout;
 mod lvm;
+mod plain;
 mod records;
 mod rows;
 mod separator;
