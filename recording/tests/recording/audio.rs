@@ -98,7 +98,8 @@ fn damage_to_any_byte_of_a_flac_frame_is_an_error() {
     let whole = fixture("stereo.flac");
     let first_frame = whole.windows(2).position(|pair| pair == [0xff, 0xf8]).unwrap();
     for at in first_frame..first_frame + 200 {
-        let mut flac = whole.clone();
+        // Near the end of a file, damage cannot be told from a cut.
+        let mut flac = [whole.clone(), whole[first_frame..].repeat(200)].concat();
         flac[at] ^= 0xff;
         assert_refused(read(flac, "", 0.0), "damaged at 0.00 s");
     }
