@@ -5,7 +5,6 @@
 mod cell;
 mod layout;
 mod lvm;
-mod plain;
 mod records;
 mod rows;
 mod separator;

@@ -4,7 +4,6 @@ use std::io::BufRead;
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 
-use super::plain;
 use crate::{Result, error::invalid};
 
 const LONGEST_RECORD: usize = 1 << 16;
@@ -18,10 +17,8 @@ pub(super) struct Records<R> {
     text: Vec<u8>,
     ends: Vec<usize>,
     cells: usize,
-    /// The bytes between two cells in `text`: the parser leaves separators out, and a plain line keeps them.
-    gap: usize,
-    /// What ends a line, for counting them.
-    line_end: u8,
+    /// Whether lines end in a bare carriage return, which the parser does not count.
+    bare_returns: bool,
     line_ends: u64,
     line: u64,
     quoted_nothing: bool,
@@ -30,7 +27,7 @@ pub(super) struct Records<R> {
 impl<R: BufRead> Records<R> {
     pub fn new(mut input: R, separator: u8) -> Result<Self> {
         let start = input.fill_buf()?;
-        let line_end = if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
+        let bare_returns = start.contains(&b'\r') && !start.contains(&b'\n');
         let parser = ReaderBuilder::new().delimiter(separator).build();
         let (text, ends) = (vec![0; LONGEST_RECORD], vec![0; MOST_CELLS]);
         Ok(Self {
@@ -40,8 +37,7 @@ impl<R: BufRead> Records<R> {
             text,
             ends,
             cells: 0,
-            gap: 0,
-            line_end,
+            bare_returns,
             line_ends: 0,
             line: 0,
             quoted_nothing: false,
@@ -49,38 +45,19 @@ impl<R: BufRead> Records<R> {
     }
 
     /// Moves to the next record that is not an empty line. Returns `false` at the end.
-    #[inline]
     pub fn advance(&mut self) -> Result<bool> {
-        self.quoted_nothing = false;
-        if self.separator != b' ' && self.take_plain_line()? { Ok(true) } else { self.parse_record() }
-    }
-
-    /// Takes the next line if it needs no parser, and leaves its line end unread.
-    #[inline]
-    fn take_plain_line(&mut self) -> Result<bool> {
-        let input = self.input.fill_buf()?;
-        let (mut start, mut line_ends) = (0, self.line_ends);
-        while let Some(&byte @ (b'\n' | b'\r')) = input.get(start) {
-            (start, line_ends) = (start + 1, line_ends + u64::from(byte == self.line_end));
-        }
-        let rest = &input[start..input.len().min(start + LONGEST_RECORD)];
-        let Some(cells) = plain::split(rest, self.separator, &mut self.ends) else { return Ok(false) };
-        let length = self.ends[cells - 1];
-        self.text[..length].copy_from_slice(&rest[..length]);
-        self.input.consume(start + length);
-        (self.cells, self.gap, self.line_ends, self.line) = (cells, 1, line_ends, line_ends + 1);
-        Ok(true)
-    }
-
-    fn parse_record(&mut self) -> Result<bool> {
+        let line_end = if self.bare_returns { b'\r' } else { b'\n' };
         let mut written = 0;
-        (self.cells, self.gap) = (0, 0);
+        (self.cells, self.quoted_nothing) = (0, false);
         loop {
             let input = self.input.fill_buf()?;
             let (result, read, bytes, cells) =
                 self.parser.read_record(input, &mut self.text[written..], &mut self.ends[self.cells..]);
-            self.line_ends += input[..read].iter().filter(|byte| **byte == self.line_end).count() as u64;
-            self.line = self.line_ends + u64::from(input[..read].last() != Some(&self.line_end));
+            self.line_ends = match self.bare_returns {
+                true => self.line_ends + input[..read].iter().filter(|byte| **byte == line_end).count() as u64,
+                false => self.parser.line() - 1,
+            };
+            self.line = self.line_ends + u64::from(input[..read].last() != Some(&line_end));
             self.quoted_nothing |= written + bytes == 0 && input[..read].contains(&b'"');
             self.input.consume(read);
             written += bytes;
@@ -92,6 +69,7 @@ impl<R: BufRead> Records<R> {
                 // A power cut can leave a file's last blocks as zeros. They pass as one bad cell after another.
                 ReadRecordResult::OutputFull if self.text.ends_with(&[0; 512]) => {
                     self.parser.reset();
+                    self.parser.set_line(self.line_ends + 1);
                     (self.ends[0], self.cells) = (written, 1);
                     break;
                 }
@@ -136,7 +114,7 @@ impl<R: BufRead> Records<R> {
         if index >= self.cells {
             return &[];
         }
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before] + self.gap);
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         self.text[start..self.ends[index]].trim_ascii()
     }
 
@@ -166,26 +144,5 @@ impl Line {
 
     pub fn cell(&self, index: usize) -> &str {
         self.cells.get(index).map_or("", String::as_str)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Records;
-
-    #[test]
-    fn plain_lines_are_split_and_numbered_as_the_parser_would() {
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..300 {
-            let pieces = ["1", "-2.5", "µ¬", ",", ",", " ", "\n", "\r\n", "\r", "0.123456789", "\"a,\nb\""];
-            let text: String = (0..60).map(|_| random.choice(pieces).unwrap()).collect();
-            let read = |advance: fn(&mut Records<&[u8]>) -> bool| {
-                let mut records = Records::new(text.as_bytes(), b',').unwrap();
-                let next = || advance(&mut records).then(|| (records.line(), records.width(), records.to_line().cells));
-                std::iter::from_fn(next).collect::<Vec<_>>()
-            };
-            let parsed = read(|records| records.parse_record().unwrap());
-            assert_eq!(read(|records| records.advance().unwrap()), parsed, "{text:?}");
-        }
     }
 }
