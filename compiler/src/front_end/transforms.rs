@@ -1,6 +1,7 @@
 //! The stages that read the window, and those that read an STFT's spectra.
 
 use std::f32::consts::LOG10_E;
+use std::ops::{Range, RangeInclusive};
 
 use corehum_engine::front_end::{self, CwtShape, Framing, Logarithm, Padding, Peak, Readout, Selection, Step};
 
@@ -11,7 +12,7 @@ use super::spec::{BinMeasure, Cwt, Divisor, FramePadding, Log, Mel, Spectrogram,
 use super::wavelet::Integral;
 use crate::error::{Error, ensure};
 
-const SCALES: std::ops::RangeInclusive<f64> = 1e-3..=1e6;
+const SCALES: RangeInclusive<f64> = 1e-3..=1e6;
 
 impl Builder<'_> {
     pub fn samples(&mut self, name: &str) -> Result<usize, Error> {
@@ -103,24 +104,25 @@ impl Builder<'_> {
         ensure!(tabulated, "`precision` must be from 4 to 20");
         let integral = cwt.pywavelets.map(|options| Integral::new(cwt.wavelet, options));
         let (mut lags, mut taps, limit) = (Vec::new(), Vec::new(), window as i64 - 1);
-        for scale in scales {
+        // Further taps never meet a sample.
+        let reached = |support: Range<i64>| support.start.max(-limit) as i32..support.end.min(limit + 1) as i32;
+        for &scale in &scales {
             let (least, most) = SCALES.into_inner();
             ensure!(SCALES.contains(&scale), "a scale is {scale}, and must be from {least} to {most}");
-            let (support, tap) = match &integral {
-                Some(integral) => {
-                    integral.filter(scale).ok_or_else(|| Error::new(format_args!("scale {scale} is too small")))?
-                }
-                None => cwt.wavelet.exact(scale),
-            };
-            // Further taps never meet a sample.
-            let reached = support.start.max(-limit) as i32..support.end.min(limit + 1) as i32;
-            self.count_constants(2 * reached.len())?;
             self.listen_up_to(product / scale);
-            taps.extend(reached.clone().flat_map(|lag| tap(lag.into()).map(|part| part as f32)));
-            lags.push(reached);
+            let Some(integral) = &integral else {
+                lags.push(reached(cwt.wavelet.support(scale)));
+                continue;
+            };
+            let (support, tap) =
+                integral.filter(scale).ok_or_else(|| Error::new(format_args!("scale {scale} is too small")))?;
+            let support = reached(support);
+            self.count_constants(2 * support.len())?;
+            taps.extend(support.clone().flat_map(|lag| tap(lag.into()).map(|part| part as f32)));
+            lags.push(support);
         }
-        let taps = self.constants.push(&taps);
-        self.step(Step::Cwt { shape, lags, taps, output });
+        let (taps, wavelet) = (self.constants.push(&taps), integral.is_none().then(|| (cwt.wavelet.formula(), scales)));
+        self.step(Step::Cwt { shape, lags, taps, wavelet, output });
         if let Some(log) = cwt.log {
             self.step(Step::Logarithm(output, log.pointwise()?));
             self.measure_against_peak(output, log);

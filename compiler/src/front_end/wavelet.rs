@@ -3,6 +3,7 @@
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
+use corehum_engine::front_end::Wavelet as Formula;
 use serde::Deserialize;
 
 use super::spec::PyWavelets;
@@ -19,9 +20,6 @@ pub(super) enum Wavelet {
     Morlet,
     MexicanHat,
 }
-
-/// A filter's lags, and its tap at any of them. Taps are computed only once their number has proved acceptable.
-pub(super) type Filter<'a> = (Range<i64>, Box<dyn Fn(i64) -> [f64; 2] + 'a>);
 
 impl TryFrom<String> for Wavelet {
     type Error = String;
@@ -50,26 +48,21 @@ impl Wavelet {
         }
     }
 
-    /// The filter of the exact transform.
-    pub fn exact(self, scale: f64) -> Filter<'static> {
-        let tail = match self {
-            Self::ComplexMorlet { bandwidth, .. } => (bandwidth * TAIL_NEPERS).sqrt(),
-            Self::Morlet => (2.0 * TAIL_NEPERS).sqrt(),
-            Self::MexicanHat => 6.0,
-        };
+    /// The lags at which the exact transform has taps.
+    pub fn support(self, scale: f64) -> Range<i64> {
+        let tail = if let Self::MexicanHat = self { 6.0 } else { (self.formula().width * TAIL_NEPERS).sqrt() };
         let reach = (tail * scale) as i64;
-        (-reach..reach + 1, Box::new(move |lag| self.conjugate(lag as f64 / scale).map(|part| part / scale.sqrt())))
+        -reach..reach + 1
     }
 
-    fn conjugate(self, time: f64) -> [f64; 2] {
-        let gaussian = |width: f64| (-time * time / width).exp();
+    pub fn formula(self) -> Formula {
+        let gaussian = Formula { gain: 1.0, curvature: 0.0, width: 2.0, turn: 0.0, real: true };
         match self {
-            Self::ComplexMorlet { bandwidth, centre } => {
-                let (sin, cos) = (TAU * centre * time).sin_cos();
-                [cos, -sin].map(|part| part * gaussian(bandwidth) / (PI * bandwidth).sqrt())
+            Self::ComplexMorlet { bandwidth: width, centre } => {
+                Formula { gain: (PI * width).sqrt().recip(), width, turn: TAU * centre, real: false, ..gaussian }
             }
-            Self::Morlet => [gaussian(2.0) * (5.0 * time).cos(), 0.0],
-            Self::MexicanHat => [gaussian(2.0) * (1.0 - time * time) * 2.0 / (3.0 * PI.sqrt()).sqrt(), 0.0],
+            Self::Morlet => Formula { turn: 5.0, ..gaussian },
+            Self::MexicanHat => Formula { gain: 2.0 / (3.0 * PI.sqrt()).sqrt(), curvature: -1.0, ..gaussian },
         }
     }
 }
@@ -82,11 +75,11 @@ pub(super) struct Integral {
 
 impl Integral {
     pub fn new(wavelet: Wavelet, options: PyWavelets) -> Self {
-        let points = 1usize << options.precision;
+        let (points, formula) = (1usize << options.precision, wavelet.formula());
         let time = |index: usize| index as f64 * (2.0 * BOUND / (points - 1) as f64) - BOUND;
         let step = time(1) - time(0);
         let values = (0..points).scan([0.0; 2], |sum, index| {
-            let [re, im] = wavelet.conjugate(time(index));
+            let [re, im] = formula.at(time(index));
             *sum = [sum[0] + re * step, sum[1] + im * step];
             Some(*sum)
         });
@@ -99,8 +92,8 @@ impl Integral {
 
     /// The filter that `pywt.cwt` applies: the differences of a nearest-sample copy of the integral.
     ///
-    /// A scale that leaves fewer than two points has no filter.
-    pub fn filter(&self, scale: f64) -> Option<Filter<'_>> {
+    /// Gives its lags and its tap at any of them, unless the scale leaves fewer than two points.
+    pub fn filter(&self, scale: f64) -> Option<(Range<i64>, impl Fn(i64) -> [f64; 2])> {
         let (points, stride) = (self.values.len(), scale * self.step);
         let index = move |point: i64| (point as f64 / stride) as usize;
         let most = (scale * 2.0 * BOUND).min(points as f64 * stride + 1.0) + 1.0;
@@ -111,6 +104,6 @@ impl Integral {
             let (now, before) = (value(centre + lag), value(centre + lag - 1));
             [0, 1].map(|part| scale.sqrt() * (now[part] - before[part]))
         };
-        Some((-centre..length + 1 - centre, Box::new(tap)))
+        Some((-centre..length + 1 - centre, tap))
     }
 }

@@ -1,7 +1,7 @@
 //! From a window of samples to the network's inputs.
 //!
 //! A front end is a short list of steps over its stage tensors. Tapers, mel banks, wavelets, resizes and colour maps
-//! are all constants that the compiler derives, so the steps know none of them by name.
+//! are all numbers that the compiler derives, so the steps know none of them by name.
 
 mod pipeline;
 mod prepare;
@@ -9,7 +9,7 @@ mod prepare;
 use std::ops::Range;
 
 pub use corehum_kernels::signal::{
-    COLOURS, Conditioning, CwtShape, Framing, Level, Logarithm, Measure, Padding, Peak, Shading,
+    COLOURS, Conditioning, CwtShape, Framing, Level, Logarithm, Measure, Padding, Peak, Shading, Wavelet,
 };
 pub(crate) use pipeline::Pipeline;
 use serde::{Deserialize, Serialize};
@@ -67,8 +67,11 @@ pub enum Step {
         shape: CwtShape,
         /// The lags of each filter's taps.
         lags: Vec<Range<i32>>,
-        /// The real and imaginary part of every tap, filter after filter.
+        /// The real and imaginary part of every tap, filter after filter, unless there is a `wavelet`.
         taps: Constant,
+        /// The wavelet that gives the taps, and each filter's scale.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        wavelet: Option<(Wavelet, Vec<f64>)>,
         /// Its result.
         output: usize,
     },

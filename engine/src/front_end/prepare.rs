@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use corehum_kernels::ALIGNMENT;
-use corehum_kernels::signal::{self, BandMatrix, ColourMap, Cwt, Filter, Stft};
+use corehum_kernels::signal::{self, BandMatrix, ColourMap, Cwt, Filter, Stft, Taps, Wavelet};
 
 use super::pipeline::{Derivation, Ends, Kernel, Pipeline, Planes};
 use super::{COLOURS, CwtShape, Framing, FrontEnd, Logarithm, Matrix, Operation, Readout, Selection, Span, Step};
@@ -65,7 +65,15 @@ impl<'a> Preparer<'a> {
                 ("samples", Kernel::Samples(self.write(output, [1, 1, self.front_end.window])?.range))
             }
             Step::Stft { framing, taper, ref readouts } => ("stft", Kernel::Stft(self.stft(framing, taper, readouts)?)),
-            Step::Cwt { shape, ref lags, taps, output } => ("cwt", self.cwt(shape, lags, taps, output)?),
+            Step::Cwt { shape, ref lags, taps, ref wavelet, output } => {
+                super::FILTERS.check(lags.len())?;
+                let taps = self.table(taps)?;
+                let filters = match wavelet {
+                    Some((wavelet, scales)) => scaled_filters(lags, wavelet, scales),
+                    None => listed_filters(lags, &taps),
+                };
+                ("cwt", self.cwt(shape, &filters?, output)?)
+            }
             Step::Logarithm(tensor, logarithm) => {
                 ("log", Kernel::Logarithm(verified(logarithm)?, self.rewrite(tensor)?))
             }
@@ -115,29 +123,20 @@ impl<'a> Preparer<'a> {
         Ok(stft)
     }
 
-    fn cwt(&mut self, shape: CwtShape, lags: &[Range<i32>], taps: Constant, output: usize) -> Result<Kernel, Error> {
+    fn cwt(&mut self, shape: CwtShape, filters: &[Filter], output: usize) -> Result<Kernel, Error> {
         let window = self.front_end.window;
-        super::FILTERS.check(lags.len())?;
         Error::require((1..=window).contains(&shape.hop), "the hop is zero or longer than the window")?;
-        let pooled = !shape.pool.contains(&0) && lags.len().is_multiple_of(shape.pool[0]);
+        let pooled = !shape.pool.contains(&0) && filters.len().is_multiple_of(shape.pool[0]);
         Error::require(pooled, "the filters do not fill the pooled rows")?;
-        let output = self.write(output, [1, lags.len() / shape.pool[0], shape.width(window)])?;
+        let output = self.write(output, [1, filters.len() / shape.pool[0], shape.width(window)])?;
+        Error::require(filters.iter().all(|filter| filter.reach() < window), "a filter reaches past the window")?;
 
-        let values = self.table(taps)?;
-        let (mut rest, odd) = values.as_chunks();
-        let mut filters = Vec::new();
-        for lags in lags {
-            let filter = rest.split_off(..lags.len()).map(|taps| Filter { first: lags.start, taps });
-            filters.extend(filter.filter(|filter| filter.reach() < window));
-        }
-        let complete = filters.len() == lags.len() && rest.is_empty() && odd.is_empty();
-        Error::require(complete, "the filters' taps do not match their lags, or reach past the window")?;
-
-        self.reserve(shape.most_scratch(window, &filters))?;
-        let [work, floats] = shape.cost(window, &filters);
+        self.reserve(shape.most_scratch(window, filters))?;
+        let [work, floats] = shape.cost(window, filters);
         self.spend(work, floats)?;
-        self.summary.multiply_adds += taps.len as u64 * (output.columns * shape.pool[1]) as u64;
-        let cwt = Cwt::new(self.isa, shape, window, &filters);
+        let taps: u64 = filters.iter().map(|filter| filter.lags.len() as u64).sum();
+        self.summary.multiply_adds += 2 * taps * (output.columns * shape.pool[1]) as u64;
+        let cwt = Cwt::new(self.isa, shape, window, filters);
         self.scratch_len = self.scratch_len.max(cwt.scratch_len());
         Ok(Kernel::Cwt(cwt, output.range))
     }
@@ -230,6 +229,22 @@ impl<'a> Preparer<'a> {
     fn reserve(&self, floats: usize) -> Result<usize, Error> {
         limits::SCRATCH_BYTES.check(floats.saturating_mul(size_of::<f32>())).map(|()| floats)
     }
+}
+
+fn listed_filters<'a>(lags: &[Range<i32>], taps: &'a [f32]) -> Result<Vec<Filter<'a>>, Error> {
+    let (mut rest, odd) = taps.as_chunks();
+    let next =
+        |lags: &Range<i32>| Some(Filter { lags: lags.clone(), taps: Taps::Listed(rest.split_off(..lags.len())?) });
+    let filters: Vec<_> = lags.iter().map_while(next).collect();
+    let complete = filters.len() == lags.len() && rest.is_empty() && odd.is_empty();
+    Error::require(complete, "the filters' taps do not match their lags").map(|()| filters)
+}
+
+fn scaled_filters<'a>(lags: &[Range<i32>], wavelet: &'a Wavelet, scales: &[f64]) -> Result<Vec<Filter<'a>>, Error> {
+    let usable = scales.len() == lags.len() && scales.iter().all(|&scale| scale > 0.0) && wavelet.width > 0.0;
+    Error::require(usable, "a wavelet needs a positive width, and a positive scale for each filter")?;
+    let filter = |(lags, &scale): (&Range<i32>, _)| Filter { lags: lags.clone(), taps: Taps::Scaled(wavelet, scale) };
+    Ok(lags.iter().zip(scales).map(filter).collect())
 }
 
 fn verified(logarithm: Logarithm) -> Result<Logarithm, Error> {

@@ -1,5 +1,9 @@
 //! Filters as spectra, one in each lane, cut down to the band in which they matter.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::Wavelet;
 use super::complex::{Complex, as_complex};
 use super::fft::Fft;
 use crate::simd::{Kernel, Simd, Vector};
@@ -8,20 +12,53 @@ use crate::{ALIGNMENT, AlignedFloats};
 /// A filter's spectrum is dropped where it is below this share of its peak.
 const CUTOFF: f32 = 1e-5;
 
-/// A filter whose output at sample b is the sum of `taps[i] · x[b + first + i]`.
-#[derive(Clone, Copy, Debug)]
+/// A filter whose output at sample b is the sum over its lags of their tap times `x[b + lag]`.
+#[derive(Clone, Debug)]
 pub struct Filter<'a> {
-    /// The lag of the first tap.
-    pub first: i32,
-    /// Real and imaginary parts.
-    pub taps: &'a [[f32; 2]],
+    /// Where it has taps.
+    pub lags: Range<i32>,
+    /// What they are.
+    pub taps: Taps<'a>,
+}
+
+/// The taps of a [`Filter`].
+#[derive(Clone, Copy, Debug)]
+pub enum Taps<'a> {
+    /// A real and an imaginary part for each lag.
+    Listed(&'a [[f32; 2]]),
+    /// Those of a wavelet at this scale.
+    Scaled(&'a Wavelet, f64),
 }
 
 impl Filter<'_> {
     /// How far the furthest tap is from the output.
     pub fn reach(&self) -> usize {
-        let first = i64::from(self.first);
-        (-first).max(first + self.taps.len() as i64 - 1).max(0) as usize
+        (-i64::from(self.lags.start)).max(i64::from(self.lags.end) - 1).max(0) as usize
+    }
+
+    fn values(&self) -> Cow<'_, [[f32; 2]]> {
+        match self.taps {
+            Taps::Listed(taps) => taps.into(),
+            Taps::Scaled(wavelet, scale) => {
+                let half = wavelet.half_taps(scale, self.reach());
+                let tap = |lag: i32| {
+                    let [re, im] = half[lag.unsigned_abs() as usize];
+                    [re, if lag < 0 { -im } else { im }]
+                };
+                self.lags.clone().map(tap).collect()
+            }
+        }
+    }
+
+    /// Writes the taps, reversed and divided by the inverse transform's length, to the first lane of `fft`'s inputs.
+    #[inline(never)]
+    fn place(&self, fft: &Fft, lanes: usize, buffer: &mut [f32]) {
+        let start = (-i64::from(self.lags.start)).rem_euclid(fft.len() as i64) as usize;
+        let places = fft.inputs[..=start].iter().rev().chain(fft.inputs.iter().rev());
+        for (tap, &place) in self.values().iter().zip(places) {
+            let at = 2 * lanes * place as usize;
+            [buffer[at], buffer[at + lanes]] = tap.map(|part| part / fft.len() as f32);
+        }
     }
 }
 
@@ -52,13 +89,7 @@ impl Kernel for Pack<'_> {
         let len = fft.len();
         buffer.fill(0.0);
         for (lane, filter) in filters.iter().enumerate() {
-            let start = i64::from(-filter.first).rem_euclid(len as i64) as usize;
-            let places = fft.inputs[..=start].iter().rev().chain(fft.inputs.iter().rev());
-            for (tap, &place) in filter.taps.iter().zip(places) {
-                let at = 2 * S::LANES * place as usize + lane;
-                // The inverse transform's 1/len goes in here.
-                [buffer[at], buffer[at + S::LANES]] = tap.map(|part| part / len as f32);
-            }
+            filter.place(fft, S::LANES, &mut buffer[lane..]);
         }
         fft.run(simd, buffer);
 

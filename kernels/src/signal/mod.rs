@@ -22,15 +22,17 @@ mod spectrum;
 mod square;
 mod stft;
 mod waveform;
+mod wavelet;
 
 pub use band_matrix::BandMatrix;
 pub use colour::{COLOURS, ColourMap, Shading};
 pub use cwt::{Cwt, CwtShape, Measure};
 pub use dynamics::dynamics;
 pub use extremes::extremes;
-pub use filter_bank::Filter;
+pub use filter_bank::{Filter, Taps};
 pub use logarithm::{Logarithm, Peak};
 pub use spectrum::Spectrum;
 pub use square::transpose;
 pub use stft::{Framing, Readout, Selection, Stft};
 pub use waveform::{Conditioning, Level, Padding};
+pub use wavelet::Wavelet;

@@ -8,6 +8,7 @@ use crate::noise;
 
 const EVERY_STEP: &str = r#"front_end = { rate = 100, window = 40, level = "rms", stages = [
     { op = "samples" },
+    { op = "cwt", name = "exact", wavelet = "mexh", scales = [2], hop = 8 },
     { op = "stft", length = 7, hop = 9, fft = 10, padding = "reflect" },
     { op = "spectrogram", first_bin = 1 },
     { op = "mel", input = "stft", bands = 2, log = { floor = 1e-9, depth = 9 } },

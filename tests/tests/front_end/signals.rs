@@ -87,14 +87,17 @@ fn an_overflow_is_never_hidden_by_a_later_stage() {
 #[test]
 fn a_tone_peaks_in_its_own_row_up_to_nyquist_and_leaves_no_ghost() {
     let description = bundled("cwt-cnn", &[("pool = [4, 4]", "pool = [1, 64]")]);
-    let rows = [0, 20, 77, 128, 200, 235, 250];
+    // Below these rows, the window holds too few cycles to tell neighbours apart.
+    let rows: [usize; 251] = std::array::from_fn(|row| row);
     let tone = |row: usize| (0..1280).map(|n| (TAU * f64::from(n) * (256 - row) as f64 / 512.0).cos() as f32).collect();
-    let tones: [Vec<f32>; 7] = rows.map(tone);
+    let tones: [Vec<f32>; _] = rows.map(tone);
     for (isa, results) in run_all(&description, &tones.each_ref().map(Vec::as_slice)) {
         for (row, stages) in rows.into_iter().zip(results) {
             let middle: Vec<_> = stages["pooled"].iter().skip(1).step_by(4).copied().collect();
             let loudest = (0..256).max_by(|&a, &b| middle[a].total_cmp(&middle[b])).unwrap();
-            assert!(loudest.abs_diff(row) <= 1, "{isa}: the tone of row {row} peaks in row {loudest}");
+            // Within a wavelet's bandwidth of Nyquist, a tone merges with its mirror image and the peak lies between.
+            let highest = if row < 20 { 0 } else { row - 1 };
+            assert!((highest..=row + 1).contains(&loudest), "{isa}: the tone of row {row} peaks in row {loudest}");
             let far = |other: &usize| !(0.5..2.0).contains(&((256 - other) as f64 / (256 - row) as f64));
             let ghost = (0..230).filter(far).find(|&other| middle[other] > 0.01 * middle[row]);
             assert_eq!(ghost, None, "{isa}: the tone of row {row}");
