@@ -7,11 +7,16 @@ use super::square::{Unchanged, gather, scatter};
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{ALIGNMENT, Isa};
 
+/// Outputs that share each load of an input, where all of them weigh the same run.
+const PANEL: usize = 6;
+
 /// A matrix whose rows are zero outside one run each.
 pub struct BandMatrix {
     runs: Vec<Range<usize>>,
     weights: Vec<f32>,
     inputs: usize,
+    /// If every run is the same, as in a cosine transform: the weights again, by panel of outputs and then by input.
+    panels: Vec<[[f32; 2]; PANEL / 2]>,
 }
 
 impl BandMatrix {
@@ -21,7 +26,12 @@ impl BandMatrix {
     pub fn new(inputs: usize, runs: &[Range<usize>], weights: &[f32]) -> Option<Self> {
         let fits = runs.iter().all(|run| run.start <= run.end && run.end <= inputs);
         let count = runs.iter().try_fold(0usize, |count, run| count.checked_add(run.len()));
-        (fits && count == Some(weights.len())).then(|| Self { runs: runs.into(), weights: weights.into(), inputs })
+        (fits && count == Some(weights.len())).then(|| Self {
+            runs: runs.into(),
+            weights: weights.into(),
+            inputs,
+            panels: panels(runs, weights),
+        })
     }
 
     /// Values that it gives.
@@ -31,7 +41,7 @@ impl BandMatrix {
 
     /// Floats of scratch that [`Self::mix_columns`] needs.
     pub fn scratch_len(&self) -> usize {
-        (self.inputs.next_multiple_of(ALIGNMENT) + self.outputs().next_multiple_of(ALIGNMENT)) * ALIGNMENT
+        (self.inputs.next_multiple_of(ALIGNMENT) + self.outputs().next_multiple_of(ALIGNMENT) + PANEL) * ALIGNMENT
     }
 
     /// Maps each row of `input` to a row of `output`.
@@ -64,6 +74,35 @@ impl BandMatrix {
             *output = even + odd;
         }
     }
+
+    /// Like [`Self::multiply`], for a matrix that has panels.
+    #[inline(always)]
+    fn multiply_panels<S: Simd>(&self, simd: S, inputs: &[S::Vector], outputs: &mut [S::Vector]) {
+        let inputs = &inputs[self.runs[0].clone()];
+        for (panel, outputs) in self.panels.chunks_exact(inputs.len()).zip(outputs.chunks_exact_mut(PANEL)) {
+            let mut sums = [[simd.splat(0.0); 2]; PANEL / 2];
+            for (input, pairs) in inputs.iter().zip(panel) {
+                for (sums, pair) in sums.iter_mut().zip(pairs) {
+                    let [first, second] = simd.splat_pair(pair);
+                    *sums = [input.mul_add(first, sums[0]), input.mul_add(second, sums[1])];
+                }
+            }
+            outputs.copy_from_slice(sums.as_flattened());
+        }
+    }
+}
+
+fn panels(runs: &[Range<usize>], weights: &[f32]) -> Vec<[[f32; 2]; PANEL / 2]> {
+    if runs.len() < PANEL || runs.iter().any(|run| *run != runs[0]) {
+        return Vec::new();
+    }
+    let inputs = runs[0].len();
+    let mut panels = vec![[[0.0; 2]; PANEL / 2]; runs.len().div_ceil(PANEL) * inputs];
+    for (index, &weight) in weights.iter().enumerate() {
+        let (output, input) = (index / inputs, index % inputs);
+        panels[output / PANEL * inputs + input].as_flattened_mut()[output % PANEL] = weight;
+    }
+    panels
 }
 
 struct MixColumns<'a> {
@@ -83,7 +122,11 @@ impl Kernel for MixColumns<'_> {
         let (width, height) = (matrix.outputs(), input.len() / matrix.inputs);
         for row in (0..height).step_by(S::LANES) {
             gather(simd, &input[row * matrix.inputs..], matrix.inputs, inputs);
-            matrix.multiply(simd, inputs, outputs);
+            if matrix.panels.is_empty() {
+                matrix.multiply(simd, inputs, outputs);
+            } else {
+                matrix.multiply_panels(simd, inputs, outputs);
+            }
             scatter(simd, outputs, Unchanged, &mut output[row * width..], [height - row, width]);
         }
     }

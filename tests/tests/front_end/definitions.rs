@@ -1,5 +1,7 @@
 //! Each stage against its formula, at sizes around every vector width.
 
+use std::f64::consts::PI;
+
 use fastrand::Rng;
 
 use crate::{assert_within, bundled, errors, naive, noise, peak, run};
@@ -95,6 +97,45 @@ fn cwt_cnn_follows_its_formulas_in_its_top_and_bottom_rows() {
         let colour = |pixel: Option<usize>| [0, 1, 2].map(|channel| stages["image"][channel * 4096 + pixel.unwrap()]);
         assert_within(&colour((0..4096).min_by(by_value)), &[0.267_004, 0.004_874, 0.329_415], 1e-5, isa);
         assert_within(&colour((0..4096).max_by(by_value)), &[0.993_248, 0.906_157, 0.143_936], 1e-5, isa);
+    }
+}
+
+#[test]
+fn the_real_wavelets_match_their_definitions() {
+    let morlet = |t: f64| (-t * t / 2.0).exp() * (5.0 * t).cos();
+    let hat = |t: f64| 2.0 / (3f64.sqrt() * PI.powf(0.25)) * (1.0 - t * t) * (-t * t / 2.0).exp();
+    let (signal, scales) = (noise(400), [1.0, 2.5, 17.0, 90.0]);
+    for (name, wavelet) in [("morl", morlet as fn(f64) -> f64), ("mexh", hat)] {
+        let stage = format!(r#"{{ op = "cwt", wavelet = "{name}", scales = {scales:?}, measure = "real" }}"#);
+        let coefficient = |scale: f64, at: u32| -> f64 {
+            let terms =
+                signal.iter().zip(0..).map(|(&x, n)| f64::from(x) * wavelet((f64::from(n) - f64::from(at)) / scale));
+            terms.sum::<f64>() / scale.sqrt()
+        };
+        let expected = scales.map(|scale| Vec::from_iter((0..400).map(|at| coefficient(scale, at)))).concat();
+        for (isa, stages) in run(&format!("front_end = {{ rate = 100, window = 400, stages = [{stage}] }}"), &signal) {
+            assert_within(&stages["cwt"], &expected, 1e-4 * peak(&expected), (isa, name));
+        }
+    }
+}
+
+#[test]
+fn cosine_transforms_of_any_size_match_the_definition() {
+    for (bins, count) in (1..=40).map(|count| (40, count)).chain([(6, 6), (16, 16), (17, 13)]) {
+        let (length, window) = (2 * bins - 1, 2 * bins + count);
+        let description = format!(
+            r#"front_end = {{ rate = 100, window = {window}, stages = [
+                {{ op = "stft", length = {length}, hop = 1 }}, {{ op = "spectrogram" }}, {{ op = "dct", count = {count} }},
+            ] }}"#
+        );
+        for (isa, stages) in run(&description, &noise(window)) {
+            let cosine = |order: usize, bin: usize| (PI * order as f64 * (bin as f64 + 0.5) / bins as f64).cos();
+            let transform = |row: &[f32]| -> Vec<f64> {
+                (0..count).map(|order| (0..bins).map(|bin| f64::from(row[bin]) * cosine(order, bin)).sum()).collect()
+            };
+            let expected: Vec<_> = stages["spectrogram"].chunks(bins).flat_map(transform).collect();
+            assert_within(&stages["dct"], &expected, 1e-6 * peak(&expected), (isa, bins, count));
+        }
     }
 }
 
