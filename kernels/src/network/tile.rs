@@ -68,8 +68,7 @@ pub fn widest(isa: Isa) -> usize {
 }
 
 /// Pixels down the tallest tile that is `vectors` across: all the registers that weights and inputs leave over, or
-/// as many row addresses as x86 can hold.
-/// Rare taps make do with four, to keep the library small.
+/// as many row addresses as x86 can hold. Rare taps make do with four, to keep the library small.
 const fn tallest<S: Simd>(tap: u8, vectors: usize) -> usize {
     let vectors = if is_paired(tap) { 2 } else { vectors };
     if !S::TUNED || is_per_channel(tap) {
@@ -179,8 +178,7 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Kernel for Fixed<
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Tiles { panel, sweep, first, count } = self.0;
-        let (taps, channel, channels) =
-            ((&panel.offsets[..], panel.weights.as_ptr()), panel.channels.start, panel.channels.len());
+        let (channel, channels) = (panel.channels.start, panel.channels.len());
         let input = if is_per_channel(TAP) { sweep.input.skip_channels(channel) } else { sweep.input };
         let (output, residual) = (sweep.output.skip_channels(channel), sweep.other.skip_channels(channel));
         let (activation, residual) =
@@ -189,14 +187,16 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Kernel for Fixed<
         // Hidden from the optimiser, which would otherwise rebuild these with a chain of adds in the inner loop.
         let mut pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * input.pixel));
         pixel_offsets[0] = 0;
+        let walk = Walk { offsets: &panel.offsets, weights: panel.weights.as_ptr(), pixel_offsets };
         for line in 0..sweep.lines {
             for pixel in (0..count).map(|tile| first + tile * PIXELS) {
                 // SAFETY: `compute`'s caller vouches for every pixel of the sweep, and `cover` stays within them.
                 unsafe {
-                    let tile = if const { is_paired(TAP) } {
-                        Self::accumulate_pairs(simd, taps, input.at(line, pixel), &pixel_offsets)
+                    let input = input.at(line, pixel);
+                    let tile: [[S::Vector; VECTORS]; PIXELS] = if const { is_paired(TAP) } {
+                        walk.in_pairs::<S, TAP, VECTORS>(simd, input)
                     } else {
-                        Self::accumulate(simd, taps, input.at(line, pixel), &pixel_offsets)
+                        walk.singly::<S, TAP, VECTORS>(simd, input)
                     };
                     epilogue.finish(simd, tile, [output.from(line, pixel), residual.from(line, pixel)], channels);
                 }
@@ -211,14 +211,24 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Fixed<'_, TAP, PI
     fn call<S: Simd>(self, simd: S) {
         simd.vectorize(self);
     }
+}
 
+/// The inner loop of a tile: every tap of a panel, for `PIXELS` pixels.
+#[derive(Clone, Copy)]
+struct Walk<'a, const PIXELS: usize> {
+    offsets: &'a [u32],
+    weights: *const f32,
+    pixel_offsets: [usize; PIXELS],
+}
+
+impl<const PIXELS: usize> Walk<'_, PIXELS> {
     #[inline(always)]
-    unsafe fn accumulate<S: Simd>(
+    unsafe fn singly<S: Simd, const TAP: u8, const VECTORS: usize>(
+        self,
         simd: S,
-        (offsets, mut weights): (&[u32], *const f32),
         input: *const f32,
-        pixel_offsets: &[usize; PIXELS],
     ) -> [[S::Vector; VECTORS]; PIXELS] {
+        let Self { offsets, mut weights, ref pixel_offsets } = self;
         // SAFETY: `compute` checked the weights' length, and its caller vouches for the input.
         unsafe {
             let is_max = TAP == Tap::Max as u8;
@@ -236,7 +246,11 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Fixed<'_, TAP, PI
                         simd.read_many(source)
                     };
                     for v in 0..VECTORS {
-                        sums[v] = if is_max { sums[v].max(values[v]) } else { row[v].mul_add(values[v], sums[v]) };
+                        sums[v] = if is_max {
+                            simd.max_or_nan(sums[v], values[v])
+                        } else {
+                            row[v].mul_add(values[v], sums[v])
+                        };
                     }
                 }
             }
@@ -245,12 +259,12 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Fixed<'_, TAP, PI
     }
 
     #[inline(always)]
-    unsafe fn accumulate_pairs<S: Simd>(
+    unsafe fn in_pairs<S: Simd, const TAP: u8, const VECTORS: usize>(
+        self,
         simd: S,
-        (offsets, mut weights): (&[u32], *const f32),
         input: *const f32,
-        pixel_offsets: &[usize; PIXELS],
     ) -> [[S::Vector; VECTORS]; PIXELS] {
+        let Self { offsets, mut weights, ref pixel_offsets } = self;
         // SAFETY: `compute` checked the weights' length, and its caller vouches for the input.
         unsafe {
             let mut halves: [[S::Vector; 2]; PIXELS] = [simd.read_many(weights); PIXELS];

@@ -56,6 +56,16 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn read_first(self, source: *const f32, count: usize, fill: f32) -> F32x8 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        unsafe {
+            let wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(count as i32), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+            let values = _mm256_maskload_ps(source, wanted);
+            F32x8(_mm256_blendv_ps(_mm256_set1_ps(fill), values, _mm256_castsi256_ps(wanted)), self.0)
+        }
+    }
+
+    #[inline(always)]
     unsafe fn read_pair(self, source: *const f32) -> F32x8 {
         // SAFETY: the token proves the instructions, and the caller vouches for the memory.
         F32x8(unsafe { _mm256_castpd_ps(_mm256_set1_pd(source.cast::<f64>().read_unaligned())) }, self.0)
@@ -169,5 +179,13 @@ impl Vector for F32x8 {
         let four = sse._mm_add_ps(avx._mm256_castps256_ps128(self.0), avx._mm256_extractf128_ps::<1>(self.0));
         let [a, b, c, d]: [f32; 4] = bytemuck::cast(four);
         (a + c) + (b + d)
+    }
+
+    #[inline(always)]
+    fn largest(self) -> f32 {
+        let Features { sse, avx, .. } = self.1;
+        let four = sse._mm_max_ps(avx._mm256_castps256_ps128(self.0), avx._mm256_extractf128_ps::<1>(self.0));
+        let two = sse._mm_max_ps(four, sse._mm_movehl_ps(four, four));
+        sse._mm_cvtss_f32(sse._mm_max_ss(two, sse._mm_shuffle_ps::<1>(two, two)))
     }
 }

@@ -54,6 +54,12 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    unsafe fn read_first(self, source: *const f32, count: usize, fill: f32) -> F32x16 {
+        // SAFETY: the token proves the instructions, and the caller vouches for the memory.
+        F32x16(unsafe { _mm512_mask_loadu_ps(_mm512_set1_ps(fill), !(u16::MAX << count), source) }, self.0)
+    }
+
+    #[inline(always)]
     unsafe fn read_pair(self, source: *const f32) -> F32x16 {
         // SAFETY: the token proves the instructions, and the caller vouches for the memory.
         F32x16(unsafe { _mm512_castpd_ps(_mm512_set1_pd(source.cast::<f64>().read_unaligned())) }, self.0)
@@ -161,5 +167,10 @@ impl Vector for F32x16 {
     #[inline(always)]
     fn sum(self) -> f32 {
         self.1.avx512f._mm512_reduce_add_ps(self.0)
+    }
+
+    #[inline(always)]
+    fn largest(self) -> f32 {
+        self.1.avx512f._mm512_reduce_max_ps(self.0)
     }
 }

@@ -91,6 +91,31 @@ pub trait Simd: Copy {
     /// `source` must be readable for [`Self::LANES`] floats.
     unsafe fn read(self, source: *const f32) -> Self::Vector;
 
+    /// Loads `count` floats, or a vector if that is fewer, with `fill` in the remaining lanes.
+    ///
+    /// # Safety
+    /// `source` must be readable for that many floats.
+    #[inline(always)]
+    unsafe fn read_up_to(self, source: *const f32, count: usize, fill: f32) -> Self::Vector {
+        // SAFETY: passed on from the caller.
+        unsafe { if count >= Self::LANES { self.read(source) } else { self.read_first(source, count, fill) } }
+    }
+
+    /// Loads `count` floats, which must be fewer than [`Self::LANES`], with `fill` in the remaining lanes.
+    ///
+    /// # Safety
+    /// `source` must be readable for `count` floats.
+    #[inline(always)]
+    unsafe fn read_first(self, source: *const f32, count: usize, fill: f32) -> Self::Vector {
+        let mut lanes = [fill; crate::ALIGNMENT];
+        // A fixed number of rounds, or the loop would become a call to `memcpy`.
+        for (index, lane) in lanes[..Self::LANES - 1].iter_mut().enumerate() {
+            // SAFETY: passed on from the caller.
+            *lane = if index < count { unsafe { *source.add(index) } } else { fill };
+        }
+        self.load(&lanes)
+    }
+
     /// Loads `N` vectors that follow one another.
     ///
     /// # Safety
@@ -127,12 +152,14 @@ pub trait Simd: Copy {
     /// As much of `source` as fits, with `fill` in the remaining lanes.
     #[inline(always)]
     fn load_or(self, source: &[f32], fill: f32) -> Self::Vector {
-        if source.len() >= Self::LANES {
-            return self.load(source);
-        }
-        let mut lanes = [fill; crate::ALIGNMENT];
-        lanes[..source.len()].copy_from_slice(source);
-        self.load(&lanes)
+        // SAFETY: no more than the slice's length is read.
+        unsafe { self.read_up_to(source.as_ptr(), source.len(), fill) }
+    }
+
+    /// The larger of `a` and `b`, or NaN if either is. An infinite `b` may give NaN too.
+    #[inline(always)]
+    fn max_or_nan(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+        b.mul_add(self.splat(0.0), a.max(b))
     }
 }
 
@@ -185,6 +212,9 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
 
     /// The sum of all lanes.
     fn sum(self) -> f32;
+
+    /// The largest of all lanes. A NaN may be passed over.
+    fn largest(self) -> f32;
 
     /// Stores the vector at the start of `target`, or as many lanes as `target` holds.
     #[inline(always)]

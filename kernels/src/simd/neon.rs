@@ -52,6 +52,11 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn max_or_nan(self, a: F32x4, b: F32x4) -> F32x4 {
+        a.max(b)
+    }
+
+    #[inline(always)]
     unsafe fn read(self, source: *const f32) -> F32x4 {
         // SAFETY: the token proves the instructions, and the caller vouches for the memory.
         F32x4(unsafe { vld1q_f32(source) }, self.0)
@@ -170,5 +175,10 @@ impl Vector for F32x4 {
     #[inline(always)]
     fn sum(self) -> f32 {
         self.1.neon.vaddvq_f32(self.0)
+    }
+
+    #[inline(always)]
+    fn largest(self) -> f32 {
+        self.1.neon.vmaxvq_f32(self.0)
     }
 }

@@ -147,4 +147,9 @@ impl Vector for F32x4 {
     fn sum(self) -> f32 {
         (self.0[0] + self.0[2]) + (self.0[1] + self.0[3])
     }
+
+    #[inline(always)]
+    fn largest(self) -> f32 {
+        self.0[0].max(self.0[2]).max(self.0[1].max(self.0[3]))
+    }
 }

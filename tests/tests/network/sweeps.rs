@@ -1,6 +1,7 @@
 //! Each kernel at sizes below, at and above every vector and tile, against the naive reference and within its bounds.
 
 use corehum_compiler::{Options, Precision};
+use corehum_engine::{Isa, Plan, Session};
 use corehum_tests::model::Model;
 
 use crate::bounds::assert_stays_in_bounds;
@@ -117,6 +118,33 @@ fn elementwise_and_softmax() {
         check(
             model.layer("sum", r#"op = "add", inputs = ["product", "x"]"#).layer("out", r#"op = "softmax", axis = 0"#),
         );
+    }
+}
+
+#[test]
+fn softmax_of_values_whose_exponentials_overflow() {
+    for channels in CHANNELS {
+        let mut model = image(channels, 3, 5);
+        check(model.layer("far", r#"op = "affine", scale = 128"#).layer("out", r#"op = "softmax", axis = 0"#));
+    }
+}
+
+/// A ReLU follows, because it turns the minus infinity that a lost NaN may leave into a harmless-looking zero.
+#[test]
+fn no_operator_hides_an_overflow() {
+    let simple = ["relu", "relu6", "leaky_relu", "sigmoid", "tanh", "silu", "hard_sigmoid", "hard_swish", "softmax"];
+    let pools = ["'max_pool', kernel = 2", "'average_pool', kernel = 2", "'global_max_pool'", "'global_average_pool'"];
+    for op in simple.map(|op| format!("'{op}'")).into_iter().chain(pools.map(String::from)) {
+        let mut model = image(1, 2, 2);
+        model.layer("huge", "op = 'affine', scale = 1e30").layer("opposite", "op = 'affine', scale = -1");
+        model.layer("nan", "op = 'add', inputs = ['huge', 'opposite']").layer("y", &format!("op = {op}"));
+        let program = model.layer("out", "op = 'relu'").compile().unwrap();
+        for (isa, place) in Isa::available().flat_map(|isa| (0..4).map(move |place| (isa, place))) {
+            let mut session = Session::new(&Plan::from_program(program.clone(), isa).unwrap());
+            let input: [f32; 4] = std::array::from_fn(|at| if at == place { 1e30 } else { 0.0 });
+            let output = session.forward(&[input]).unwrap().get("logits").unwrap();
+            assert!(output.iter().any(|value| value.is_nan()), "{op} on {isa} lost a NaN at {place}: {output:?}");
+        }
     }
 }
 
