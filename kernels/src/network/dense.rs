@@ -25,7 +25,8 @@ pub fn dense_layout(weights: &[f32], outputs: usize) -> Vec<f32> {
     let mut laid_out = Vec::with_capacity(weights.len() / outputs * outputs.next_multiple_of(ALIGNMENT));
     for block in blocks(outputs) {
         for row in weights.chunks(outputs) {
-            laid_out.extend(block.clone().map(|output| row.get(output).unwrap_or(&0.0)));
+            laid_out.extend_from_slice(&row[block.start..block.end.min(outputs)]);
+            laid_out.resize(laid_out.len().next_multiple_of(ALIGNMENT), 0.0);
         }
     }
     laid_out

@@ -37,10 +37,7 @@ impl Depthwise {
         let mut weights = AlignedFloats::zeroed((window.area() + 1) * bias.len().next_multiple_of(isa.lanes()));
         for (vector, packed) in weights.chunks_mut((window.area() + 1) * isa.lanes()).enumerate() {
             let channels = vector * isa.lanes()..bias.len().min((vector + 1) * isa.lanes());
-            let rows = std::iter::once(bias).chain(filter.weights.chunks(bias.len()));
-            for (packed, row) in packed.chunks_mut(isa.lanes()).zip(rows) {
-                packed[..channels.len()].copy_from_slice(&row[channels.clone()]);
-            }
+            filter.pack_depthwise(channels, isa.lanes(), packed);
         }
         Some(Self { window, channels: bias.len(), tile, weights, activation })
     }

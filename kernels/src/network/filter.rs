@@ -1,5 +1,7 @@
 //! A convolution before any method has packed it.
 
+use std::ops::Range;
+
 use super::{Activation, Channels, Grid, Window};
 
 /// A convolution as a model states it.
@@ -20,5 +22,13 @@ impl Filter<'_> {
     /// Whether each output channel reads its own input channel, and those lie side by side.
     pub fn is_depthwise(&self) -> bool {
         self.groups > 1 && self.groups == self.bias.len() && self.input.channels == Channels::Run(self.groups)
+    }
+
+    /// Writes the biases of a depthwise filter's `channels`, then their weights tap by tap, in rows of whole vectors.
+    pub fn pack_depthwise(&self, channels: Range<usize>, lanes: usize, packed: &mut [f32]) {
+        let rows = std::iter::once(self.bias).chain(self.weights.chunks(self.bias.len()));
+        for (row, packed) in rows.zip(packed.chunks_mut(channels.len().next_multiple_of(lanes))) {
+            packed[..channels.len()].copy_from_slice(&row[channels.clone()]);
+        }
     }
 }

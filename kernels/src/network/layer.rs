@@ -7,13 +7,13 @@ use half::slice::HalfFloatSliceExt;
 
 use super::convolution::Convolution;
 use super::dense::Dense;
-use super::elementwise::{self, Elementwise};
+use super::elementwise::Elementwise;
 use super::filter::Filter;
 use super::lstm::Lstm;
 use super::plane::{Plane, Sweep};
 use super::pooling::Pooling;
 use super::shape::require;
-use super::{Activation, Channels, LayerShape, Operation, ShapeError, softmax};
+use super::{Activation, Channels, LayerShape, Operation, ShapeError, copy, softmax};
 use crate::Isa;
 
 /// Floats that must follow every operand in memory. Kernels load whole vectors and ignore the spare lanes.
@@ -170,11 +170,8 @@ impl Layer {
                 Prepared::Pooling(pooling) => pooling.run(isa, sweep),
                 Prepared::Lstm(lstm) => lstm.run(isa, sweep, scratch),
                 Prepared::Elementwise(elementwise) => elementwise.run(isa, sweep),
-                Prepared::Gather(offsets) => elementwise::gather(offsets, sweep),
-                Prepared::Softmax => pixels().for_each(|(line, pixel)| {
-                    input.at(line, pixel).copy_to(output.at(line, pixel), channels);
-                    softmax(isa, output_pixel((line, pixel)));
-                }),
+                Prepared::Gather(offsets) => copy::gather(offsets, sweep),
+                Prepared::Softmax => softmax::run(isa, sweep, channels),
                 Prepared::Slide => input.start.copy_to(output.start, call.rows * channels),
                 Prepared::Fill(value) => pixels().for_each(|pixel| output_pixel(pixel).fill(*value)),
                 Prepared::Load(values) => pixels().for_each(|pixel| output_pixel(pixel).copy_from_slice(values)),

@@ -9,6 +9,8 @@
 
 mod activation;
 mod convolution;
+mod copy;
+mod cost;
 mod dense;
 mod depthwise;
 mod direct;
@@ -24,12 +26,15 @@ mod pooling;
 mod shape;
 mod softmax;
 mod tile;
+mod window;
 mod winograd;
 
 pub use activation::Activation;
+pub use copy::copy_finite;
 pub use dense::dense_layout;
-pub use elementwise::{Combine, copy_finite};
+pub use elementwise::Combine;
 pub use grid::{Channels, Grid};
 pub use layer::{Call, Layer, OVERREAD, Parameters, Weights};
-pub use shape::{LayerShape, Operation, Pool, ShapeError, Window};
+pub use shape::{LayerShape, Operation, ShapeError};
 pub use softmax::softmax;
+pub use window::{Pool, Window};

@@ -17,10 +17,7 @@ pub fn convolution(isa: Isa, filter: &Filter<'_>) -> (Vec<Panel>, usize) {
         let offsets = filter.window.offsets(filter.input);
         let pack = |channels: Range<usize>| {
             let mut panel = empty_panel(isa, Tap::Depthwise, channels.clone(), &offsets, filter.activation);
-            let rows = std::iter::once(filter.bias).chain(filter.weights.chunks(outputs));
-            for (row, packed) in rows.zip(panel.weights.chunks_mut(channels.len().next_multiple_of(isa.lanes()))) {
-                packed[..channels.len()].copy_from_slice(&row[channels.clone()]);
-            }
+            filter.pack_depthwise(channels, isa.lanes(), &mut panel.weights);
             panel
         };
         return (split_into_panels(isa, 0..outputs).map(pack).collect(), 1);

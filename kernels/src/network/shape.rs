@@ -2,81 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activation, Channels, Combine, Grid, winograd};
+use super::cost::product;
+use super::{Activation, Channels, Combine, Grid, Pool, Window, winograd};
 use crate::ALIGNMENT;
 
 /// No count, stride or span in a shape may pass this, which keeps all arithmetic on them from overflowing.
-const LARGEST: usize = 1 << 28;
-
-/// A sliding window. Each pair is (rows, columns).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Window {
-    /// Taps along each axis.
-    pub size: [usize; 2],
-    /// The step from one output to the next.
-    pub stride: [usize; 2],
-    /// The step from one tap to the next.
-    pub dilation: [usize; 2],
-}
-
-impl Window {
-    /// A single pixel.
-    pub const POINT: Self = Self { size: [1, 1], stride: [1, 1], dilation: [1, 1] };
-
-    /// Inputs along `axis` that `outputs` neighbouring outputs reach over.
-    pub fn reach(&self, axis: usize, outputs: usize) -> usize {
-        let extent = self.size[axis].saturating_sub(1).saturating_mul(self.dilation[axis]);
-        outputs.saturating_sub(1).saturating_mul(self.stride[axis]).saturating_add(extent).saturating_add(1)
-    }
-
-    /// Whole windows that fit into `inputs` along `axis`.
-    pub fn fits(&self, axis: usize, inputs: usize) -> usize {
-        inputs.checked_sub(self.reach(axis, 1)).map_or(0, |spare| spare / self.stride[axis].max(1) + 1)
-    }
-
-    /// Taps in the whole window.
-    pub fn area(&self) -> usize {
-        self.size[0].saturating_mul(self.size[1])
-    }
-
-    /// Each tap's offset in `grid`, row by row.
-    pub(super) fn offsets(&self, grid: &Grid) -> Vec<usize> {
-        let (down, across) = (self.dilation[0] * grid.row_stride, self.dilation[1] * grid.pixel_stride);
-        (0..self.area()).map(|tap| tap / self.size[1] * down + tap % self.size[1] * across).collect()
-    }
-
-    fn is_sane(&self) -> bool {
-        [self.size, self.stride, self.dilation].as_flattened().iter().all(|value| (1..=LARGEST).contains(value))
-            && self.area() <= 1 << 20
-    }
-}
-
-/// A reduction over pixels, channel by channel.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Pool {
-    /// The largest value in each window.
-    Max(Window),
-    /// The mean of each window.
-    Average(Window),
-    /// Adds each row's sum, times this factor, to a one-pixel output row. An output row stride of zero sums all rows.
-    Sum(f32),
-}
-
-impl Pool {
-    /// The window, or a point for a sum, whose rows match its input's.
-    pub fn window(&self) -> Window {
-        match self {
-            Self::Max(window) | Self::Average(window) => *window,
-            Self::Sum(_) => Window::POINT,
-        }
-    }
-
-    fn output_width(&self, input_width: usize) -> usize {
-        if matches!(self, Self::Sum(_)) { 1 } else { self.window().fits(1, input_width) }
-    }
-}
+pub(super) const LARGEST: usize = 1 << 28;
 
 /// What a layer computes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -201,49 +132,6 @@ impl LayerShape {
         }
     }
 
-    /// Roughly the most bytes that any CPU's packed weights take, since narrow layers are padded to whole vectors.
-    pub fn packed_bytes(&self) -> u64 {
-        let outputs = self.output.channels.count().max(1);
-        let may_fold = outputs < 4 * ALIGNMENT && !outputs.is_multiple_of(ALIGNMENT);
-        let (groups, growth, pool) = match self.operation {
-            // A fold spreads a narrow filter over sixteen pixels, and Toom-Cook turns three rows into eight.
-            Operation::Convolve { groups: 1, pool, .. } => (1, if may_fold { 16 } else { 3 }, pool),
-            Operation::Convolve { groups, pool, .. } => (groups.max(1), 1, pool),
-            Operation::Pool(pool) => (1, 1, Some(pool)),
-            Operation::Dense(_) | Operation::Lstm { .. } | Operation::Load => (1, 1, None),
-            _ => return 0,
-        };
-        let taps = (self.parameter_counts().0 / outputs).saturating_add(pool.map_or(0, |pool| pool.window().area()));
-        let padded = (outputs / groups).next_multiple_of(ALIGNMENT);
-        product(&[taps.saturating_add(1), growth, groups, padded, size_of::<f32>()])
-    }
-
-    /// Multiply-adds in `rows` rows, as the textbook method counts them.
-    pub fn multiply_adds(&self, rows: usize) -> u64 {
-        let pixels = match (self.operation, &self.input) {
-            (Operation::Convolve { window, .. }, Some(input)) => {
-                product(&[self.rows_touched(rows)[2], window.fits(1, input.width)])
-            }
-            (Operation::Dense(_), Some(input)) => {
-                return product(&[rows, input.channels.count(), self.output.channels.count()]);
-            }
-            (Operation::Lstm { .. }, _) => rows as u64,
-            _ => 0,
-        };
-        pixels.saturating_mul(self.parameter_counts().0 as u64)
-    }
-
-    /// A measure of the time that `rows` rows take: multiply-adds, plus values compared or moved.
-    pub fn work(&self, rows: usize) -> u64 {
-        let taps = match self.operation {
-            Operation::Pool(pool) | Operation::Convolve { pool: Some(pool), .. } => pool.window().area(),
-            _ => 1,
-        };
-        let values = |grid: &Grid, taps| product(&[rows, grid.width, grid.channels.count(), taps]);
-        let read = self.input.as_ref().map_or(0, |input| values(input, 1));
-        self.multiply_adds(rows).saturating_add(values(&self.output, taps)).saturating_add(read)
-    }
-
     /// Checks that the grids suit the operation and each other.
     pub fn check(&self) -> Result<(), ShapeError> {
         for grid in self.grids().into_iter().flatten() {
@@ -295,8 +183,4 @@ impl LayerShape {
         };
         require(fits, "its grids do not suit its operation")
     }
-}
-
-fn product(factors: &[usize]) -> u64 {
-    factors.iter().fold(1, |product, &factor| product.saturating_mul(factor as u64))
 }
