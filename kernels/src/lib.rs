@@ -7,11 +7,11 @@
 #![allow(unsafe_code)]
 
 mod aligned;
+pub mod distance;
 mod float_mode;
 mod isa;
 pub mod math;
 pub mod network;
-pub mod sensor;
 pub mod signal;
 pub mod simd;
 

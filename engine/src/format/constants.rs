@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use corehum_kernels::network::Weights;
+use corehum_kernels::signal::extremes;
 use half::f16;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, Isa};
 
 /// How a constant's values are stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,10 +100,9 @@ impl Constants {
     /// The values of `constant` as they are stored, once they prove to be in bounds and finite.
     pub fn weights(&self, constant: Constant) -> Result<Weights<'_>, Error> {
         let weights = self.stored(constant).ok_or_else(|| Error::Invalid("a constant lies outside the file".into()))?;
-        // Folds without an early exit, which lets them vectorise.
         let finite = match weights {
-            Weights::F32(values) => values.iter().fold(true, |finite, value| finite & value.is_finite()),
-            Weights::F16(values) => values.iter().fold(true, |finite, value| finite & value.is_finite()),
+            Weights::F32(values) => values.is_empty() || !extremes(Isa::best(), values)[0].is_nan(),
+            Weights::F16(values) => values.iter().all(|value| value.is_finite()),
         };
         Error::require(finite, "a constant holds NaN or infinity")?;
         Ok(weights)

@@ -1,6 +1,6 @@
 //! How far an embedding is from those that were learnt.
 
-use corehum_kernels::simd::{Kernel, Simd, Vector};
+use corehum_kernels::distance::{squared_distance, whiten};
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Constant, Constants};
@@ -51,7 +51,7 @@ impl Gauge {
         Error::require(triangular, "the whitening for screening is not upper triangular")?;
         let mut whitened_centres = vec![0.0; centres.len()];
         for (centre, whitened) in centres.chunks(width).zip(whitened_centres.chunks_mut(width)) {
-            isa.dispatch(Whiten { vector: centre, matrix: &whitening, product: whitened });
+            whiten(isa, centre, &whitening, whitened);
         }
         Ok(Self { isa, width, whitening, centres, whitened_centres })
     }
@@ -62,7 +62,7 @@ impl Gauge {
 
     pub fn nearest(&self, embedding: &[f32], scratch: &mut [f32]) -> Nearest<'_> {
         let whitened = &mut scratch[..self.width];
-        self.isa.dispatch(Whiten { vector: embedding, matrix: &self.whitening, product: whitened });
+        whiten(self.isa, embedding, &self.whitening, whitened);
         // A distance that overflows or is NaN never wins, and so counts as the farthest possible.
         let (mut index, mut least) = (0, f32::MAX);
         for (candidate, centre) in self.whitened_centres.chunks(self.width).enumerate() {
@@ -73,55 +73,6 @@ impl Gauge {
         }
         Nearest { centre: &self.centres[index * self.width..][..self.width], distance: least.sqrt() }
     }
-}
-
-/// A row vector times an upper-triangular matrix.
-struct Whiten<'a> {
-    vector: &'a [f32],
-    matrix: &'a [f32],
-    product: &'a mut [f32],
-}
-
-impl Kernel for Whiten<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        /// Vectors of columns whose sums stay in registers together.
-        const PANEL: usize = 4;
-        let (width, columns) = (self.product.len(), PANEL * S::LANES);
-        let mut panels = self.product.chunks_exact_mut(columns);
-        for (panel, first) in (&mut panels).zip((0..).step_by(columns)) {
-            let mut sums = [simd.splat(0.0); PANEL];
-            for (&value, row) in self.vector[..first + columns].iter().zip(self.matrix.chunks_exact(width)) {
-                let weights = &row[first..first + columns];
-                for (index, sum) in sums.iter_mut().enumerate() {
-                    *sum = simd.load(&weights[index * S::LANES..]).mul_add(simd.splat(value), *sum);
-                }
-            }
-            for (sum, target) in sums.into_iter().zip(panel.chunks_mut(S::LANES)) {
-                sum.store(target);
-            }
-        }
-        let rest = panels.into_remainder();
-        rest.fill(0.0);
-        for (value, row) in self.vector.iter().zip(self.matrix.chunks_exact(width)) {
-            let weights = &row[width - rest.len()..];
-            rest.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += value * weight);
-        }
-    }
-}
-
-fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
-    // Separate sums let the loop vectorise.
-    let mut sums = [0.0; 8];
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut add = |a: &[f32], b: &[f32]| {
-        sums.iter_mut().zip(a).zip(b).for_each(|((sum, a), b)| *sum += (a - b) * (a - b));
-    };
-    a.iter().zip(b).for_each(|(a, b)| add(a, b));
-    add(a_rest, b_rest);
-    sums.iter().sum()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use corehum_kernels::sensor::{Extent, extent};
+use corehum_kernels::signal::extremes;
 
 use crate::{Isa, Plan, Status};
 
@@ -58,9 +58,10 @@ impl<'a> Source<'a> {
         let parts = self.samples.chunks(self.samples.len().div_ceil(PARTS).max(1));
         let (count, mut silent, mut stuck, mut at_rail) = (parts.len(), 0, 0, 0);
         for part in parts {
-            let Some(Extent { low, high }) = extent(isa, part) else {
+            let [low, high] = extremes(isa, part);
+            if low.is_nan() {
                 return SensorCheck { status: Status::NonFinite, clipping: false };
-            };
+            }
             if low == high && high != 0.0 {
                 stuck += 1;
             } else if self.is_dead(part, high - low) {

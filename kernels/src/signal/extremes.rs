@@ -1,7 +1,7 @@
 //! The smallest and largest of many values.
 
+use crate::Isa;
 use crate::simd::{Kernel, Simd, Vector};
-use crate::{ALIGNMENT, Isa};
 
 /// Independent chains, which hide the latency of a comparison.
 const CHAINS: usize = 4;
@@ -33,10 +33,7 @@ impl Kernel for Extremes<'_> {
         for chain in &chains[1..] {
             (low, high, poison) = (low.min(chain[0]), high.max(chain[1]), poison + chain[2]);
         }
-        let (mut lows, mut highs) = ([first; ALIGNMENT], [first; ALIGNMENT]);
-        low.store(&mut lows);
-        high.store(&mut highs);
-        [lows.into_iter().fold(first, f32::min) + poison.sum(), highs.into_iter().fold(first, f32::max) + poison.sum()]
+        [poison.sum() - (zero - low).largest(), poison.sum() + high.largest()]
     }
 }
 
@@ -44,4 +41,30 @@ impl Kernel for Extremes<'_> {
 #[inline(always)]
 fn include<V: Vector>([low, high, poison]: &mut [V; 3], values: V, zero: V) {
     (*low, *high, *poison) = (low.min(values), high.max(values), values.mul_add(zero, *poison));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_position_of_every_length_is_seen() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for isa in Isa::available() {
+            for length in 1..150 {
+                let samples: Vec<f32> = (0..length).map(|_| random.f32() + 5.0).collect();
+                for position in 0..length {
+                    for value in [f32::MIN, f32::MAX, f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
+                        let mut samples = samples.clone();
+                        samples[position] = value;
+                        let low = samples.iter().copied().fold(f32::INFINITY, f32::min);
+                        let high = samples.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+                        let expected = value.is_finite().then_some([low, high]);
+                        let found = Some(extremes(isa, &samples)).filter(|found| !found.iter().all(|end| end.is_nan()));
+                        assert_eq!(found, expected, "{isa}: {value} at {position} of {length}");
+                    }
+                }
+            }
+        }
+    }
 }
