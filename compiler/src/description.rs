@@ -184,7 +184,7 @@ impl<T> OneOrMany<T> {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected `padding` to be a whole number, a list of them or \"same\"")]
+#[serde(untagged, expecting = "expected `padding` to be a whole number, a list of them, \"same\" or \"valid\"")]
 pub enum Padding {
     Given(Numbers),
     Named(NamedPadding),
@@ -194,22 +194,36 @@ pub enum Padding {
 #[serde(rename_all = "snake_case")]
 pub enum NamedPadding {
     Same,
+    Valid,
 }
 
 impl Description {
     pub fn parse(text: &str) -> Result<Self, Error> {
         TEXT_BYTES.check(text.len())?;
-        let mut description: Self = toml_text::parse(text)?;
+        let mut description: Self = toml_text::parse(text).map_err(explain_stray_key)?;
         LAYERS.check(description.tables.len())?;
         let line_ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
         for (index, table) in std::mem::take(&mut description.tables).into_iter().enumerate() {
             let start = table.span().start;
             let line = 1 + line_ends.partition_point(|&end| end < start);
+            let name = table.get_ref().get("name").and_then(toml::Value::as_str);
+            let subject = name.map(|name| format!("layer `{name}`: ")).unwrap_or_default();
             let layer = Layer::new(table.into_inner(), index, line);
-            description.layers.push(layer.map_err(|message| toml_text::explain(text, start, &message))?);
+            description
+                .layers
+                .push(layer.map_err(|message| explain_stray_key(toml_text::explain(text, start, &subject, &message)))?);
         }
         Ok(description)
     }
+}
+
+/// TOML puts a key into the table whose heading is above it, so one that is added at the end of a file goes astray.
+fn explain_stray_key(error: Error) -> Error {
+    let message = error.to_string();
+    let stray = ["labels", "healthy", "critical", "layers", "outputs"]
+        .into_iter()
+        .find_map(|key| Some((key, message.split_once(&format!("unknown key `{key}`"))?.0)));
+    stray.map_or(error, |(key, line)| Error::new(format_args!("{line}`{key}` must stand above the first [heading]")))
 }
 
 impl Layer {

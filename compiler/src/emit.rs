@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use corehum_engine::format::{
-    Constant, Constants, Lanes, Layer, Network, Operation, Precision, Program, Step, Tensor, dense_layout,
-};
+use corehum_engine::Isa;
+use corehum_engine::format::{Constant, Constants, Lanes, Layer, Network, Operation, Precision, Program, Step, Tensor};
+use corehum_kernels::network::dense_layout;
+use corehum_kernels::signal::extremes;
 use half::f16;
 
 use crate::Error;
@@ -81,11 +82,13 @@ fn lifetimes(lowered: &Lowered<'_>, schedule: &Schedule) -> Vec<Lifetime> {
 fn store(kernel: &Kernel<'_>, precision: Precision, constants: &mut Constants) -> Result<Layer, Error> {
     let Kernel { name, fused, shape, parameters } = kernel;
     let mut push = |values: &[f32], precision| -> Result<Option<Constant>, Error> {
-        let largest = values.iter().fold(0.0_f32, |largest, value| largest.max(value.abs()));
-        ensure!(largest.is_finite(), "layer `{name}`: its weights overflow once normalisation is folded into them");
         if values.is_empty() {
             return Ok(None);
-        } else if precision == Precision::F32 {
+        }
+        let [low, high] = extremes(Isa::best(), values);
+        let largest = high.max(-low);
+        ensure!(largest.is_finite(), "layer `{name}`: its weights overflow once normalisation is folded into them");
+        if precision == Precision::F32 {
             return Ok(Some(constants.push(values)));
         }
         let tensors = std::iter::once(name).chain(*fused).map(String::as_str).collect::<Vec<_>>().join("`, `");

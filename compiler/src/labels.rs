@@ -21,6 +21,7 @@ pub fn choose(description: &Description, options: &Options, outputs: &[Tensor]) 
         None => return Ok(Labels::default()),
     };
     CLASSES.check(names.len())?;
+    ensure!(logits.is_some() || names.is_empty(), "there are labels, but no output `{LOGITS}` with one value for each");
     ensure!(names.len() == classes, "{} labels were given; expected {classes}, one for each logit", names.len());
     let mut known = HashSet::new();
     for name in &names {

@@ -82,6 +82,11 @@ pub fn architecture(name: &str) -> Result<&'static str, Error> {
 
 /// Compiles the bytes of a safetensors file. The same input always gives the same program.
 pub fn compile(model: &[u8], options: &Options) -> Result<Program, Error> {
+    Ok(prepare(model, options, Isa::PORTABLE)?.program().clone())
+}
+
+/// Compiles a model to run at once on `isa`. That is quicker than loading the result of [`compile`], and the same.
+pub fn prepare(model: &[u8], options: &Options, isa: Isa) -> Result<Plan, Error> {
     let (description, mut tensors, mut program, mut graph) = read(model, options)?;
     if !options.expose_layers {
         passes::optimise(&mut graph, options.precision);
@@ -91,7 +96,7 @@ pub fn compile(model: &[u8], options: &Options) -> Result<Program, Error> {
     learn::attach(&description.screening, &mut tensors, &mut program)?;
     self_check::attach(&mut tensors, options, &mut program)?;
     tensors.expect_all_used()?;
-    verified(program)
+    Ok(Plan::from_program(program, isa)?)
 }
 
 /// A model's network as its description states it, before any pass.

@@ -66,7 +66,7 @@ impl<'a> Tensors<'a> {
         self.values_read += size;
         VALUES_READ.check(self.values_read)?;
         let values = match view.dtype() {
-            Dtype::F32 => convert(view.data(), f32::from_le_bytes),
+            Dtype::F32 => bytemuck::pod_collect_to_vec(view.data()),
             Dtype::F16 => convert(view.data(), |bytes| f16::from_le_bytes(bytes).to_f32()),
             Dtype::BF16 => convert(view.data(), |bytes| bf16::from_le_bytes(bytes).to_f32()),
             Dtype::F64 => convert(view.data(), |bytes| f64::from_le_bytes(bytes) as f32),

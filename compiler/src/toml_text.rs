@@ -4,22 +4,35 @@ use serde::de::DeserializeOwned;
 
 use crate::Error;
 
+/// The deserialiser's words, and those of the manual.
+const WORDING: [(&str, &str); 9] = [
+    ("unknown field", "unknown key"),
+    ("missing field", "missing key"),
+    ("unknown variant", "unknown name"),
+    ("expected usize", "expected a whole number, not negative"),
+    ("expected u32", "expected a whole number, not negative"),
+    ("expected isize", "expected a whole number"),
+    ("expected f32", "expected a number"),
+    ("expected f64", "expected a number"),
+    ("expected a sequence", "expected a list in square brackets"),
+];
+
 /// Parses `text`.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    toml::from_str(text).map_err(|error| explain(text, error.span().map_or(0, |span| span.start), error.message()))
+    toml::from_str(text).map_err(|error| explain(text, error.span().map_or(0, |span| span.start), "", error.message()))
 }
 
-/// Turns a deserialiser's `message` about the value at byte `offset` into one for people.
-pub(crate) fn explain(text: &str, offset: usize, message: &str) -> Error {
+/// Turns a deserialiser's `message` about the value at byte `offset` into one for people, which starts with `subject`.
+pub(crate) fn explain(text: &str, offset: usize, subject: &str, message: &str) -> Error {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let typo = message.starts_with("unknown ").then(|| quoted.next()).flatten();
     // Inside a tagged table, the deserialiser knows only where the table starts.
     let offset = offset + typo.and_then(|typo| find_word(text.get(offset..)?, typo)).unwrap_or(0);
     let hint = typo.map(|typo| suggestion(typo, quoted)).unwrap_or_default();
     let message =
-        message.trim_end().replacen("unknown field", "unknown key", 1).replacen("missing field", "missing key", 1);
+        WORDING.iter().fold(message.trim_end().to_owned(), |message, (old, new)| message.replacen(old, new, 1));
     let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-    Error::new(format_args!("line {line}: {}{hint}", message.replacen("unknown variant", "unknown name", 1)))
+    Error::new(format_args!("line {line}: {subject}{message}{hint}"))
 }
 
 fn find_word(text: &str, word: &str) -> Option<usize> {

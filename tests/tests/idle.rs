@@ -6,8 +6,8 @@
 
 use std::time::Duration;
 
-use corehum_compiler::{Options, compile};
-use corehum_engine::{Isa, Plan, Session};
+use corehum_compiler::{Options, prepare};
+use corehum_engine::{Isa, Session};
 
 /// The scheduler's state and switch counts for each worker thread.
 fn workers() -> Vec<String> {
@@ -22,8 +22,8 @@ fn workers() -> Vec<String> {
 
 #[test]
 fn only_a_second_thread_that_was_asked_for_exists_and_it_sleeps() {
-    let program = compile(include_bytes!("../../weights/lightdd-bldc.safetensors"), &Options::default()).unwrap();
-    let plan = Plan::from_program(program, Isa::best()).unwrap();
+    let model = include_bytes!("../../weights/lightdd-bldc.safetensors");
+    let plan = prepare(model, &Options::default(), Isa::best()).unwrap();
     let inputs: Vec<_> = plan.inputs().iter().map(|input| vec![1.0; input.size()]).collect();
     let mut alone = Session::new(&plan);
     alone.forward(&inputs).unwrap();

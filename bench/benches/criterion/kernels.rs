@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use corehum_compiler::{Options, Precision, compile, compile_front_end};
+use corehum_compiler::{Options, Precision, compile_front_end, prepare};
 use corehum_engine::{Isa, LayerSummary, Plan, Session};
 use corehum_tests::model::{Model, uniform};
 
@@ -68,8 +68,7 @@ fn with_input(shape: &[usize]) -> Model {
 
 /// Times the layer alone, without the copies that turn PyTorch's layout into the kernels' and back.
 fn layer(criterion: &mut Criterion, isa: Isa, name: &str, model: &Model, precision: Precision) {
-    let program = compile(&model.file(), &Options { precision, ..Options::default() }).unwrap();
-    let plan = Plan::from_program(program, isa).unwrap();
+    let plan = prepare(&model.file(), &Options { precision, ..Options::default() }, isa).unwrap();
     let (mut session, inputs) = (Session::new(&plan), model.test_inputs());
     let is_work = |layer: &LayerSummary| !["copy", "fill"].contains(&layer.kernel.as_str());
     let mut run = || -> Duration {

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::path::Path;
 
-use corehum_compiler::{Options, compile};
+use corehum_compiler::{Options, prepare};
 use corehum_engine::{Isa, Plan, Session};
 use corehum_recording::{Framing, ReadOptions, Recording, find_recordings};
 
@@ -14,7 +14,7 @@ const WEIGHTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../weights");
 pub fn bench(criterion: &mut Criterion, isa: Isa) {
     for name in ["lightdd", "cwt-cnn"] {
         let file = Plan::read_file(&Path::new(WEIGHTS).join(format!("{name}-bldc.safetensors"))).unwrap();
-        let plan = Plan::from_program(compile(&file, &Options::default()).unwrap(), isa).unwrap();
+        let plan = prepare(&file, &Options::default(), isa).unwrap();
         let mut session = Session::new(&plan);
         let windows = first_window_of_each_clip(&plan);
         let features: Vec<_> = windows.iter().map(|window| network_inputs(&mut session, window)).collect();

@@ -1,11 +1,13 @@
 //! Layers that have tensors.
 
+use corehum_engine::Isa;
 use corehum_engine::format::Activation;
+use corehum_kernels::signal::transpose;
 
 use super::Builder;
 use super::windows::Sliding;
 use crate::Error;
-use crate::description::{GhostActivation, NamedPadding, Padding};
+use crate::description::GhostActivation;
 use crate::error::ensure;
 use crate::graph::{Affine, Conv, Lstm, NodeId, Op};
 
@@ -56,8 +58,7 @@ impl Builder<'_, '_> {
         let (conv, norm) = (self.tensor("0"), self.tensor("1"));
         let name = self.name.clone();
         (self.name, self.prefix) = (format!("{name}.0"), conv);
-        let same = Sliding { stride: None, padding: Some(&Padding::Named(NamedPadding::Same)), dilation: None };
-        let mut ghost = self.conv(input, same, None)?;
+        let mut ghost = self.conv(input, Sliding::SAME, None)?;
         (self.name, self.prefix) = (format!("{name}.1"), norm);
         ghost = self.batch_norm(ghost, eps, 0)?;
         self.name = name;
@@ -151,5 +152,7 @@ impl Builder<'_, '_> {
 }
 
 fn transposed(matrix: &[f32], columns: usize) -> Vec<f32> {
-    (0..columns).flat_map(|column| matrix[column..].iter().step_by(columns)).copied().collect()
+    let mut transposed = vec![0.0; matrix.len()];
+    transpose(Isa::best(), matrix, columns, &mut transposed);
+    transposed
 }

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 
 use corehum_engine::format::{Activation, Combine, LOGITS, Tensor};
 use corehum_engine::limits::{self, Limit};
+use windows::Sliding;
 
 use crate::Error;
 use crate::description::{Description, Layer, LstmOutput, Operator};
@@ -41,7 +42,8 @@ pub fn graph(
             .map_err(|error| error.within(format_args!("input `{name}`")))?;
         ensure!(named.insert(name, id).is_none(), "two inputs are called `{name}`");
     }
-    let mut previous = 0;
+    // What comes before the first layer is the last stage, or else the first input.
+    let mut previous = stages.map_or(0, |stages| stages.len() - 1);
     for layer in &description.layers {
         let added = builder.add_layer(layer, &named, previous);
         previous = added.map_err(|error| error.within(format_args!("line {}: layer `{}`", layer.line, layer.name)))?;
@@ -99,26 +101,19 @@ impl Builder<'_, '_> {
     fn add_operator(&mut self, operator: &Operator, inputs: &[NodeId]) -> Result<NodeId, Error> {
         let input = inputs[0];
         match *operator {
-            Operator::Conv { ref stride, ref padding, ref dilation, groups } => self.conv(
-                input,
-                windows::Sliding { stride: stride.as_ref(), padding: padding.as_ref(), dilation: dilation.as_ref() },
-                groups,
-            ),
+            Operator::Conv { ref stride, ref padding, ref dilation, groups } => {
+                self.conv(input, Sliding::new(stride, padding, dilation), groups)
+            }
             Operator::Ghost { eps, activation } => self.ghost(input, eps, activation),
             Operator::Linear {} => self.linear(input),
             Operator::Lstm { output } => self.lstm(input, output == Some(LstmOutput::Final)),
             Operator::BatchNorm { eps, axis } => self.batch_norm(input, eps, axis.unwrap_or(0)),
             Operator::Constant {} => self.constant(),
             Operator::MaxPool { ref kernel, ref stride, ref padding, ref dilation, ceil_mode } => {
-                let sliding = windows::Sliding {
-                    stride: stride.as_ref(),
-                    padding: padding.as_ref(),
-                    dilation: dilation.as_ref(),
-                };
-                self.max_pool(input, kernel, sliding, ceil_mode.unwrap_or(false))
+                self.max_pool(input, kernel, Sliding::new(stride, padding, dilation), ceil_mode.unwrap_or(false))
             }
             Operator::AveragePool { ref kernel, ref stride, ref padding, ceil_mode, count_include_pad } => {
-                let sliding = windows::Sliding { stride: stride.as_ref(), padding: padding.as_ref(), dilation: None };
+                let sliding = Sliding::new(stride, padding, &None);
                 self.average_pool(input, kernel, sliding, ceil_mode.unwrap_or(false), count_include_pad.unwrap_or(true))
             }
             Operator::GlobalMaxPool {} => self.global_max_pool(input),

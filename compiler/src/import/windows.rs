@@ -11,12 +11,24 @@ use crate::graph::{NodeId, Op, Padding, image_size};
 /// How a window slides, as a description gives it.
 #[derive(Clone, Copy)]
 pub struct Sliding<'a> {
-    pub stride: Option<&'a Numbers>,
-    pub padding: Option<&'a description::Padding>,
-    pub dilation: Option<&'a Numbers>,
+    stride: Option<&'a Numbers>,
+    padding: Option<&'a description::Padding>,
+    dilation: Option<&'a Numbers>,
 }
 
-impl Sliding<'_> {
+impl<'a> Sliding<'a> {
+    /// Steps of one, with the padding that keeps the size.
+    pub const SAME: Self =
+        Self { stride: None, padding: Some(&description::Padding::Named(NamedPadding::Same)), dilation: None };
+
+    pub fn new(
+        stride: &'a Option<Numbers>,
+        padding: &'a Option<description::Padding>,
+        dilation: &'a Option<Numbers>,
+    ) -> Self {
+        Self { stride: stride.as_ref(), padding: padding.as_ref(), dilation: dilation.as_ref() }
+    }
+
     /// The window and padding for a kernel of one or two axes. One axis runs down the rows.
     pub fn resolve(self, kernel: &[usize], default_stride: &[usize]) -> Result<(Window, Padding), Error> {
         let axes = kernel.len();
@@ -28,7 +40,7 @@ impl Sliding<'_> {
         let mut padding = [0; 4];
         for (side, amount) in padding.iter_mut().enumerate().take(2 * axes) {
             *amount = match self.padding {
-                None => 0,
+                None | Some(description::Padding::Named(NamedPadding::Valid)) => 0,
                 Some(description::Padding::Named(NamedPadding::Same)) => (window.reach(side / 2, 1) - 1 + side % 2) / 2,
                 Some(description::Padding::Given(given)) => {
                     let given = given.as_slice();

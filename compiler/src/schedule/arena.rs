@@ -2,8 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-/// Floats in a cache line.
-const ALIGNMENT: usize = 16;
+use corehum_kernels::ALIGNMENT;
 
 /// A request for `len` floats over a span of time.
 #[derive(Clone, Debug)]

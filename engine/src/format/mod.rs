@@ -7,9 +7,7 @@ mod container;
 
 pub use constants::{Constant, Constants, Precision};
 pub use container::{MAGIC, VERSION};
-pub use corehum_kernels::network::{
-    Activation, Channels, Combine, Grid, LayerShape, Operation, Pool, Window, dense_layout,
-};
+pub use corehum_kernels::network::{Activation, Channels, Combine, Grid, LayerShape, Operation, Pool, Window};
 use serde::{Deserialize, Serialize};
 
 use crate::front_end::FrontEnd;

@@ -1,6 +1,7 @@
 //! What a description's author is told, and what the plan records.
 
-use corehum_compiler::compile_front_end;
+use corehum_compiler::{Options, compile, compile_front_end};
+use corehum_tests::model::Model;
 
 use crate::bundled;
 
@@ -54,6 +55,23 @@ fn the_plan_records_the_band_that_the_features_depend_on() {
         3e3
     );
     assert_eq!(highest("cwt-cnn", &[("from = 4000", "from = 1000")]), 1000.0);
+}
+
+#[test]
+fn a_first_layer_that_names_no_input_reads_the_last_stage() {
+    let description = r#"
+        layers = [{ op = "mean", axes = [-1] }]
+        front_end = { rate = 100, window = 64, stages = [
+            { op = "stft", length = 16, hop = 16 }, { op = "mel", bands = 4 }, { op = "dct", count = 3 },
+        ] }"#;
+    let options = Options { description: Some(description.into()), ..Options::default() };
+    let inputs = compile(&Model::new(0).file(), &options).unwrap().network.inputs;
+    assert_eq!(Vec::from_iter(inputs.iter().map(|input| &input.name)), ["dct"]);
+}
+
+#[test]
+fn a_plan_holds_an_exact_wavelet_as_its_formula() {
+    assert!(compile_front_end(&bundled("cwt-cnn", &[])).unwrap().to_bytes().len() < 20_000);
 }
 
 #[test]

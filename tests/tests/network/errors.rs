@@ -97,11 +97,41 @@ fn typos_get_their_line_and_the_nearest_name() {
 }
 
 #[test]
+fn what_is_unsupported_is_named_with_its_layer() {
+    assert_refused(with_text("batch_norm", "layer_norm"), &["line 4", "layer `norm`", "unknown operator `layer_norm`"]);
+    assert_refused(
+        with_text("stride = 2", "padding_mode = 'reflect'"),
+        &["layer `conv`", "unknown key `padding_mode`"],
+    );
+}
+
+#[test]
+fn a_value_of_the_wrong_kind_is_explained_in_the_manuals_words() {
+    assert_refused(with_text("[2, 6, 5]", "[2, 6.0, 5]"), &["line 1", "`6.0`", "expected a whole number"]);
+    assert_refused(with_text("layers", "healthy = 'a'\nlayers"), &["line 2", "a list in square brackets"]);
+    assert_refused(with_text("\"batch_norm\"", "'batch_norm', eps = '1e-5'"), &["layer `norm`", "expected a number"]);
+}
+
+#[test]
+fn a_key_that_is_added_below_a_heading_is_sent_above_it() {
+    let text = format!("{}labels = ['a']", architecture("cwt-cnn").unwrap());
+    let line = format!("line {}: `labels` must stand above", text.lines().count());
+    assert_refused(compile(&model().file(), &Options { description: Some(text), ..Options::default() }), &[&line]);
+}
+
+#[test]
+fn valid_padding_is_none() {
+    let valid = with_text("stride = 2", "stride = 2, padding = 'valid'").unwrap();
+    assert!(valid.to_bytes() == model().compile().unwrap().to_bytes());
+}
+
+#[test]
 fn labels_must_fit_the_logits() {
     assert_refused(with_labels(&["a", "b"], &[]), &["2 labels", "expected 3"]);
     assert_refused(with_labels(&["a", "b", "a"], &[]), &["`a` appears twice"]);
     assert_refused(with_labels(&["a", " ", "c"], &[]), &["empty"]);
     assert_refused(with_labels(&["normal", "b", "c"], &["norml"]), &["`norml`", "did you mean `normal`"]);
+    assert_refused(with_text("layers", "labels = ['a']\noutputs.logit = 'fc'\nlayers"), &["no output `logits`"]);
     assert_eq!(model().compile().unwrap().labels.names, ["0", "1", "2"]);
 }
 

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use corehum_compiler::{Options, Precision, compile};
+use corehum_compiler::{Options, Precision, compile, prepare};
 use corehum_engine::format::Program;
 use corehum_engine::{Isa, Plan, Session, Status};
 use corehum_tests::model::{assert_close, uniform};
@@ -14,7 +14,7 @@ const MODELS: [(&str, usize); 2] =
 
 fn plans() -> impl Iterator<Item = (Plan, Vec<f32>)> {
     MODELS.into_iter().map(|(path, _)| {
-        let plan = Plan::from_program(compile(&read(path), &Options::default()).unwrap(), Isa::best()).unwrap();
+        let plan = prepare(&read(path), &Options::default(), Isa::best()).unwrap();
         let noise = uniform(&mut fastrand::Rng::with_seed(0), plan.window().unwrap(), -0.1, 0.1);
         (plan, noise)
     })
@@ -28,6 +28,8 @@ fn plans_are_reproducible_and_fit_their_arenas() {
             let plan = Plan::from_bytes(&file()).unwrap();
             assert!(plan.arena_bytes() <= most, "{path} takes {} bytes", plan.arena_bytes());
             assert!(plan.program().to_bytes() == file());
+            let prepared = prepare(&read(path), &Options { precision, ..Options::default() }, Isa::best()).unwrap();
+            assert!(prepared.program().to_bytes() == file());
         }
     }
 }
