@@ -20,18 +20,27 @@ pub struct Lstm {
     weights: AlignedFloats,
 }
 
-/// Vectors across a full block. NEON loads one vector a cycle, so it spreads each hidden value over more of them.
+/// Vectors across a full block. The narrow sets are short of loads, so they spread each hidden value over as many sums
+/// as their registers hold.
 const fn block_vectors(lanes: usize, registers: usize) -> usize {
-    if lanes == 4 && registers == 32 { 4 } else { 2 }
+    match (lanes, registers) {
+        (4, 32) => 4,
+        (8, 16) => 3,
+        _ => 2,
+    }
 }
 
 impl Lstm {
     pub fn new(isa: Isa, hidden: usize, weights: &[f32], reverse: bool) -> Self {
         let (lanes, full) = (isa.lanes(), block_vectors(isa.lanes(), isa.registers()));
         let vectors = hidden.div_ceil(lanes);
-        let in_full_blocks = vectors - vectors % full;
-        let full_blocks = (0..in_full_blocks).step_by(full).map(|vector| (vector * lanes, full));
-        let blocks: Vec<_> = full_blocks.chain((in_full_blocks..vectors).map(|vector| (vector * lanes, 1))).collect();
+        let (mut blocks, mut done) = (Vec::new(), 0);
+        for width in [full, 2, 1] {
+            while done + width <= vectors {
+                blocks.push((done * lanes, width));
+                done += width;
+            }
+        }
 
         let mut packed = AlignedFloats::zeroed(vectors * lanes * GATES * hidden);
         for &(first, vectors) in &blocks {
@@ -95,12 +104,15 @@ impl Kernel for Recurrence<'_, '_> {
             let backwards = step % 2 == 1;
             for index in 0..blocks.len() {
                 let (first, vectors) = blocks[if backwards { blocks.len() - 1 - index } else { index }];
-                if vectors == 1 {
-                    self.advance::<S, 1>(simd, line, first, backwards);
-                } else if const { block_vectors(S::LANES, S::REGISTERS) == 2 } {
-                    self.advance::<S, 2>(simd, line, first, backwards);
-                } else {
-                    self.advance::<S, 4>(simd, line, first, backwards);
+                match vectors {
+                    4 if const { block_vectors(S::LANES, S::REGISTERS) == 4 } => {
+                        self.advance::<S, 4>(simd, line, first, backwards)
+                    }
+                    3 if const { block_vectors(S::LANES, S::REGISTERS) == 3 } => {
+                        self.advance::<S, 3>(simd, line, first, backwards)
+                    }
+                    2 => self.advance::<S, 2>(simd, line, first, backwards),
+                    _ => self.advance::<S, 1>(simd, line, first, backwards),
                 }
             }
             std::mem::swap(self.previous, self.next);
