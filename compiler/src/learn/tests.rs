@@ -89,7 +89,7 @@ fn loading_refuses_a_baseline_that_does_not_fit_its_plan() {
     let embeddings = cloud(0.0, 64, &mut fastrand::Rng::with_seed(4));
     let program = learner.learn(&[Known { embeddings, ..Known::default() }]).unwrap();
     let Screening::Baseline(sound) = &program.screening else { panic!("expected a baseline") };
-    for damage in 0..8 {
+    for damage in 0..9 {
         let (mut program, mut baseline) = (program.clone(), sound.clone());
         match damage {
             0 => baseline.region.whitening.len -= 1,
@@ -99,6 +99,7 @@ fn loading_refuses_a_baseline_that_does_not_fit_its_plan() {
             4 => baseline.bands[0].tolerance_db = 0.0,
             5 => baseline.bands[0].high_hz = 0.0,
             6 => program.labels = Default::default(),
+            7 => baseline.region.whitening.precision = crate::Precision::F16,
             _ => program.network.outputs.retain(|output| output.name != EMBEDDING),
         }
         program.screening = Screening::Baseline(baseline);

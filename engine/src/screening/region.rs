@@ -3,7 +3,7 @@
 use corehum_kernels::distance::{squared_distance, whiten};
 use serde::{Deserialize, Serialize};
 
-use crate::format::{Constant, Constants};
+use crate::format::{Constant, Constants, Precision};
 use crate::limits::Limit;
 use crate::{Error, Isa};
 
@@ -26,7 +26,9 @@ pub struct Region {
 pub(super) struct Gauge {
     isa: Isa,
     width: usize,
-    whitening: Vec<f32>,
+    /// The whitening can be as large as a small network, so it is read where the plan stores it.
+    whitening: Constant,
+    constants: Constants,
     centres: Vec<f32>,
     whitened_centres: Vec<f32>,
 }
@@ -45,15 +47,16 @@ impl Gauge {
         let Region { centres, whitening } = *region;
         let fits = whitening.len == width * width && centres.len > 0 && centres.len.is_multiple_of(width);
         Error::require(fits, "what was learnt for screening does not fit the embedding")?;
+        Error::require(whitening.precision == Precision::F32, "the whitening for screening is in half precision")?;
         CENTRES.check(centres.len / width)?;
-        let (centres, whitening) = (constants.floats(centres)?.into_owned(), constants.floats(whitening)?.into_owned());
-        let triangular = whitening.chunks(width).enumerate().all(|(index, row)| row[..index].iter().all(|w| *w == 0.0));
+        let (centres, matrix) = (constants.floats(centres)?.into_owned(), constants.floats(whitening)?);
+        let triangular = matrix.chunks(width).enumerate().all(|(index, row)| row[..index].iter().all(|w| *w == 0.0));
         Error::require(triangular, "the whitening for screening is not upper triangular")?;
         let mut whitened_centres = vec![0.0; centres.len()];
         for (centre, whitened) in centres.chunks(width).zip(whitened_centres.chunks_mut(width)) {
-            whiten(isa, centre, &whitening, whitened);
+            whiten(isa, centre, &matrix, whitened);
         }
-        Ok(Self { isa, width, whitening, centres, whitened_centres })
+        Ok(Self { isa, width, whitening, constants: constants.clone(), centres, whitened_centres })
     }
 
     pub fn scratch_len(&self) -> usize {
@@ -62,7 +65,8 @@ impl Gauge {
 
     pub fn nearest(&self, embedding: &[f32], scratch: &mut [f32]) -> Nearest<'_> {
         let whitened = &mut scratch[..self.width];
-        whiten(self.isa, embedding, &self.whitening, whitened);
+        let matrix = self.constants.stored(self.whitening).expect("the whitening was verified").widened();
+        whiten(self.isa, embedding, &matrix, whitened);
         // A distance that overflows or is NaN never wins, and so counts as the farthest possible.
         let (mut index, mut least) = (0, f32::MAX);
         for (candidate, centre) in self.whitened_centres.chunks(self.width).enumerate() {
