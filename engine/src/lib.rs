@@ -46,3 +46,7 @@ pub use plan::Plan;
 pub use profile::LayerTime;
 pub use session::Session;
 pub use summary::LayerSummary;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct TheManualsProgram;

@@ -18,3 +18,7 @@ pub mod simd;
 pub use aligned::{ALIGNMENT, AlignedFloats};
 pub use float_mode::FlushDenormals;
 pub use isa::{Isa, IsaError};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/extending.md")]
+struct TheManualsKernel;

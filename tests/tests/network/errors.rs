@@ -120,6 +120,15 @@ fn a_key_that_is_added_below_a_heading_is_sent_above_it() {
 }
 
 #[test]
+fn the_manuals_example_compiles() {
+    let (_, example) = include_str!("../../../docs/model-description.md").split_once("```toml").unwrap();
+    let options = Options { description: example.split("```").next().map(String::from), ..Options::default() };
+    let mut model = Model::new(0);
+    model.weight("conv.weight", &[4, 3, 3, 3]).norm_tensors("norm", 4).weight("classify.weight", &[2, 4]);
+    assert_eq!(compile(&model.file(), &options).unwrap().labels.healthy, ["normal"]);
+}
+
+#[test]
 fn valid_padding_is_none() {
     let valid = with_text("stride = 2", "stride = 2, padding = 'valid'").unwrap();
     assert!(valid.to_bytes() == model().compile().unwrap().to_bytes());
