@@ -126,11 +126,11 @@ impl Recurrence<'_, '_> {
         simd: S,
         gates: &mut [[S::Vector; VECTORS]; GATES],
         row: *const f32,
-        value: f32,
+        value: S::Vector,
     ) {
         for (v, sum) in gates.as_flattened_mut().iter_mut().enumerate() {
             // SAFETY: a row has a vector for each sum.
-            *sum = unsafe { simd.read(row.add(v * S::LANES)) }.mul_add(simd.splat(value), *sum);
+            *sum = unsafe { simd.read(row.add(v * S::LANES)) }.mul_add(value, *sum);
         }
     }
 
@@ -149,23 +149,48 @@ impl Recurrence<'_, '_> {
             let pairs = hidden / 2;
             let (mut pair, direction) = if backwards { (0, 1) } else { (pairs.wrapping_sub(1), -1) };
             for _ in 0..pairs {
-                Self::add_unit(simd, &mut gates, weights.add(2 * pair * row_len), *previous.add(2 * pair));
-                Self::add_unit(simd, &mut gates, weights.add((2 * pair + 1) * row_len), *previous.add(2 * pair + 1));
+                let [even, odd] = simd.splat_pair(&*previous.add(2 * pair).cast());
+                Self::add_unit(simd, &mut gates, weights.add(2 * pair * row_len), even);
+                Self::add_unit(simd, &mut gates, weights.add((2 * pair + 1) * row_len), odd);
                 pair = pair.wrapping_add_signed(direction);
             }
             if hidden % 2 == 1 {
-                Self::add_unit(simd, &mut gates, weights.add((hidden - 1) * row_len), *previous.add(hidden - 1));
+                Self::add_unit(
+                    simd,
+                    &mut gates,
+                    weights.add((hidden - 1) * row_len),
+                    simd.splat(*previous.add(hidden - 1)),
+                );
             }
-            let [input, forget, candidate, output] = gates;
-            for v in 0..VECTORS {
-                let unit = first + v * S::LANES;
-                let cell = self.cell.as_mut_ptr().add(unit);
-                let (new_cell, new_hidden) =
-                    update(simd, [input[v], forget[v], candidate[v], output[v]], simd.read(cell));
-                new_cell.write(cell);
-                new_hidden.write(self.next.as_mut_ptr().add(unit));
-                new_hidden.write_up_to(self.sweep.output.at(line, 0).add(unit), hidden - unit);
-            }
+            // Written out, because a loop this long stays a loop, and that would move the gates to memory.
+            self.finish(simd, &gates, line, first, 0);
+            self.finish(simd, &gates, line, first, 1);
+            self.finish(simd, &gates, line, first, 2);
+            self.finish(simd, &gates, line, first, 3);
+        }
+    }
+
+    /// Stores the new states of a block's vector `v`, if it has that many.
+    #[inline(always)]
+    unsafe fn finish<S: Simd, const VECTORS: usize>(
+        &mut self,
+        simd: S,
+        gates: &[[S::Vector; VECTORS]; GATES],
+        line: usize,
+        first: usize,
+        v: usize,
+    ) {
+        if v >= VECTORS {
+            return;
+        }
+        let ([input, forget, candidate, output], unit) = (gates, first + v * S::LANES);
+        // SAFETY: passed on from `advance`.
+        unsafe {
+            let cell = self.cell.as_mut_ptr().add(unit);
+            let (new_cell, new_hidden) = update(simd, [input[v], forget[v], candidate[v], output[v]], simd.read(cell));
+            new_cell.write(cell);
+            new_hidden.write(self.next.as_mut_ptr().add(unit));
+            new_hidden.write_up_to(self.sweep.output.at(line, 0).add(unit), self.lstm.hidden - unit);
         }
     }
 }
