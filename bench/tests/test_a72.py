@@ -33,3 +33,9 @@ def test_price(tmp_path, size, rounds, cycles, instruction):
     blocks = estimate([program, "{n}"], 2, 4)
     assert totals(blocks)["modelled_ms"] == pytest.approx(cycles / CYCLES_PER_MS, rel=0.02)
     assert instruction in costliest(blocks, 1)
+
+
+def test_a_missing_tool_is_named_before_the_slow_part(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(SystemExit, match="llvm-mca-19"):
+        estimate(["program", "{n}"], 2, 4)

@@ -13,6 +13,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,7 @@ CYCLES_PER_MS = 1.5e6
 L1_MISS_CYCLES = 6
 L2_MISS_CYCLES = 20
 HEX_DIGITS_PER_INSTRUCTION = 8
+TOOLS = ("gcc", "qemu-aarch64", "llvm-mc-19", "llvm-mca-19", "llvm-cxxfilt-19")
 SYSTEM_ROOT = Path(os.environ.get("QEMU_LD_PREFIX", "/usr/aarch64-linux-gnu"))
 
 
@@ -59,6 +61,8 @@ def estimate(
     environment: Mapping[str, str] | None = None,
 ) -> list[Block]:
     """The priced blocks of one iteration of `command`, in which `{n}` stands for the iteration count."""
+    if missing := [tool for tool in TOOLS if not shutil.which(tool)]:
+        raise SystemExit(f"the model needs {', '.join(missing)}, from the packages gcc, qemu-user and llvm-19")
     counts: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     symbols: dict[str, tuple[int, str]] = {}
     with tempfile.TemporaryDirectory() as folder:
