@@ -187,17 +187,18 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Kernel for Fixed<
         // Hidden from the optimiser, which would otherwise rebuild these with a chain of adds in the inner loop.
         let mut pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * input.pixel));
         pixel_offsets[0] = 0;
-        let walk = Walk { offsets: &panel.offsets, weights: panel.weights.as_ptr(), pixel_offsets };
+        let walk = Walk::<S, TAP, PIXELS, VECTORS> {
+            simd,
+            offsets: &panel.offsets,
+            weights: panel.weights.as_ptr(),
+            pixel_offsets,
+        };
         for line in 0..sweep.lines {
             for pixel in (0..count).map(|tile| first + tile * PIXELS) {
                 // SAFETY: `compute`'s caller vouches for every pixel of the sweep, and `cover` stays within them.
                 unsafe {
                     let input = input.at(line, pixel);
-                    let tile: [[S::Vector; VECTORS]; PIXELS] = if const { is_paired(TAP) } {
-                        walk.in_pairs::<S, TAP, VECTORS>(simd, input)
-                    } else {
-                        walk.singly::<S, TAP, VECTORS>(simd, input)
-                    };
+                    let tile = if const { is_paired(TAP) } { walk.in_pairs(input) } else { walk.singly(input) };
                     epilogue.finish(simd, tile, [output.from(line, pixel), residual.from(line, pixel)], channels);
                 }
             }
@@ -215,20 +216,17 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Fixed<'_, TAP, PI
 
 /// The inner loop of a tile: every tap of a panel, for `PIXELS` pixels.
 #[derive(Clone, Copy)]
-struct Walk<'a, const PIXELS: usize> {
+struct Walk<'a, S, const TAP: u8, const PIXELS: usize, const VECTORS: usize> {
+    simd: S,
     offsets: &'a [u32],
     weights: *const f32,
     pixel_offsets: [usize; PIXELS],
 }
 
-impl<const PIXELS: usize> Walk<'_, PIXELS> {
+impl<S: Simd, const TAP: u8, const PIXELS: usize, const VECTORS: usize> Walk<'_, S, TAP, PIXELS, VECTORS> {
     #[inline(always)]
-    unsafe fn singly<S: Simd, const TAP: u8, const VECTORS: usize>(
-        self,
-        simd: S,
-        input: *const f32,
-    ) -> [[S::Vector; VECTORS]; PIXELS] {
-        let Self { offsets, mut weights, ref pixel_offsets } = self;
+    unsafe fn singly(self, input: *const f32) -> [[S::Vector; VECTORS]; PIXELS] {
+        let Self { simd, offsets, mut weights, ref pixel_offsets } = self;
         // SAFETY: `compute` checked the weights' length, and its caller vouches for the input.
         unsafe {
             let is_max = TAP == Tap::Max as u8;
@@ -259,12 +257,8 @@ impl<const PIXELS: usize> Walk<'_, PIXELS> {
     }
 
     #[inline(always)]
-    unsafe fn in_pairs<S: Simd, const TAP: u8, const VECTORS: usize>(
-        self,
-        simd: S,
-        input: *const f32,
-    ) -> [[S::Vector; VECTORS]; PIXELS] {
-        let Self { offsets, mut weights, ref pixel_offsets } = self;
+    unsafe fn in_pairs(self, input: *const f32) -> [[S::Vector; VECTORS]; PIXELS] {
+        let Self { simd, offsets, mut weights, ref pixel_offsets } = self;
         // SAFETY: `compute` checked the weights' length, and its caller vouches for the input.
         unsafe {
             let mut halves: [[S::Vector; 2]; PIXELS] = [simd.read_many(weights); PIXELS];
