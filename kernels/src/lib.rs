@@ -7,14 +7,18 @@
 #![allow(unsafe_code)]
 
 mod aligned;
+pub mod distance;
 mod float_mode;
 mod isa;
 pub mod math;
 pub mod network;
-pub mod sensor;
 pub mod signal;
 pub mod simd;
 
 pub use aligned::{ALIGNMENT, AlignedFloats};
 pub use float_mode::FlushDenormals;
 pub use isa::{Isa, IsaError};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/extending.md")]
+struct TheManualsKernel;

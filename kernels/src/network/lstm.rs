@@ -20,18 +20,27 @@ pub struct Lstm {
     weights: AlignedFloats,
 }
 
-/// Vectors across a full block. NEON loads one vector a cycle, so it spreads each hidden value over more of them.
+/// Vectors across a full block. The narrow sets are short of loads, so they spread each hidden value over as many sums
+/// as their registers hold.
 const fn block_vectors(lanes: usize, registers: usize) -> usize {
-    if lanes == 4 && registers == 32 { 4 } else { 2 }
+    match (lanes, registers) {
+        (4, 32) => 4,
+        (8, 16) => 3,
+        _ => 2,
+    }
 }
 
 impl Lstm {
     pub fn new(isa: Isa, hidden: usize, weights: &[f32], reverse: bool) -> Self {
         let (lanes, full) = (isa.lanes(), block_vectors(isa.lanes(), isa.registers()));
         let vectors = hidden.div_ceil(lanes);
-        let in_full_blocks = vectors - vectors % full;
-        let full_blocks = (0..in_full_blocks).step_by(full).map(|vector| (vector * lanes, full));
-        let blocks: Vec<_> = full_blocks.chain((in_full_blocks..vectors).map(|vector| (vector * lanes, 1))).collect();
+        let (mut blocks, mut done) = (Vec::new(), 0);
+        for width in [full, 2, 1] {
+            while done + width <= vectors {
+                blocks.push((done * lanes, width));
+                done += width;
+            }
+        }
 
         let mut packed = AlignedFloats::zeroed(vectors * lanes * GATES * hidden);
         for &(first, vectors) in &blocks {
@@ -95,12 +104,15 @@ impl Kernel for Recurrence<'_, '_> {
             let backwards = step % 2 == 1;
             for index in 0..blocks.len() {
                 let (first, vectors) = blocks[if backwards { blocks.len() - 1 - index } else { index }];
-                if vectors == 1 {
-                    self.advance::<S, 1>(simd, line, first, backwards);
-                } else if const { block_vectors(S::LANES, S::REGISTERS) == 2 } {
-                    self.advance::<S, 2>(simd, line, first, backwards);
-                } else {
-                    self.advance::<S, 4>(simd, line, first, backwards);
+                match vectors {
+                    4 if const { block_vectors(S::LANES, S::REGISTERS) == 4 } => {
+                        self.advance::<S, 4>(simd, line, first, backwards)
+                    }
+                    3 if const { block_vectors(S::LANES, S::REGISTERS) == 3 } => {
+                        self.advance::<S, 3>(simd, line, first, backwards)
+                    }
+                    2 => self.advance::<S, 2>(simd, line, first, backwards),
+                    _ => self.advance::<S, 1>(simd, line, first, backwards),
                 }
             }
             std::mem::swap(self.previous, self.next);
@@ -114,11 +126,11 @@ impl Recurrence<'_, '_> {
         simd: S,
         gates: &mut [[S::Vector; VECTORS]; GATES],
         row: *const f32,
-        value: f32,
+        value: S::Vector,
     ) {
         for (v, sum) in gates.as_flattened_mut().iter_mut().enumerate() {
             // SAFETY: a row has a vector for each sum.
-            *sum = unsafe { simd.read(row.add(v * S::LANES)) }.mul_add(simd.splat(value), *sum);
+            *sum = unsafe { simd.read(row.add(v * S::LANES)) }.mul_add(value, *sum);
         }
     }
 
@@ -137,23 +149,48 @@ impl Recurrence<'_, '_> {
             let pairs = hidden / 2;
             let (mut pair, direction) = if backwards { (0, 1) } else { (pairs.wrapping_sub(1), -1) };
             for _ in 0..pairs {
-                Self::add_unit(simd, &mut gates, weights.add(2 * pair * row_len), *previous.add(2 * pair));
-                Self::add_unit(simd, &mut gates, weights.add((2 * pair + 1) * row_len), *previous.add(2 * pair + 1));
+                let [even, odd] = simd.splat_pair(&*previous.add(2 * pair).cast());
+                Self::add_unit(simd, &mut gates, weights.add(2 * pair * row_len), even);
+                Self::add_unit(simd, &mut gates, weights.add((2 * pair + 1) * row_len), odd);
                 pair = pair.wrapping_add_signed(direction);
             }
             if hidden % 2 == 1 {
-                Self::add_unit(simd, &mut gates, weights.add((hidden - 1) * row_len), *previous.add(hidden - 1));
+                Self::add_unit(
+                    simd,
+                    &mut gates,
+                    weights.add((hidden - 1) * row_len),
+                    simd.splat(*previous.add(hidden - 1)),
+                );
             }
-            let [input, forget, candidate, output] = gates;
-            for v in 0..VECTORS {
-                let unit = first + v * S::LANES;
-                let cell = self.cell.as_mut_ptr().add(unit);
-                let (new_cell, new_hidden) =
-                    update(simd, [input[v], forget[v], candidate[v], output[v]], simd.read(cell));
-                new_cell.write(cell);
-                new_hidden.write(self.next.as_mut_ptr().add(unit));
-                new_hidden.write_up_to(self.sweep.output.at(line, 0).add(unit), hidden - unit);
-            }
+            // Written out, because a loop this long stays a loop, and that would move the gates to memory.
+            self.finish(simd, &gates, line, first, 0);
+            self.finish(simd, &gates, line, first, 1);
+            self.finish(simd, &gates, line, first, 2);
+            self.finish(simd, &gates, line, first, 3);
+        }
+    }
+
+    /// Stores the new states of a block's vector `v`, if it has that many.
+    #[inline(always)]
+    unsafe fn finish<S: Simd, const VECTORS: usize>(
+        &mut self,
+        simd: S,
+        gates: &[[S::Vector; VECTORS]; GATES],
+        line: usize,
+        first: usize,
+        v: usize,
+    ) {
+        if v >= VECTORS {
+            return;
+        }
+        let ([input, forget, candidate, output], unit) = (gates, first + v * S::LANES);
+        // SAFETY: passed on from `advance`.
+        unsafe {
+            let cell = self.cell.as_mut_ptr().add(unit);
+            let (new_cell, new_hidden) = update(simd, [input[v], forget[v], candidate[v], output[v]], simd.read(cell));
+            new_cell.write(cell);
+            new_hidden.write(self.next.as_mut_ptr().add(unit));
+            new_hidden.write_up_to(self.sweep.output.at(line, 0).add(unit), self.lstm.hidden - unit);
         }
     }
 }
