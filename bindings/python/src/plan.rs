@@ -32,10 +32,10 @@ impl Plan {
         let precision = if f16 { Precision::F16 } else { Precision::F32 };
         py.detach(|| match data.starts_with(&MAGIC) {
             true if f16 => Err(refused("a plan's weights were fixed when it was compiled; open the model file")),
-            true => Self::prepare(Program::from_bytes(data).map_err(refused)?, threads),
+            true => Self::load(Program::from_bytes(data).map_err(refused)?, threads),
             false => {
                 let options = Options { precision, expose_layers, ..Options::default() };
-                Self::prepare(corehum_compiler::compile(data, &options).map_err(refused)?, threads)
+                Ok(Self::serve(corehum_compiler::prepare(data, &options, isa()?).map_err(refused)?, threads))
             }
         })
     }
@@ -43,7 +43,7 @@ impl Plan {
     /// A plan with the front end of a description, and no network.
     #[staticmethod]
     fn front_end(py: Python<'_>, description: &str) -> PyResult<Self> {
-        py.detach(|| Self::prepare(corehum_compiler::compile_front_end(description).map_err(refused)?, 1))
+        py.detach(|| Self::load(corehum_compiler::compile_front_end(description).map_err(refused)?, 1))
     }
 
     fn to_bytes(&self) -> Vec<u8> {
@@ -177,10 +177,12 @@ impl Plan {
 }
 
 impl Plan {
-    fn prepare(program: Program, threads: usize) -> PyResult<Self> {
-        let isa = Isa::from_environment().map_err(refused)?;
-        let plan = corehum_engine::Plan::from_program(program, isa).map_err(refused)?;
-        Ok(Self { sessions: Sessions::new(&plan, threads), plan })
+    fn load(program: Program, threads: usize) -> PyResult<Self> {
+        Ok(Self::serve(corehum_engine::Plan::from_program(program, isa()?).map_err(refused)?, threads))
+    }
+
+    fn serve(plan: corehum_engine::Plan, threads: usize) -> Self {
+        Self { sessions: Sessions::new(&plan, threads), plan }
     }
 
     pub fn engine(&self) -> &corehum_engine::Plan {
@@ -191,6 +193,10 @@ impl Plan {
         let framing = Framing::of(&self.plan).map_err(refused)?.with_stride(stride).map_err(refused)?;
         Ok(Framing { tail, ..framing })
     }
+}
+
+fn isa() -> PyResult<Isa> {
+    Isa::from_environment().map_err(refused)
 }
 
 fn shapes(tensors: &[Tensor]) -> Shapes<'_> {

@@ -30,5 +30,5 @@ pub fn open(path: &Path) -> Result<Plan> {
 
 /// Compiles a self-describing model.
 pub fn compile(model: &[u8], isa: Isa) -> Result<Plan> {
-    Ok(Plan::from_program(corehum_compiler::compile(model, &Options::default())?, isa)?)
+    Ok(corehum_compiler::prepare(model, &Options::default(), isa)?)
 }
