@@ -17,6 +17,7 @@ from corehum.train.recipe import NOISE_EXAMPLES, Recipe
 _WEIGHT_DECAY = 0.05
 _WARM_UP_SHARE = 0.15
 _GRADIENT_NORM = 2.0
+_FORGOTTEN = 1e-3
 # Seconds between progress lines when standard error is a log file.
 _LOG_INTERVAL = 15
 
@@ -34,6 +35,10 @@ def fit(
 ) -> None:
     """Trains `network` in place, for one cycle of the learning rate."""
     network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            # A brief fit must still forget the statistics that it started with.
+            layer.momentum = max(recipe.norm_momentum, 1 - _FORGOTTEN ** (1 / steps))
     optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=_WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, steps, pct_start=_WARM_UP_SHARE)
     batches = _batches(recipe, recordings, labels, steps, random)

@@ -8,18 +8,23 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 from corehum import FrontEnd, architecture
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.dataset import Recording
 from corehum.train.networks import LightDD
-from corehum.train.recipe import Recipe, amplify_noise_unit, cross_entropy, noise_loss, scale_output
+from corehum.train.recipe import NOISE_EXAMPLES, Recipe, amplify_noise_unit, cross_entropy, noise_loss, scale_output
 
 _CROP_FRAMES = 128
 _CROPPED_SHARE = 0.9
-_GATE_BIAS = 2.0
 _BRANCH_WEIGHT = 0.3
+_DROPOUT = 0.3
+_FMFCC_OFFSET = 0.3
+_TEXTURE_FILTERS = 12
+# A unit whose forget gate has the bias b remembers about 1 + exp(b) frames.
+_FORGET_BIASES = (1.0, 4.5)
 
 
 class LightDDRecipe(Recipe):
@@ -27,10 +32,11 @@ class LightDDRecipe(Recipe):
 
     inputs = ("spectrogram", "fmfcc")
     least_windows = 3
-    steps = 1000
+    steps = 1500
     batch = 16
-    learning_rate = 4e-3
-    augmentation = Augmentation(speed=0, tilt_db=0.8)
+    learning_rate = 8e-3
+    norm_momentum = 0.03
+    augmentation = Augmentation(speed=0, tilt_db=0.3)
 
     def __init__(self) -> None:
         self._table = architecture("lightdd")["front_end"]
@@ -67,7 +73,7 @@ class LightDDRecipe(Recipe):
         alone = cross_entropy(network.spatial_head(spatial), targets) + cross_entropy(
             network.temporal_head(temporal), targets
         )
-        hidden = network.fuse(branches)
+        hidden = network.fuse(functional.dropout(branches, _DROPOUT))
         return cross_entropy(network.classify(hidden.relu()), targets) + _BRANCH_WEIGHT * alone + noise_loss(hidden)
 
     def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
@@ -85,7 +91,10 @@ class LightDDRecipe(Recipe):
     def training_features(self, signals: Floats, random: np.random.Generator) -> list[Tensor]:
         front_end = self.front_end if signals.shape[1] == self.front_end.window else self._cropped
         spectrogram, fmfcc = self._tensors(front_end, signals)
-        return [spectrogram.to(memory_format=torch.channels_last), fmfcc]
+        # An offset, in units of how far examples differ, keeps the LSTM from knowing a recording by its mean spectrum.
+        spread = fmfcc[:-NOISE_EXAMPLES].mean(dim=1).std(dim=0)
+        offsets = torch.from_numpy(random.standard_normal((len(fmfcc), 1, len(spread)), np.float32))
+        return [spectrogram.to(memory_format=torch.channels_last), fmfcc + _FMFCC_OFFSET * spread * offsets]
 
 
 class _Learner(LightDD):
@@ -96,12 +105,18 @@ class _Learner(LightDD):
         temporal = 2 * self.lstm.hidden_size
         self.spatial_head = nn.Linear(self.fuse.in_features - temporal, classes)
         self.temporal_head = nn.Linear(temporal, classes)
-        # With the input gate nearly shut and the forget gate open, the LSTM starts as an average over many frames.
+        # The stem's own BatchNorm makes this scale redundant, and its gradient costs a tenth of a step.
+        self.spectrogram_norm.requires_grad_(False)
+        # A random filter mostly passes the spectrum's envelope, which moves with the load. One that sums to zero sees
+        # harmonics and impulses instead.
+        filters = self.stem.get_parameter("0.weight").detach()[:_TEXTURE_FILTERS]
+        filters -= filters.mean(dim=(2, 3), keepdim=True)
+        # With the input gate as far shut as the forget gate is open, each unit starts as a running average.
         for name, bias in self.lstm.named_parameters():
             if name.startswith("bias_ih"):
                 input_gate, forget_gate, _, _ = bias.detach().chunk(4)
-                input_gate.fill_(-_GATE_BIAS)
-                forget_gate.fill_(_GATE_BIAS)
+                forget_gate.copy_(torch.linspace(*_FORGET_BIASES, len(forget_gate)))
+                input_gate.copy_(-forget_gate)
 
 
 class _Deployed(LightDD):

@@ -27,6 +27,7 @@ class Recipe(ABC):
         inputs: The stages that the network takes.
         least_windows: The least data for each label.
         steps: Optimiser steps in each of the two fits.
+        norm_momentum: How much each batch adds to the statistics that a BatchNorm keeps.
     """
 
     front_end: FrontEnd
@@ -35,6 +36,7 @@ class Recipe(ABC):
     steps: int
     batch: int
     learning_rate: float
+    norm_momentum: float = 0.1
     augmentation: Augmentation
 
     @abstractmethod
