@@ -121,3 +121,14 @@ def test_the_deployed_lightdd_gives_the_trained_logits():
     outputs = recipe.deploy(network, 2.0)(*inputs)
     torch.testing.assert_close(outputs["logits"], 2 * network(*inputs))
     assert outputs["embedding"].shape == (2, 257)
+
+
+def test_training_moves_each_examples_features_by_a_constant_and_leaves_the_spectrogram():
+    recipe, random = LightDDRecipe(), np.random.default_rng(0)
+    signals = np.stack([random.standard_normal(64_000) + tone(0.02 * (row + 1), 64_000) for row in range(18)])
+    signals = signals.astype(np.float32)
+    (spectrogram, fmfcc), (seen_spectrogram, seen) = recipe.features(signals), recipe.training_features(signals, random)
+    torch.testing.assert_close(seen_spectrogram, spectrogram)
+    offsets = (seen - fmfcc)[:, :1]
+    torch.testing.assert_close(seen, fmfcc + offsets, atol=1e-4, rtol=1e-4)
+    assert 0.25 < (offsets / fmfcc[:-NOISE_EXAMPLES].mean(dim=1).std(dim=0)).std() < 0.35
