@@ -87,7 +87,7 @@ cargo new --quiet "$work/listener"
 cd "$work/listener"
 cargo add --quiet corehum-engine --git "file://$source"
 # The program is the manual's.
-sed -n '/^```rust$/,/^```$/{/^```/!p}' "$source/docs/embedding.md" >src/main.rs
+sed -n '/^```rust/,/^```$/{/^```/!p}' "$source/docs/embedding.md" >src/main.rs
 cp "$work/lightdd.plan" model.plan
 cargo run --quiet <"$work/healthy.pcm" | grep healthy
 if grep -E 'name = "(corehum-(compiler|recording)|clap)"' Cargo.lock; then fail "it builds more than the engine"; fi
