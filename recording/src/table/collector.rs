@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use corehum_kernels::{Isa, signal::extremes};
+
 use super::{
     column::Column,
     timeline::{Stamp, Timeline},
@@ -58,8 +60,8 @@ impl Collector {
         let before = self.samples.len();
         append(&mut self.samples);
         let added = &self.samples[before..];
-        // A loop with no early exit vectorises.
-        if !added.iter().fold(true, |all, value| all & value.is_finite())
+        if !added.is_empty()
+            && extremes(Isa::best(), added)[0].is_nan()
             && let Some(index) = added.iter().position(|value| !value.is_finite())
         {
             self.note_non_finite(added[index].into(), Place::Row(rows_before + index as u64 + 1));
