@@ -103,6 +103,9 @@ fn damage_to_any_byte_of_a_flac_frame_is_an_error() {
         flac[at] ^= 0xff;
         assert_refused(read(flac, "", 0.0), "damaged at 0.00 s");
     }
+    let mut one_bit = whole.clone();
+    one_bit[500] ^= 0x10;
+    assert_refused(read(one_bit, "", 0.0), "damaged at 0.00 s");
     let mut hole = whole.clone();
     hole.splice(500..500, vec![0; 200_000]);
     assert_refused(read(hole, "", 0.0), "damaged at 0.00 s");
