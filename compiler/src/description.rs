@@ -6,9 +6,10 @@ use corehum_engine::limits::Limit;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::Error;
+use crate::calibration::ScreeningSpec;
 use crate::front_end::FrontEndSpec;
-use crate::learn::ScreeningSpec;
-use crate::{Error, toml_text};
+use corehum_files::toml_text;
 
 const TEXT_BYTES: Limit = Limit::new("the description's size in bytes", 1 << 20);
 const LAYERS: Limit = Limit::new("the number of layers in the description", 4096);
@@ -218,12 +219,14 @@ impl Description {
 }
 
 /// TOML puts a key into the table whose heading is above it, so one that is added at the end of a file goes astray.
-fn explain_stray_key(error: Error) -> Error {
+fn explain_stray_key(error: toml_text::Mistake) -> Error {
     let message = error.to_string();
     let stray = ["labels", "healthy", "critical", "layers", "outputs"]
         .into_iter()
         .find_map(|key| Some((key, message.split_once(&format!("unknown key `{key}`"))?.0)));
-    stray.map_or(error, |(key, line)| Error::new(format_args!("{line}`{key}` must stand above the first [heading]")))
+    stray.map_or(error.into(), |(key, line)| {
+        Error::new(format_args!("{line}`{key}` must stand above the first [heading]"))
+    })
 }
 
 impl Layer {

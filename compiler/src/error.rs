@@ -1,7 +1,6 @@
 //! Why a model cannot be compiled.
 
 use std::fmt::Display;
-use std::path::PathBuf;
 
 /// Why a model cannot be compiled. The message names the culprit and says what was expected.
 #[derive(Debug, thiserror::Error)]
@@ -16,14 +15,12 @@ pub enum Error {
     /// The engine would refuse the plan, as when it is past a limit.
     #[error(transparent)]
     Engine(#[from] corehum_engine::Error),
-    /// A file could not be written.
-    #[error("cannot write {}: {cause}", path.display())]
-    Write {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        cause: std::io::Error,
-    },
+}
+
+impl From<corehum_files::toml_text::Mistake> for Error {
+    fn from(mistake: corehum_files::toml_text::Mistake) -> Self {
+        Self::new(mistake)
+    }
 }
 
 impl Error {
@@ -33,7 +30,7 @@ impl Error {
 
     /// Says that there is no `kind` called `name`, and which of the `known` names is nearest.
     pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::new(format_args!("unknown {kind} `{name}`{}", crate::toml_text::suggestion(name, known)))
+        Self::new(format_args!("unknown {kind} `{name}`{}", corehum_files::toml_text::suggestion(name, known)))
     }
 
     /// Says where the error arose.

@@ -1,15 +1,12 @@
 //! Compiles safetensors models into corehum plans.
 //!
 //! ```
-//! use corehum_compiler::{Options, architecture, compile, write_atomically};
+//! use corehum_compiler::{Options, architecture, compile};
 //!
 //! # let weights = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/network/cwt-cnn.safetensors");
-//! # let folder = tempfile::tempdir()?;
-//! # let plan = folder.path().join("model.plan");
 //! let options = Options { description: Some(architecture("cwt-cnn")?.into()), ..Options::default() };
 //! let program = compile(&std::fs::read(weights)?, &options)?;
-//! write_atomically(&plan, &program.to_bytes())?;
-//! assert_eq!(corehum_engine::Plan::load(plan)?.rate(), Some(8_000));
+//! assert_eq!(corehum_engine::Plan::from_bytes(&program.to_bytes())?.rate(), Some(8_000));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -19,6 +16,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod calibration;
 mod description;
 mod emit;
 mod error;
@@ -26,21 +24,17 @@ mod front_end;
 pub mod graph;
 mod import;
 mod labels;
-pub mod learn;
 mod lower;
-mod output;
 pub mod passes;
 pub mod reference;
 mod schedule;
 mod self_check;
 mod tensors;
-pub mod toml_text;
 
 pub use corehum_engine::format::Precision;
 use corehum_engine::format::Program;
 use corehum_engine::{Isa, Plan};
 pub use error::Error;
-pub use output::{write_atomically, write_atomically_with};
 
 use crate::description::Description;
 use crate::graph::Graph;
@@ -93,7 +87,7 @@ pub fn prepare(model: &[u8], options: &Options, isa: Isa) -> Result<Plan, Error>
     }
     emit::network(&graph, options.precision, &mut program)?;
     program.labels = labels::choose(&description, options, &program.network.outputs)?;
-    learn::attach(&description.screening, &mut tensors, &mut program)?;
+    calibration::attach(&description.screening, &mut tensors, &mut program)?;
     self_check::attach(&mut tensors, options, &mut program)?;
     tensors.expect_all_used()?;
     Ok(Plan::from_program(program, isa)?)
@@ -133,7 +127,7 @@ fn with_front_end(description: &Description) -> Result<Program, Error> {
 }
 
 /// Loads the program as the engine will, so that no plan is ever written that the engine refuses.
-fn verified(program: Program) -> Result<Program, Error> {
+pub fn verified(program: Program) -> Result<Program, Error> {
     Plan::from_program(program.clone(), Isa::PORTABLE)?;
     Ok(program)
 }

@@ -58,7 +58,7 @@ impl<'a> Tensors<'a> {
     /// The tensor called `name`, which must be finite and not empty.
     pub fn take(&mut self, name: &str) -> Result<Array, Error> {
         let Ok(view) = self.file.tensor(name) else {
-            let hint = crate::toml_text::suggestion(name, self.unused().take(4096));
+            let hint = corehum_files::toml_text::suggestion(name, self.unused().take(4096));
             return Err(Error::new(format_args!("tensor `{name}` is missing{hint}")));
         };
         let size = view.shape().iter().product::<usize>();

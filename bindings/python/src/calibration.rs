@@ -1,8 +1,8 @@
 //! Teaching a model what familiar input looks like.
 
-use corehum_compiler::learn::{self, Calibration, Known};
 use corehum_engine::Session;
 use corehum_engine::format::MAGIC;
+use corehum_learn::{self as learn, Calibration, Known};
 use pyo3::prelude::*;
 
 use crate::error::refused;

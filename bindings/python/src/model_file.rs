@@ -26,10 +26,8 @@ pub fn read_file(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
 /// Replaces the file whole, or leaves it as it was.
 #[pyfunction]
 pub fn write_atomically(py: Python<'_>, path: PathBuf, data: &[u8]) -> PyResult<()> {
-    py.detach(|| corehum_compiler::write_atomically(&path, data)).map_err(|cause| match cause {
-        corehum_compiler::Error::Write { path, cause } => error::of_file(&path, &cause),
-        cause => refused(cause),
-    })
+    py.detach(|| corehum_files::write_atomically(&path, data))
+        .map_err(|failed| error::of_file(&failed.path, &failed.cause))
 }
 
 /// The pattern that repeats to fill a test input of `size` values.

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use corehum_compiler::learn::{BaselineLearner, Known, embedding};
 use corehum_engine::screening::Indicators;
 use corehum_engine::{Diagnosis, Isa, Plan, Session, Status};
+use corehum_learn::{BaselineLearner, Known, embedding};
 use corehum_monitor::record::Event;
 use corehum_monitor::{Input, Observer, Record, Result, Settings, watch};
 use corehum_recording::Recording;
@@ -51,7 +51,7 @@ fn faulty(seconds: usize) -> Vec<f32> {
 }
 
 fn settings(text: &str, folder: &Path) -> Settings {
-    corehum_compiler::toml_text::parse::<Settings>(text).unwrap().relative_to(folder)
+    corehum_files::toml_text::parse::<Settings>(text).unwrap().relative_to(folder)
 }
 
 fn fixture(name: &str) -> PathBuf {

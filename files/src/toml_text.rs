@@ -2,7 +2,10 @@
 
 use serde::de::DeserializeOwned;
 
-use crate::Error;
+/// A mistake in the text, with its line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Mistake(String);
 
 /// The deserialiser's words, and those of the manual.
 const WORDING: [(&str, &str); 9] = [
@@ -18,12 +21,12 @@ const WORDING: [(&str, &str); 9] = [
 ];
 
 /// Parses `text`.
-pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Mistake> {
     toml::from_str(text).map_err(|error| explain(text, error.span().map_or(0, |span| span.start), "", error.message()))
 }
 
 /// Turns a deserialiser's `message` about the value at byte `offset` into one for people, which starts with `subject`.
-pub(crate) fn explain(text: &str, offset: usize, subject: &str, message: &str) -> Error {
+pub fn explain(text: &str, offset: usize, subject: &str, message: &str) -> Mistake {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let typo = message.starts_with("unknown ").then(|| quoted.next()).flatten();
     // Inside a tagged table, the deserialiser knows only where the table starts.
@@ -32,7 +35,7 @@ pub(crate) fn explain(text: &str, offset: usize, subject: &str, message: &str) -
     let message =
         WORDING.iter().fold(message.trim_end().to_owned(), |message, (old, new)| message.replacen(old, new, 1));
     let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-    Error::new(format_args!("line {line}: {subject}{message}{hint}"))
+    Mistake(format!("line {line}: {subject}{message}{hint}"))
 }
 
 fn find_word(text: &str, word: &str) -> Option<usize> {
@@ -42,7 +45,7 @@ fn find_word(text: &str, word: &str) -> Option<usize> {
 }
 
 /// The end of a message that offers whichever of `known` is nearest to `name`, or nothing if none are known.
-pub(crate) fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     // Comparing takes quadratic time, so only the starts of absurdly long names count.
     let start = |name: &str| name.chars().take(64).flat_map(char::to_lowercase).collect::<String>();
     let typed = start(name);

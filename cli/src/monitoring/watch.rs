@@ -6,8 +6,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use corehum_compiler::toml_text;
 use corehum_engine::screening::Mains;
+use corehum_files::toml_text;
 use corehum_monitor::{
     Error, Input, Settings, Time,
     settings::{ChannelName, Positive},

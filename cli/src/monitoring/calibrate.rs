@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use corehum_compiler::learn::Calibration;
 use corehum_engine::{Plan, format::MAGIC};
+use corehum_learn::Calibration;
 use corehum_recording::find_labelled;
 
 use super::known::{LearningArgs, gather};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use corehum_compiler::learn::{Known, embedding};
 use corehum_engine::Plan;
+use corehum_learn::{Known, embedding};
 use corehum_recording::{Framing, ReadOptions};
 
 use crate::{

@@ -7,7 +7,7 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
 use super::*;
-use crate::{Options, compile};
+use corehum_compiler::{Options, compile};
 
 const WIDTH: usize = 20;
 /// A model whose embedding is its window.
@@ -19,7 +19,7 @@ outputs = { logits = "classify", embedding = "window" }
 
 fn model(description: &str) -> Vec<u8> {
     let weights = TensorView::new(Dtype::F32, vec![2, WIDTH], &[0; 8 * WIDTH]).unwrap();
-    let metadata = [(crate::METADATA_KEY.to_owned(), description.to_owned())];
+    let metadata = [(corehum_compiler::METADATA_KEY.to_owned(), description.to_owned())];
     safetensors::serialize([("classify.weight", weights)], Some(metadata.into())).unwrap()
 }
 
@@ -99,7 +99,7 @@ fn loading_refuses_a_baseline_that_does_not_fit_its_plan() {
             4 => baseline.bands[0].tolerance_db = 0.0,
             5 => baseline.bands[0].high_hz = 0.0,
             6 => program.labels = Default::default(),
-            7 => baseline.region.whitening.precision = crate::Precision::F16,
+            7 => baseline.region.whitening.precision = corehum_compiler::Precision::F16,
             _ => program.network.outputs.retain(|output| output.name != EMBEDDING),
         }
         program.screening = Screening::Baseline(baseline);

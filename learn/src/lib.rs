@@ -3,8 +3,11 @@
 //! Both start from the [`embedding`] of each window of some recordings, and end in a
 //! [`Region`](corehum_engine::screening::Region) that the engine measures new windows against.
 
+#![forbid(unsafe_code)]
+
 mod baseline;
 mod calibration;
+mod error;
 mod fit;
 #[cfg(test)]
 mod tests;
@@ -12,9 +15,9 @@ mod whitening;
 
 pub use baseline::BaselineLearner;
 pub use calibration::Calibration;
-pub(crate) use calibration::{ScreeningSpec, attach};
 use corehum_engine::Diagnosis;
 use corehum_engine::screening::EMBEDDING;
+pub use error::Error;
 
 /// The windows of one recording of known input.
 #[derive(Clone, Debug, Default)]

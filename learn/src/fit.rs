@@ -49,9 +49,7 @@ pub struct Fit {
 impl Fit {
     /// Moves the edge `tolerance` times as far from the centres.
     pub fn widen(&mut self, tolerance: f32) -> Result<(), Error> {
-        ensure!((0.01..=100.0).contains(&tolerance), "the tolerance is {tolerance}; expected 0.01 to 100");
-        self.whitening.iter_mut().for_each(|weight| *weight /= tolerance);
-        Ok(())
+        Ok(corehum_compiler::calibration::widen(&mut self.whitening, tolerance)?)
     }
 
     pub fn store(&self, constants: &mut Constants) -> Region {

@@ -6,8 +6,9 @@ use corehum_engine::{Isa, Plan};
 
 use super::Known;
 use super::fit::{Fit, Point, Recipe, count_windows, fit, points};
+use crate::Error;
 use crate::error::ensure;
-use crate::{Error, Options};
+use corehum_compiler::Options;
 
 const BANDS: usize = 32;
 /// Each band's level, then how much it fluctuates.
@@ -53,7 +54,7 @@ impl BaselineLearner {
 
         let options = Options { description: Some(describe(rate, window, frame)), ..Options::default() };
         let no_tensors = [&2_u64.to_le_bytes()[..], b"{}"].concat();
-        let features = crate::compile(&no_tensors, &options)?;
+        let features = corehum_compiler::compile(&no_tensors, &options)?;
         let everything = Fit { width: WIDTH, centres: vec![0.0; WIDTH], whitening: vec![0.0; WIDTH * WIDTH] };
         let program = with_baseline(features.clone(), &everything, Vec::new());
         let plan = Plan::from_program(program, Isa::from_environment().map_err(corehum_engine::Error::from)?)?;
@@ -85,7 +86,7 @@ impl BaselineLearner {
             tolerance_db: (MOVE * strayed.max(1.0)) as f32,
         };
         let bands = strayed[..BANDS].iter().enumerate().map(band).collect();
-        crate::verified(with_baseline(self.features.clone(), &fit, bands))
+        Ok(corehum_compiler::verified(with_baseline(self.features.clone(), &fit, bands))?)
     }
 
     /// The frequency, to a tenth of a hertz, at a position among the edges of the mel triangles.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use corehum_compiler::learn::BaselineLearner;
+use corehum_learn::BaselineLearner;
 
 use super::known::{LearningArgs, gather};
 use crate::{

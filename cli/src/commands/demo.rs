@@ -15,7 +15,7 @@ use crate::{batch::Batch, inputs::Input, model, output};
 
 macro_rules! shipped {
     ($name:literal) => {
-        ($name, include_bytes!(concat!("../../../../weights/", $name)))
+        ($name, include_bytes!(concat!("../../../weights/", $name)))
     };
 }
 

@@ -53,5 +53,5 @@ pub fn write_file(path: &Path, inputs: &[&Path], bytes: impl AsRef<[u8]>) -> Res
 /// Like [`write_file`], for content that is too large to hold in memory.
 pub fn write_file_with(path: &Path, inputs: &[&Path], write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     refuse_to_overwrite(path, inputs)?;
-    Ok(corehum_compiler::write_atomically_with(path, write)?)
+    Ok(corehum_files::write_atomically_with(path, write)?)
 }

@@ -2,32 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use corehum_compiler::calibration::{CENTRES_TENSOR, WHITENING_TENSOR, embedding_width};
 use corehum_engine::format::Program;
-use corehum_engine::screening::{CENTRES, EMBEDDING, Screening};
+use corehum_engine::screening::{CENTRES, Screening};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
-use serde::Deserialize;
 
 use super::Known;
 use super::fit::{Fit, Point, Recipe, count_windows, fit, points};
 use crate::Error;
 use crate::error::ensure;
-use crate::tensors::Tensors;
-
-const CENTRES_TENSOR: &str = "corehum.familiar.centres";
-const WHITENING_TENSOR: &str = "corehum.familiar.whitening";
 
 /// Little shrinkage, because foreign input shows most in the directions that known input never takes.
 /// The margin allows for the network having been trained on the very recordings that it is calibrated on.
 const RECIPE: Recipe =
     Recipe { between_centres: false, shrinkage: 0.003, least_variance: 0.0, margin: 1.25, least_reach: 0.01 };
-
-/// The `screening` table of a description.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ScreeningSpec {
-    tolerance: Option<f32>,
-}
 
 /// The region of embeddings that a model may give a label to.
 #[derive(Clone, Debug)]
@@ -38,10 +27,7 @@ impl Calibration {
     pub fn width(program: &Program) -> Result<usize, Error> {
         let is_baseline = matches!(program.screening, Screening::Baseline(_));
         ensure!(!is_baseline, "a baseline calls unfamiliar input `abnormal`, so it takes no calibration");
-        let embedding = program.network.outputs.iter().find(|output| output.name == EMBEDDING);
-        embedding.map(|embedding| embedding.size()).ok_or_else(|| {
-            Error::new("the model has no `embedding` output to calibrate; name a layer for it under `outputs`")
-        })
+        Ok(embedding_width(program)?)
     }
 
     /// Learns one centre for each label, and the spread around them.
@@ -64,7 +50,7 @@ impl Calibration {
     /// `program` with this calibration, in place of any that it had.
     pub fn apply(&self, mut program: Program) -> Result<Program, Error> {
         self.install(&mut program)?;
-        crate::verified(program)
+        Ok(corehum_compiler::verified(program)?)
     }
 
     /// A safetensors `model` with this calibration, in place of any that it had. Compiling it keeps the calibration.
@@ -88,17 +74,4 @@ impl Calibration {
         program.screening = Screening::Calibrated(self.0.store(&mut program.constants));
         Ok(())
     }
-}
-
-/// Moves a model file's calibration into its otherwise finished program.
-pub(crate) fn attach(spec: &ScreeningSpec, tensors: &mut Tensors<'_>, program: &mut Program) -> Result<(), Error> {
-    if !tensors.contains(CENTRES_TENSOR) {
-        return Ok(());
-    }
-    let (width, centres) = (Calibration::width(program)?, tensors.take(CENTRES_TENSOR)?);
-    let fits = matches!(centres.shape[..], [_, found] if found == width);
-    ensure!(fits, "tensor `{CENTRES_TENSOR}` has shape {:?}; expected [centres, {width}]", centres.shape);
-    let whitening = tensors.take_shaped(WHITENING_TENSOR, &[width, width])?;
-    let calibration = Calibration(Fit { width, centres: centres.values, whitening });
-    calibration.with_tolerance(spec.tolerance.unwrap_or(1.0))?.install(program)
 }
