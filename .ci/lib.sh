@@ -1,8 +1,28 @@
-# Shared by .ci/run and the checks, which source it from the repository's root.
+# Shared by .ci/run, .ci/long and their checks, which source it from the repository's root.
 
 TOOLS=${COREHUM_TOOLS:-$HOME/.cache/corehum-ci}
 export PYTHON=${PYTHON:-$TOOLS/python/bin/python}
 export COREHUM=${COREHUM:-$PWD/target/release/corehum}
+mkdir -p "$TOOLS"
+
+# Says what runs next, and runs it.
+step() {
+    printf '\n-- %s (at %d s)\n' "$*" $SECONDS
+    "$@"
+}
+
+# Ends a check that cannot run here. The last line of the CI script counts it.
+skip() { echo "skipped: $1" && exit 0; }
+
+fail() { echo "failed: $1" >&2 && exit 1; }
+
+# Runs a command while no other check installs anything.
+installing() {
+    {
+        flock 9
+        "$@"
+    } 9>"$TOOLS/install.lock"
+}
 
 # Runs a command with the oldest supported Rust, building for aarch64 and running on an emulated Cortex-A72.
 cross() {
@@ -22,9 +42,11 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     [ "$(id -u)" = 0 ] || sudo=sudo
-    $sudo apt-get update -qq
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    installing $sudo apt-get update -qq
+    installing $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
+
+need_python_packages() { installing "$PYTHON" -m pip install --quiet "$@"; }
 
 # Makes a conda-forge environment under $TOOLS, unless it is there.
 need_environment() {

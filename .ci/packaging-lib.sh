@@ -1,4 +1,4 @@
-# Shared by checks/c-api.sh and checks/install.sh, which source it after lib.sh.
+# Shared by the checks that build or run what is shipped, which source it after lib.sh.
 
 # The libraries of 64-bit Raspberry Pi OS bookworm, which are Debian's.
 arm64_root=$TOOLS/arm64-root
@@ -7,8 +7,7 @@ PATH=$TOOLS/tools/bin:$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-step() { printf '\n-- %s (%d s)\n' "$1" $SECONDS; }
-fail() { echo "failed: $1" >&2 && exit 1; }
+heading() { printf '\n-- %s (at %d s)\n' "$1" $SECONDS; }
 
 # need_crate NAME VERSION. These tools run for a second, so optimising them would cost more than it saves.
 need_crate() {
@@ -16,7 +15,8 @@ need_crate() {
 }
 
 # Unpacks the libraries in a folder, since a second arm64 glibc on the system would be mixed up with the toolchain's.
-need_arm64_root() (
+need_arm64_root() { installing unpack_arm64_root; }
+unpack_arm64_root() (
     [[ -e $arm64_root/usr/lib/aarch64-linux-gnu/libasound.so ]] && return
     mkdir -p "$work/apt/partial" "$arm64_root" && cd "$work/apt"
     local options=(-qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::Status=/dev/null

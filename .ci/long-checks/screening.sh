@@ -5,4 +5,4 @@ cd "$(dirname "$0")/../.."
 [ -d ../shared/data/uav ] || { echo "skipped: no recordings"; exit 0; }
 . .ci/lib.sh
 need_packages espeak-ng
-"$PYTHON" .ci/checks/screening.py "$COREHUM" ../shared/data "${1:-../shared/cases/lightdd-uav.safetensors}"
+"$PYTHON" .ci/long-checks/screening.py "$COREHUM" ../shared/data "${1:-../shared/cases/lightdd-uav.safetensors}"

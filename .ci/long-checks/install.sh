@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The release and each other way to install, doing the main job outside the checkout. python.sh covers the wheel.
+# The release and each other way to install, doing the main job outside the checkout. wheel.sh covers the wheel.
 set -euo pipefail
 . .ci/lib.sh
 . .ci/packaging-lib.sh
@@ -39,13 +39,13 @@ links() {
 "$COREHUM" compile weights/lightdd-bldc.safetensors -o "$work/lightdd.plan"
 sox weights/clips/healthy/*.flac -t s16 "$work/healthy.pcm"
 
-step "one command builds the release"
+heading "one command builds the release"
 cross env CROSS_ROOT="$arm64_root" packaging/release.sh "$work/dist"
 (cd "$work/dist" && sha256sum --check SHA256SUMS && du -h -- *)
 
 for core in x86_64 aarch64 cortex-a53; do
     cpu=${core/cortex-a53/aarch64}
-    step "$core: the archive"
+    heading "$core: the archive"
     mkdir "$work/$core"
     tar -xf "$work"/dist/corehum-*-"$cpu"-linux.tar.gz -C "$work/$core" --strip-components=1
     if readelf -dl "$work/$core/bin/corehum" | grep -E 'NEEDED|INTERP'; then fail "the command is not static"; fi
@@ -53,7 +53,7 @@ for core in x86_64 aarch64 cortex-a53; do
     works_alone on $core "$work/$core/bin/corehum"
     links "$work/$core" $core
 
-    step "$core: the Debian package"
+    heading "$core: the Debian package"
     package=$(echo "$work"/dist/corehum_*_"$([[ $cpu == x86_64 ]] && echo amd64 || echo arm64)".deb)
     root=$work/$core-root
     dpkg-deb --raw-extract "$package" "$root"
@@ -70,19 +70,19 @@ apt-get install --simulate -qq "$work"/dist/corehum_*_amd64.deb
 # With the release's target, cargo reuses the crates that it has just built.
 cargo_install() { cross cargo install --quiet --locked --target x86_64-unknown-linux-gnu "$@"; }
 
-step "cargo install from a path"
+heading "cargo install from a path"
 cargo_install --path cli --root "$work/from-path"
 diagnoses "$PWD/weights" "$work/from-path/bin/corehum"
 works_alone "$work/from-path/bin/corehum"
 
-step "cargo install from a git URL"
+heading "cargo install from a git URL"
 source=$work/corehum-install-check
 trap 'rm -rf "$work" "${CARGO_HOME:-$HOME/.cargo}"/git/*/corehum-install-check-*' EXIT
 git clone --quiet . "$source"
 cargo_install --git "file://$source" corehum --root "$work/from-git"
 works_alone "$work/from-git/bin/corehum"
 
-step "a new crate that depends on the engine by git URL"
+heading "a new crate that depends on the engine by git URL"
 cargo new --quiet "$work/listener"
 cd "$work/listener"
 cargo add --quiet corehum-engine --git "file://$source"

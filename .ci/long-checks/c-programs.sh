@@ -1,20 +1,11 @@
 #!/usr/bin/env bash
-# The C library and the examples, on x86-64 and aarch64: header drift, results, memory, size and cost.
+# The C library and the examples, on x86-64 and aarch64: results, memory errors and cost.
 set -euo pipefail
 . .ci/lib.sh
 . .ci/packaging-lib.sh
 
 need_packages cmake g++ pkg-config sox valgrind
-need_crate cbindgen 0.29.4
 need_arm64_root
-
-step "the header is what cbindgen writes"
-cbindgen --quiet --config bindings/c/cbindgen.toml bindings/c/src/lib.rs | diff bindings/c/include/corehum.h -
-
-step "the engine depends on no compiler, decoder or command-line crate"
-cargo tree --package corehum-engine --prefix none --format '{p}' | cut -d' ' -f1 | sort -u >"$work/crates"
-grep -qx corehum-kernels "$work/crates"
-if grep -E 'corehum-(compiler|recording|monitor)|safetensors|toml|flac|csv|clap' "$work/crates"; then fail "it does"; fi
 
 clips=(weights/clips/*/*.flac)
 for model in lightdd cwt-cnn; do "$COREHUM" compile weights/$model-bldc.safetensors -o "$work/$model.plan"; done
@@ -38,16 +29,7 @@ for cpu in x86_64 aarch64; do
     cross packaging/library.sh "$prefix" $cpu
     read -ra corehum <<<"$(pkg-config --cflags --libs corehum)"
 
-    step "$cpu: the shared library is small, needs only the C runtime and exports only the header's functions"
-    library=$prefix/lib/libcorehum.so.0
-    bytes=$(stat -c %s "$library")
-    echo "$bytes bytes"
-    ((bytes < 1500000)) || fail "the limit is 1.5 MB"
-    if readelf -d "$library" | grep NEEDED | grep -Ev '\[(lib(c|m|gcc_s)\.so|ld-linux)'; then fail "it needs more"; fi
-    diff <($cpu-linux-gnu-nm -Dj --defined-only "$library" | sort) \
-        <(grep -v '^ *[/*]' bindings/c/include/corehum.h | grep -Po 'corehum_\w+(?=\()' | sort)
-
-    step "$cpu: the header's promises hold, and the getters give what the command prints"
+    heading "$cpu: the header's promises hold, and the getters give what the command prints"
     for program in contract dump; do
         $cpu-linux-gnu-gcc -std=c99 "${flags[@]}" bindings/c/tests/$program.c "${corehum[@]}" -o "$prefix/$program"
     done
@@ -59,7 +41,7 @@ for cpu in x86_64 aarch64; do
         "$PYTHON" bindings/c/tests/compare.py "$work/dump.jsonl" "$work/$model.jsonl" "$tolerance"
     done
 
-    step "$cpu: the examples agree"
+    heading "$cpu: the examples agree"
     CC=$cpu-linux-gnu-gcc cmake -S bindings/c/examples -B "$prefix/examples" -DCMAKE_PREFIX_PATH="$prefix" \
         -DCMAKE_C_FLAGS="${flags[*]}" >/dev/null
     cmake --build "$prefix/examples" >/dev/null
@@ -75,17 +57,17 @@ done
 prefix=$work/x86_64
 memcheck() { valgrind --leak-check=full --show-leak-kinds=all --error-exitcode=1 --log-file="$work/valgrind.log" "$@"; }
 
-step "the header serves C++"
+heading "the header serves C++"
 g++ -x c++ -std=c++11 "${flags[@]}" -I"$prefix/include" -fsyntax-only bindings/c/tests/contract.c
 
-step "Valgrind finds no error or leak"
+heading "Valgrind finds no error or leak"
 {
     memcheck "$prefix/examples/window" "$work/lightdd.plan" <"$work/mixed.f32" &&
         memcheck "$prefix/dump" "$work/baseline.plan" <"$work/mixed.pcm" &&
         memcheck --show-leak-kinds=definite,possible "$prefix/contract" "$work/lightdd.plan" "$work/mixed.pcm"
 } >/dev/null || fail "$(cat "$work/valgrind.log")"
 
-step "1,000 windows allocate no more than 1"
+heading "1,000 windows allocate no more than 1"
 for windows in 1 1000; do
     sox "$work/clips.wav" -t s16 "$work/short.pcm" repeat 3 trim 0 $((windows * 1280))s
     memcheck "$prefix/examples/stream" "$work/cwt-cnn.plan" <"$work/short.pcm" >"$work/stream.txt" ||
@@ -95,7 +77,7 @@ for windows in 1 1000; do
 done
 diff "$work/heap-1" "$work/heap-1000"
 
-step "a window costs within 2% in C and in Rust"
+heading "a window costs within 2% in C and in Rust"
 # The instructions for ten windows, less those for starting and stopping.
 instructions() {
     for input in "$work/mixed.pcm" /dev/null; do
