@@ -2,7 +2,7 @@
 
 use corehum_engine::{
     Diagnosis,
-    screening::{Indicators, MovedBand},
+    screening::{Finding, Indicators, MovedBand},
 };
 use serde::{Serialize, Serializer};
 
@@ -22,7 +22,17 @@ pub struct WindowLine<'a> {
     score: Option<f32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     moved_bands: Option<Vec<MovedBand>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<Vec<Finding>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    background: Option<Background>,
     indicators: Option<Indicators>,
+}
+
+#[derive(Serialize)]
+struct Background {
+    score: f32,
+    moved_bands: Vec<MovedBand>,
 }
 
 impl<'a> WindowLine<'a> {
@@ -47,6 +57,11 @@ impl<'a> WindowLine<'a> {
             novelty: diagnosis.novelty(),
             score: diagnosis.score(),
             moved_bands: diagnosis.score().map(|_| diagnosis.moved_bands().collect()),
+            findings: diagnosis.score().map(|_| diagnosis.findings().collect()),
+            background: diagnosis.background().map(|background| Background {
+                score: background.score,
+                moved_bands: background.moved_bands.collect(),
+            }),
             indicators,
         }
     }

@@ -1,7 +1,7 @@
 //! The result for one window.
 
 use crate::format::Tensor;
-use crate::screening::{EMBEDDING, MovedBands, Verdict};
+use crate::screening::{Background, EMBEDDING, Finding, MovedBands, Symptom, Verdict};
 
 /// Whether a window can be trusted with a label, and if not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,16 +21,29 @@ pub enum Status {
     NonFinite,
     /// A live source has stopped delivering: see [`Plan::check_arrival`](crate::Plan::check_arrival).
     Stalled,
+    /// Other sound drowns the hum that a baseline listens to.
+    Masked,
+    /// The bytes of a raw stream have slipped out of step with its samples.
+    Garbled,
 }
 
 impl Status {
     /// Every status.
-    pub const ALL: &[Self] =
-        &[Self::Ok, Self::Unfamiliar, Self::Silent, Self::Stuck, Self::Clipped, Self::NonFinite, Self::Stalled];
+    pub const ALL: &[Self] = &[
+        Self::Ok,
+        Self::Unfamiliar,
+        Self::Silent,
+        Self::Stuck,
+        Self::Clipped,
+        Self::NonFinite,
+        Self::Stalled,
+        Self::Masked,
+        Self::Garbled,
+    ];
 
     /// Whether the sensor is at fault, rather than the machine or the model.
     pub fn is_sensor_fault(self) -> bool {
-        !matches!(self, Self::Ok | Self::Unfamiliar)
+        !matches!(self, Self::Ok | Self::Unfamiliar | Self::Masked)
     }
 
     /// The name in JSON output.
@@ -43,6 +56,8 @@ impl Status {
             Self::Clipped => "clipped",
             Self::NonFinite => "non-finite",
             Self::Stalled => "stalled",
+            Self::Masked => "masked",
+            Self::Garbled => "garbled",
         }
     }
 }
@@ -143,5 +158,25 @@ impl<'a> Diagnosis<'a> {
     pub fn moved_bands(&self) -> MovedBands<'a> {
         let verdict = self.verdict.filter(|_| self.status == Status::Ok).zip(self.outputs.get(EMBEDDING));
         verdict.map(|(verdict, embedding)| verdict.moved_bands(embedding)).unwrap_or_default()
+    }
+
+    /// What has left the baseline, for a baseline plan and a window that has a label. An abnormal one has at least one.
+    pub fn findings(&self) -> impl Iterator<Item = Finding> + use<'a> {
+        self.moved_bands().map(Finding::from)
+    }
+
+    /// Whether `symptom` alone makes the window abnormal. In an abnormal window, at least one does.
+    pub fn shows(&self, symptom: Symptom) -> bool {
+        symptom == Symptom::Spectrum && self.status == Status::Ok && self.score().is_some_and(|score| score > 1.0)
+    }
+
+    /// Whether an earlier `finding`, if it still held, would stand out from this window's noise.
+    pub fn could_show(&self, _finding: &Finding) -> bool {
+        self.status == Status::Ok
+    }
+
+    /// The sound between the harmonics, for a hum baseline and a working sensor.
+    pub fn background(&self) -> Option<Background<'a>> {
+        None
     }
 }

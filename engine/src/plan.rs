@@ -95,6 +95,11 @@ impl Plan {
         self.program().front_end.as_ref().map(|front_end| front_end.window)
     }
 
+    /// The channel or column that the plan was learnt on, if one was chosen: a name, or a number from 1.
+    pub fn channel(&self) -> Option<&str> {
+        self.program().channel.as_deref()
+    }
+
     /// The tensors that the network takes.
     pub fn inputs(&self) -> &[Tensor] {
         &self.program().network.inputs

@@ -1,7 +1,7 @@
 //! A detector from one machine's healthy recordings alone.
 
 use corehum_engine::format::{LOGITS, Labels, Program, Tensor};
-use corehum_engine::screening::{Band, Baseline, CENTRES, Screening};
+use corehum_engine::screening::{Baseline, CENTRES, FrequencyBand, Screening};
 use corehum_engine::{Isa, Plan};
 
 use super::Known;
@@ -80,7 +80,7 @@ impl BaselineLearner {
         let recipe = Recipe { least_reach: 2.0 - (windows as f64 / Self::ENOUGH_WINDOWS as f64).min(1.0), ..RECIPE };
         let (mut fit, strayed) = fit(WIDTH, &in_stretches(recordings, windows), &recipe)?;
         fit.widen(self.tolerance)?;
-        let band = |(band, strayed): (usize, &f64)| Band {
+        let band = |(band, strayed): (usize, &f64)| FrequencyBand {
             low_hz: self.mel_hz(band as f32 + 0.5),
             high_hz: self.mel_hz(band as f32 + 1.5),
             tolerance_db: (MOVE * strayed.max(1.0)) as f32,
@@ -140,7 +140,7 @@ fn describe(rate: u32, window: usize, frame: usize) -> String {
     )
 }
 
-fn with_baseline(mut program: Program, fit: &Fit, bands: Vec<Band>) -> Program {
+fn with_baseline(mut program: Program, fit: &Fit, bands: Vec<FrequencyBand>) -> Program {
     let names = vec!["normal".to_owned(), "abnormal".to_owned()];
     program.network.outputs.push(Tensor { name: LOGITS.into(), shape: vec![names.len()], offset: program.arena_len });
     program.arena_len += names.len();

@@ -22,6 +22,14 @@ pub struct ReadOptions {
     pub rate: Option<f64>,
 }
 
+impl ReadOptions {
+    /// These options, with the channel that `plan` was learnt on unless they name one.
+    #[must_use]
+    pub fn for_plan(self, plan: &corehum_engine::Plan) -> Self {
+        Self { channel: self.channel.or_else(|| Channel::of(plan)), ..self }
+    }
+}
+
 /// What is known about a recording before its samples are read.
 #[derive(Clone, Debug)]
 pub struct Info {

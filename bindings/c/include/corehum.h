@@ -90,6 +90,10 @@ enum corehum_status
     COREHUM_STATUS_NON_FINITE = 5,
     // The sensor has stopped delivering. No window has this status: see `corehum_plan_stall_seconds`.
     COREHUM_STATUS_STALLED = 6,
+    // Other sound drowns the hum that a baseline listens to. Neither the sensor nor the machine is at fault.
+    COREHUM_STATUS_MASKED = 7,
+    // The bytes of a raw stream have slipped out of step with its samples.
+    COREHUM_STATUS_GARBLED = 8,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

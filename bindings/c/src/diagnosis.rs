@@ -29,6 +29,10 @@ pub enum Status {
     NonFinite = 5,
     /// The sensor has stopped delivering. No window has this status: see `corehum_plan_stall_seconds`.
     Stalled = 6,
+    /// Other sound drowns the hum that a baseline listens to. Neither the sensor nor the machine is at fault.
+    Masked = 7,
+    /// The bytes of a raw stream have slipped out of step with its samples.
+    Garbled = 8,
 }
 
 fn translate(status: EngineStatus) -> (Status, &'static CStr) {
@@ -40,6 +44,8 @@ fn translate(status: EngineStatus) -> (Status, &'static CStr) {
         EngineStatus::Clipped => (Status::Clipped, c"clipped"),
         EngineStatus::NonFinite => (Status::NonFinite, c"non-finite"),
         EngineStatus::Stalled => (Status::Stalled, c"stalled"),
+        EngineStatus::Masked => (Status::Masked, c"masked"),
+        EngineStatus::Garbled => (Status::Garbled, c"garbled"),
         _ => (Status::Unknown, c"unknown"),
     }
 }

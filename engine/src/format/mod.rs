@@ -25,6 +25,9 @@ pub struct Program {
     pub labels: Labels,
     /// From samples to the network's inputs, unless the model takes tensors.
     pub front_end: Option<FrontEnd>,
+    /// The channel or column that the plan was learnt on: a name, or a number from 1. It is the one to read by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<String>,
     /// From features to outputs.
     pub network: Network,
     /// What decides whether a window may have a label.

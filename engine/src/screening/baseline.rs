@@ -15,13 +15,13 @@ pub struct Baseline {
     /// Where healthy embeddings lie.
     pub region: Region,
     /// The bands whose levels, in decibels, are the first values of the embedding. They rise in frequency.
-    pub bands: Vec<Band>,
+    pub bands: Vec<FrequencyBand>,
 }
 
 /// One frequency band of a [`Baseline`].
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Band {
+pub struct FrequencyBand {
     /// Where it starts.
     pub low_hz: f32,
     /// Where it ends.
@@ -45,7 +45,7 @@ impl Baseline {
     pub(super) fn verify(&self, width: usize, labels: usize) -> Result<(), Error> {
         Error::require(labels == 2, "a baseline has two labels")?;
         Error::require(self.bands.len() <= width, "the baseline has more bands than its embedding has values")?;
-        let sound = |band: &Band| {
+        let sound = |band: &FrequencyBand| {
             (0.0..band.high_hz).contains(&band.low_hz) && band.high_hz.is_finite() && band.tolerance_db > 0.0
         };
         Error::require(self.bands.iter().all(sound), "a band of the baseline is empty or has no tolerance")
@@ -59,7 +59,7 @@ pub(super) fn logits(score: f32) -> [f32; 2] {
 /// The bands of one window that moved, lowest first.
 #[derive(Clone, Debug, Default)]
 pub struct MovedBands<'a> {
-    bands: &'a [Band],
+    bands: &'a [FrequencyBand],
     levels: &'a [f32],
     healthy: &'a [f32],
     /// The change that counts as a move, in tolerances.
@@ -68,7 +68,7 @@ pub struct MovedBands<'a> {
 }
 
 impl<'a> MovedBands<'a> {
-    pub(crate) fn new(bands: &'a [Band], levels: &'a [f32], healthy: &'a [f32], abnormal: bool) -> Self {
+    pub(crate) fn new(bands: &'a [FrequencyBand], levels: &'a [f32], healthy: &'a [f32], abnormal: bool) -> Self {
         let moved = Self { bands, levels, healthy, least: 1.0, next: 0 };
         // Small changes in many bands can add up to `abnormal`. The largest of them is then the best hint.
         let largest = (0..bands.len()).map(|band| moved.tolerances(band)).fold(f32::MIN_POSITIVE, f32::max);
@@ -103,7 +103,8 @@ mod tests {
     use super::*;
 
     fn moved(levels: [f32; 5], abnormal: bool) -> Vec<[f32; 3]> {
-        let bands = [0.0, 1.0, 2.0, 3.0, 4.0].map(|low_hz| Band { low_hz, high_hz: low_hz + 1.0, tolerance_db: 3.0 });
+        let bands =
+            [0.0, 1.0, 2.0, 3.0, 4.0].map(|low_hz| FrequencyBand { low_hz, high_hz: low_hz + 1.0, tolerance_db: 3.0 });
         let moved = MovedBands::new(&bands, &levels, &[0.0; 5], abnormal);
         moved.map(|band| [band.low_hz, band.high_hz, band.change_db]).collect()
     }

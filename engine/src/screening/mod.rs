@@ -1,13 +1,15 @@
 //! Deciding whether a window may have a label, and what else is known about it. See `docs/screening.md`.
 
 mod baseline;
+mod finding;
 mod indicators;
 mod region;
 mod sensor;
 
 use std::ops::Range;
 
-pub use baseline::{Band, Baseline, MovedBand, MovedBands};
+pub use baseline::{Baseline, FrequencyBand, MovedBand, MovedBands};
+pub use finding::{Finding, Symptom};
 pub use indicators::{Indicators, Mains, Meter};
 pub use region::{CENTRES, EMBEDDING_WIDTH, Region};
 use region::{Gauge, Nearest};
@@ -19,6 +21,18 @@ use crate::{Error, Isa};
 
 /// The output that calibration and a baseline are learnt on.
 pub const EMBEDDING: &str = "embedding";
+
+/// A baseline's score is on its way to an alarm when it stays above this.
+pub const EARLY_WARNING: f32 = 0.75;
+
+/// The sound between the harmonics of a hum, which is not locked to the mains and never decides a label.
+#[derive(Clone, Debug)]
+pub struct Background<'a> {
+    /// How far it is from all that was learnt. Weather takes it above 1 for a while, and a failed fan for good.
+    pub score: f32,
+    /// Its bands that have moved.
+    pub moved_bands: MovedBands<'a>,
+}
 
 /// What a plan has learnt for screening. The sensor is checked in every case.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,14 +54,14 @@ struct Learnt {
     gauge: Gauge,
     embedding: Range<usize>,
     /// A baseline's bands, and the place of the logits that it writes.
-    baseline: Option<(Vec<Band>, Range<usize>)>,
+    baseline: Option<(Vec<FrequencyBand>, Range<usize>)>,
 }
 
 /// What a plan's learnt screening made of one embedding.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Verdict<'a> {
     nearest: Nearest<'a>,
-    bands: Option<&'a [Band]>,
+    bands: Option<&'a [FrequencyBand]>,
 }
 
 impl Screen {

@@ -122,7 +122,8 @@ pub(super) fn select(columns: &[Column], choice: Option<&Channel>) -> Result<Sel
         Error::Channel(format!("{problem}; {advice}"))
     };
 
-    let signal = match choice {
+    let is_only_signal = with_role(Role::Signal).count() == 1;
+    let signal = match choice.filter(|choice| !(is_only_signal && matches!(choice, Channel::Learnt(_)))) {
         None => {
             // A MATLAB file may hold short arrays of settings beside the recording.
             let longest = with_role(Role::Signal).filter_map(|index| columns[index].length).max().unwrap_or(0);
@@ -150,7 +151,7 @@ pub(super) fn select(columns: &[Column], choice: Option<&Channel>) -> Result<Sel
         let lacks_unit = column.seconds_per_unit().is_none();
         (stands_still, lacks_unit, column.is_clock, roles[index] != Role::Time, index > signal, index.abs_diff(signal))
     });
-    Ok(Selection { signal, time, is_only_signal: with_role(Role::Signal).count() == 1 })
+    Ok(Selection { signal, time, is_only_signal })
 }
 
 /// The columns that match `choice` best.
@@ -160,6 +161,7 @@ fn find(columns: &[Column], choice: &Channel) -> Vec<usize> {
     let (exact, name) = match choice {
         Channel::Number(number) => (matching(&|column| column.number == *number), number.to_string()),
         Channel::Name(name) => (matching(&|column| column.name == *name), name.clone()),
+        Channel::Learnt(channel) => return find(columns, channel),
     };
     if exact.is_empty() { matching(&|column| column.answers_to(&name)) } else { exact }
 }
