@@ -60,6 +60,59 @@ pub enum Error {
     /// The input tensor with this index holds NaN or infinity.
     #[error("input {0} holds NaN or infinity")]
     NonFiniteInput(usize),
+    /// This is no rate.
+    #[error("a rate must be a positive number of hertz, not {0}")]
+    Rate(f64),
+    /// The filter between two rates would be too large.
+    #[error("cannot resample from {source_rate} Hz to {target_rate} Hz: they are more than {limit} times apart")]
+    RatesTooFarApart {
+        /// The source's rate, in hertz.
+        source_rate: f64,
+        /// The plan's rate, in hertz.
+        target_rate: f64,
+        /// How many times apart they may be.
+        limit: usize,
+    },
+    /// The rate cannot hold the band that the model listens to.
+    #[error(
+        "a rate of {rate} Hz holds frequencies up to {} Hz, but the model listens up to {highest_frequency} Hz; \
+         record at {} Hz or more",
+        .rate / 2.0,
+        .highest_frequency * 2.0
+    )]
+    RateTooLow {
+        /// The source's rate, in hertz.
+        rate: f64,
+        /// The top of the model's band, in hertz.
+        highest_frequency: f64,
+    },
+    /// The recording ends before the first window does.
+    #[error(
+        "the recording lasts {} s ({samples} samples at {rate} Hz), which is shorter than the model's window of \
+         {window_seconds} s",
+        (*.samples as f64 / .rate) as f32
+    )]
+    TooShort {
+        /// How many samples the recording holds.
+        samples: u64,
+        /// The source's rate, in hertz.
+        rate: f64,
+        /// The length of a window.
+        window_seconds: f64,
+    },
+    /// A stride in seconds is out of range.
+    #[error("the stride must be from {shortest} s (one sample) to {longest} s, not {seconds} s")]
+    Stride {
+        /// What was asked for.
+        seconds: f64,
+        /// The least that it may be.
+        shortest: f64,
+        /// The most that it may be.
+        longest: f64,
+    },
+    /// A window or a stride has no samples.
+    #[error("the window and the stride must each be at least one sample")]
+    EmptyWindow,
     /// The system refused a second thread.
     #[error("cannot start the worker thread: {0}")]
     Thread(std::io::Error),

@@ -33,6 +33,8 @@ pub const LAYERS: Limit = Limit::new("the number of layers in the plan", 32_768)
 pub const STEPS: Limit = Limit::new("the number of steps in the plan", 262_144);
 /// Values in one tensor.
 pub const TENSOR_VALUES: Limit = Limit::new("the number of values in a tensor", 1 << 24);
+/// Samples at the source's rate in one window.
+pub const SOURCE_SAMPLES: Limit = Limit::new("the number of samples in a window at the source's rate", 1 << 24);
 /// Bytes in the arena.
 pub const ARENA_BYTES: Limit = Limit::new("the arena's size in bytes", 256 << 20);
 /// Bytes of scratch that one kernel needs beside the arena.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use corehum_engine::screening::{Indicators, Meter};
 use corehum_engine::{Diagnosis, Plan, Session, Status};
-use corehum_recording::{Framing, Window};
+use corehum_recording::{Excerpt, Windowing};
 
 use crate::alarms::{Alarms, Change, Observation};
 use crate::clock::Clock;
@@ -59,10 +59,10 @@ pub fn watch(
     stop: &AtomicBool,
     observer: &mut impl Observer,
 ) -> Result<()> {
-    let framing = Framing::of(plan)?.with_stride(settings.stride_seconds.map(Positive::get));
-    let framing = framing.map_err(|error| Error::Invalid(error.to_string()))?;
-    let (labels, stride) = (&plan.program().labels, framing.stride as f64 / framing.rate);
-    let alarms = Alarms::new(labels, &settings.alarms, framing.window_seconds().max(stride))?;
+    let windowing = Windowing::of(plan)?.with_stride(settings.stride_seconds.map(Positive::get));
+    let windowing = windowing.map_err(|error| Error::Invalid(error.to_string()))?;
+    let (labels, stride) = (&plan.program().labels, windowing.stride as f64 / windowing.rate);
+    let alarms = Alarms::new(labels, &settings.alarms, windowing.window_seconds().max(stride))?;
     let run = Run {
         version: VERSION,
         name: settings.name.clone(),
@@ -73,7 +73,7 @@ pub fn watch(
     };
     let (is_live, clock) = (!input.is_replay(), Clock::start(settings.input.began, input.is_replay()));
     let (session, meter) = (Session::new(plan), Meter::new(plan, settings.mains)?);
-    let feed = input.start(framing, plan.stall_timeout())?;
+    let feed = input.start(windowing, plan.stall_timeout())?;
     let (outlets, left_active) = Outlets::open(settings, &run, clock, observer)?;
     let mut watch = Watch {
         plan,
@@ -81,7 +81,7 @@ pub fn watch(
         alarms,
         summary: Summary::default(),
         heartbeat_seconds: settings.heartbeat_seconds.map_or(HEARTBEAT_SECONDS, Positive::get),
-        window_seconds: framing.window_seconds(),
+        window_seconds: windowing.window_seconds(),
         stride,
         is_live,
         position: 0.0,
@@ -165,7 +165,7 @@ impl<O: Observer> Watch<'_, O> {
         Ok(())
     }
 
-    fn diagnose(&mut self, window: &Window, session: &mut Session, meter: &mut Meter) -> Result<()> {
+    fn diagnose(&mut self, window: &Excerpt, session: &mut Session, meter: &mut Meter) -> Result<()> {
         let origin = self.origin.unwrap_or_else(|| self.origin_after_gap());
         let (start, samples) = (origin + window.start(), window.samples());
         let end = start + self.window_seconds;

@@ -22,33 +22,9 @@ pub enum Error {
     /// The file does not state its rate, and none was given.
     #[error("{0}")]
     UnknownRate(String),
-    /// The rate cannot hold the band that the model listens to.
-    #[error(
-        "a rate of {rate} Hz holds frequencies up to {} Hz, but the model listens up to {highest_frequency} Hz; \
-         record at {} Hz or more",
-        .rate / 2.0,
-        .highest_frequency * 2.0
-    )]
-    RateTooLow {
-        /// The recording's rate, in hertz.
-        rate: f64,
-        /// The top of the model's band, in hertz.
-        highest_frequency: f64,
-    },
-    /// The recording ends before the first window does.
-    #[error(
-        "the recording lasts {} s ({samples} samples at {rate} Hz), which is shorter than the model's window of \
-         {window_seconds} s",
-        (*.samples as f64 / .rate) as f32
-    )]
-    TooShort {
-        /// How many samples the recording holds.
-        samples: u64,
-        /// The recording's rate, in hertz.
-        rate: f64,
-        /// The length of a window.
-        window_seconds: f64,
-    },
+    /// The recording's rate or length does not suit the model.
+    #[error(transparent)]
+    Unsuitable(#[from] corehum_engine::Error),
 }
 
 /// Returns early with [`Error::Invalid`] and a formatted message.

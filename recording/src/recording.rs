@@ -6,7 +6,9 @@ use std::{
     path::Path,
 };
 
-use crate::{Channel, Error, Framing, PcmFormat, Quantisation, Result, Windows, audio, error::invalid, table};
+use corehum_engine::stream::check_rate;
+
+use crate::{Channel, Error, PcmFormat, Quantisation, Result, audio, error::invalid, table};
 
 /// The most samples that a source hands over at once.
 pub(crate) const CHUNK: usize = 16_384;
@@ -151,11 +153,6 @@ impl Recording {
         while self.read(&mut samples)? > 0 {}
         Ok(samples)
     }
-
-    /// Cuts the recording into windows, or refuses a rate that is too low for the model.
-    pub fn windows(self, framing: &Framing) -> Result<Windows> {
-        Windows::new(self, framing)
-    }
 }
 
 impl Source for std::vec::IntoIter<f32> {
@@ -163,13 +160,6 @@ impl Source for std::vec::IntoIter<f32> {
         samples.extend(self.take(CHUNK));
         Ok(())
     }
-}
-
-pub(crate) fn check_rate(rate: f64) -> Result<()> {
-    if !(rate.is_finite() && rate > 0.0) {
-        invalid!("a rate must be a positive number of hertz, not {rate}");
-    }
-    Ok(())
 }
 
 /// Names the formats that users are likely to try, so that the refusal can say what the file is.

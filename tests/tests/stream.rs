@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 
 use corehum_compiler::{Options, compile};
 use corehum_engine::screening::Quantisation;
-use corehum_engine::stream::{Sample, Stream};
+use corehum_engine::stream::{Excerpt, Sample, Stream};
 use corehum_engine::{Diagnosis, Error, Plan, Session, Status};
-use corehum_recording::{Framing, PcmFormat, Recording};
+use corehum_recording::{PcmFormat, Recording, Windowing};
 use corehum_tests::allocations::{Counting, on_this_thread};
 use corehum_tests::model::Model;
 use fastrand::Rng;
@@ -47,15 +47,13 @@ fn signal(random: &mut Rng) -> Vec<i16> {
     samples
 }
 
-fn from_file(plan: &Plan, bytes: &[u8], encoding: &str, stride: usize) -> Vec<Outcome> {
-    let format = PcmFormat { encoding: encoding.parse().unwrap(), channels: 1, rate: RATE };
+fn from_file(plan: &Plan, bytes: &[u8], encoding: &str, rate: f64, windowing: Windowing) -> Vec<Outcome> {
+    let format = PcmFormat { encoding: encoding.parse().unwrap(), channels: 1, rate };
     let recording = Recording::from_pcm(Cursor::new(bytes.to_vec()), format, None).unwrap();
-    let windows = recording.windows(&Framing { stride, ..Framing::of(plan).unwrap().whole_windows() }).unwrap();
     let mut session = Session::new(plan);
-    let diagnose = |window: corehum_recording::Window| {
-        outcome((window.start() * RATE).round() as u64, window.diagnose(&mut session).unwrap())
-    };
-    windows.map(Result::unwrap).map(diagnose).collect()
+    let diagnose =
+        |window: Excerpt| outcome((window.start() * rate - 1e-6).ceil() as u64, window.diagnose(&mut session).unwrap());
+    recording.windows(&windowing).unwrap().map(Result::unwrap).map(diagnose).collect()
 }
 
 fn push(stream: &mut Stream, session: &mut Session, chunk: &[impl Sample]) -> Vec<Outcome> {
@@ -64,48 +62,74 @@ fn push(stream: &mut Stream, session: &mut Session, chunk: &[impl Sample]) -> Ve
     outcomes
 }
 
-fn in_random_chunks(plan: &Plan, mut samples: &[impl Sample], stride: usize, random: &mut Rng) -> Vec<Outcome> {
-    let mut stream = Stream::new(plan).unwrap().with_stride(NonZeroUsize::new(stride).unwrap());
+fn in_random_chunks(
+    plan: &Plan,
+    mut samples: &[impl Sample],
+    rate: f64,
+    stride: usize,
+    random: &mut Rng,
+) -> Vec<Outcome> {
+    let mut stream = Stream::at_rate(plan, rate).unwrap().with_stride(NonZeroUsize::new(stride).unwrap());
     let (mut session, mut outcomes) = (Session::new(plan), Vec::new());
     let longest = random.choice([1, 7, WINDOW, 10 * WINDOW]).unwrap();
     while !samples.is_empty() {
         let chunk = samples.split_off(..random.usize(..=longest).min(samples.len())).unwrap();
         outcomes.extend(push(&mut stream, &mut session, chunk));
     }
+    stream.finish(&mut session, |window| outcomes.push(outcome(window.start, window.diagnosis))).unwrap();
     outcomes
 }
 
 #[test]
-fn any_chunks_and_stride_give_the_results_of_a_file() {
+fn any_chunks_stride_and_rate_give_the_results_of_a_file() {
     let (plan, mut statuses) = (plan(WINDOW), std::collections::HashSet::new());
     for seed in 0..200 {
         let random = &mut Rng::with_seed(seed);
         let strides = [1, WINDOW - 1, WINDOW, WINDOW + 1, random.usize(1..4 * WINDOW)];
         let (stride, counts) = (random.choice(strides).unwrap(), signal(random));
-        let expected = from_file(&plan, bytemuck::cast_slice(&counts), "s16le", stride);
-        assert_eq!(expected.len(), (counts.len() - WINDOW) / stride + 1);
-        assert_eq!(in_random_chunks(&plan, &counts, stride, random), expected, "i16, seed {seed}");
+        let rate = random.choice([RATE, RATE, 7_990.0, 11_025.0, 12_345.678, 16_000.0]).unwrap();
+        let windowing = Windowing { stride, ..Windowing::of(&plan).unwrap() };
+        let expected = from_file(&plan, bytemuck::cast_slice(&counts), "s16le", rate, windowing);
+        if rate == RATE {
+            assert_eq!(expected.len(), (counts.len() - WINDOW).div_ceil(stride) + 1);
+        }
+        assert_eq!(in_random_chunks(&plan, &counts, rate, stride, random), expected, "i16, seed {seed}");
         statuses.extend(expected.iter().map(|outcome| outcome.1));
 
         let mut floats: Vec<_> = counts.iter().map(|&count| f32::from(count) / 1e4).collect();
         floats[random.usize(..counts.len())] = f32::NAN;
-        let expected = from_file(&plan, bytemuck::cast_slice(&floats), "f32le", stride);
-        assert_eq!(in_random_chunks(&plan, &floats, stride, random), expected, "f32, seed {seed}");
+        let expected = from_file(&plan, bytemuck::cast_slice(&floats), "f32le", rate, windowing);
+        assert_eq!(in_random_chunks(&plan, &floats, rate, stride, random), expected, "f32, seed {seed}");
         statuses.extend(expected.iter().map(|outcome| outcome.1));
     }
     assert_eq!(statuses, [Status::Ok, Status::Silent, Status::Stuck, Status::Clipped, Status::NonFinite].into());
 }
 
 #[test]
-fn pushing_never_allocates() {
-    let (plan, counts) = (plan(WINDOW), signal(&mut Rng::with_seed(0)));
-    let (mut session, mut stream, mut windows) = (Session::new(&plan), Stream::new(&plan).unwrap(), 0);
-    let allocations = on_this_thread(|| {
-        stream.push(&mut session, &counts, |_| windows += 1).unwrap();
-        stream.reset();
-        stream.push(&mut session, &[0.5; 2 * WINDOW], |_| windows += 1).unwrap();
-    });
-    assert_eq!((allocations, windows), (0, counts.len() / WINDOW + 2));
+fn pushing_never_allocates_at_any_rate() {
+    let (plan, counts) = (plan(WINDOW), signal(&mut Rng::with_seed(0)).repeat(10));
+    let mut session = Session::new(&plan);
+    for (rate, stride) in [(RATE, WINDOW), (7_990.0, 7), (44_100.0, WINDOW - 1), (48_000.0, 3 * WINDOW)] {
+        let mut stream = Stream::at_rate(&plan, rate).unwrap().with_stride(NonZeroUsize::new(stride).unwrap());
+        let mut windows = 0;
+        let allocations = on_this_thread(|| {
+            stream.push(&mut session, &[0.5; WINDOW - 1], |_| windows += 1).unwrap();
+            stream.reset();
+            stream.push(&mut session, &counts, |_| windows += 1).unwrap();
+            stream.finish(&mut session, |_| windows += 1).unwrap();
+        });
+        let resampled = (counts.len() as f64 * RATE / rate).ceil() as usize;
+        assert_eq!((allocations, windows), (0, (resampled - WINDOW).div_ceil(stride) + 1), "{rate} Hz");
+    }
+}
+
+#[test]
+fn a_stride_may_be_longer_than_any_signal() {
+    let plan = plan(WINDOW);
+    for rate in [RATE, 44_100.0] {
+        let mut stream = Stream::at_rate(&plan, rate).unwrap().with_stride(NonZeroUsize::MAX);
+        assert_eq!(push(&mut stream, &mut Session::new(&plan), &[0.5; 50 * WINDOW]).len(), 1);
+    }
 }
 
 #[test]
@@ -114,7 +138,11 @@ fn no_window_spans_a_reset() {
     let (session, stream) = (&mut Session::new(&plan), &mut Stream::new(&plan).unwrap());
     push(stream, session, &[0.5; 2 * WINDOW - 1]);
     stream.reset();
-    assert_eq!(push(stream, session, &counts), from_file(&plan, bytemuck::cast_slice(&counts), "s16le", WINDOW));
+    let windowing = Windowing::of(&plan).unwrap().whole_windows();
+    assert_eq!(
+        push(stream, session, &counts),
+        from_file(&plan, bytemuck::cast_slice(&counts), "s16le", RATE, windowing)
+    );
 }
 
 #[test]

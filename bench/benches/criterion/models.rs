@@ -5,7 +5,7 @@ use std::path::Path;
 
 use corehum_compiler::{Options, prepare};
 use corehum_engine::{Isa, Plan, Session};
-use corehum_recording::{Framing, ReadOptions, Recording, find_recordings};
+use corehum_recording::{ReadOptions, Recording, Windowing, find_recordings};
 
 use crate::{Criterion, measure};
 
@@ -34,9 +34,9 @@ pub fn bench(criterion: &mut Criterion, isa: Isa) {
 }
 
 fn first_window_of_each_clip(plan: &Plan) -> Vec<Vec<f32>> {
-    let framing = Framing::of(plan).unwrap();
+    let windowing = Windowing::of(plan).unwrap();
     let first_window = |path| {
-        let mut windows = Recording::open(path, &ReadOptions::default()).unwrap().windows(&framing).unwrap();
+        let mut windows = Recording::open(path, &ReadOptions::default()).unwrap().windows(&windowing).unwrap();
         windows.next().unwrap().unwrap().samples().to_vec()
     };
     find_recordings(&Path::new(WEIGHTS).join("clips")).unwrap().into_iter().map(first_window).collect()

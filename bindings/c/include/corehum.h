@@ -120,7 +120,8 @@ typedef struct corehum_session corehum_session;
 // Gathers one sensor's samples into windows. Several streams may take turns with one session.
 typedef struct corehum_stream corehum_stream;
 
-// Receives the index of a window's first sample, its `corehum_plan_window` samples and its diagnosis.
+// Receives the index of a window's first sample among those that were pushed, its `corehum_plan_window` samples at
+// `corehum_plan_rate`, and its diagnosis.
 //
 // It runs on the thread that pushed, and the samples and diagnosis last until it returns. It must return normally,
 // without an exception or `longjmp`, and must not free the stream or the session.
@@ -203,15 +204,20 @@ corehum_error corehum_session_diagnose(corehum_session *session,
                                        size_t count,
                                        const corehum_diagnosis **diagnosis);
 
-// Makes a stream that starts a window every `stride` samples.
+// Makes a stream for samples at `corehum_plan_rate`, which starts a window every `stride` samples.
 //
 // A stride of `corehum_plan_window` makes each window start where the last one ended.
 corehum_error corehum_stream_new(const corehum_plan *plan, size_t stride, corehum_stream **stream);
 
+// Like `corehum_stream_new`, for samples at `rate_hz`, which the stream resamples without allocating.
+//
+// `stride` still counts samples at `corehum_plan_rate`. A rate that is too low for the model's band is refused.
+corehum_error corehum_stream_at_rate(const corehum_plan *plan, double rate_hz, size_t stride, corehum_stream **stream);
+
 // Frees a stream.
 void corehum_stream_free(corehum_stream *stream);
 
-// Takes the next `count` samples, at `corehum_plan_rate`, and calls `on_window` for every window that they complete.
+// Takes the next `count` samples, and calls `on_window` for every window that they complete.
 //
 // The samples are scaled to +-1, and the sensor check knows where they clip and how large one count is. `context` is
 // passed on as it is, and may be null.
@@ -229,6 +235,15 @@ corehum_error corehum_stream_push_f32(corehum_stream *stream,
                                       size_t count,
                                       corehum_window_callback on_window,
                                       void *context);
+
+// Ends the signal as a file ends, and then resets the stream.
+//
+// `on_window` gets any window that waited only for the resampler's last few samples, and one that ends where the
+// signal does.
+corehum_error corehum_stream_finish(corehum_stream *stream,
+                                    corehum_session *session,
+                                    corehum_window_callback on_window,
+                                    void *context);
 
 // Tells the sensor check the magnitude at which the converter clips and the size of one count, after any scaling.
 //

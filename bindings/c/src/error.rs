@@ -43,14 +43,21 @@ pub enum Failure {
     Poisoned(&'static str),
     #[error("internal error: {0}")]
     Panic(String),
+    #[error("`rate_hz`: {0}")]
+    Rate(Error),
     #[error(transparent)]
     Engine(#[from] Error),
 }
 
 impl Failure {
+    /// Why a stream could not be made for a rate. Unless the model takes no samples, the rate is to blame.
+    pub fn of_rate(error: Error) -> Self {
+        if matches!(error, Error::NoFrontEnd) { Self::Engine(error) } else { Self::Rate(error) }
+    }
+
     fn code(&self) -> Code {
         match self {
-            Self::Null(_) | Self::Argument(..) | Self::Engine(Error::Length { .. }) => Code::Argument,
+            Self::Null(_) | Self::Argument(..) | Self::Rate(_) | Self::Engine(Error::Length { .. }) => Code::Argument,
             Self::Busy(_) => Code::Busy,
             Self::Poisoned(_) | Self::Panic(_) => Code::Internal,
             Self::Engine(Error::Read { .. }) => Code::Read,

@@ -19,14 +19,23 @@ pub struct Stream {
     state: Mutex<stream::Stream>,
 }
 
-/// Receives the index of a window's first sample, its `corehum_plan_window` samples and its diagnosis.
+impl Stream {
+    fn new(stream: stream::Stream, stride: usize) -> Result<Self, Failure> {
+        let stride = NonZeroUsize::new(stride).filter(|stride| isize::try_from(stride.get()).is_ok());
+        let stride = stride.ok_or(Failure::Argument("stride", "must be at least one sample"))?;
+        Ok(Self { state: Mutex::new(stream.with_stride(stride)) })
+    }
+}
+
+/// Receives the index of a window's first sample among those that were pushed, its `corehum_plan_window` samples at
+/// `corehum_plan_rate`, and its diagnosis.
 ///
 /// It runs on the thread that pushed, and the samples and diagnosis last until it returns. It must return normally,
 /// without an exception or `longjmp`, and must not free the stream or the session.
 pub type WindowCallback =
     Option<unsafe extern "C" fn(context: *mut c_void, start: u64, samples: *const f32, diagnosis: *const Diagnosis)>;
 
-/// Makes a stream that starts a window every `stride` samples.
+/// Makes a stream for samples at `corehum_plan_rate`, which starts a window every `stride` samples.
 ///
 /// A stride of `corehum_plan_window` makes each window start where the last one ended.
 #[unsafe(no_mangle)]
@@ -35,11 +44,22 @@ pub extern "C" fn corehum_stream_new(
     stride: usize,
     stream: Option<&mut MaybeUninit<Option<Box<Stream>>>>,
 ) -> Code {
+    create(stream, "stream", || Stream::new(stream::Stream::new(&required(plan, "plan")?.engine)?, stride))
+}
+
+/// Like `corehum_stream_new`, for samples at `rate_hz`, which the stream resamples without allocating.
+///
+/// `stride` still counts samples at `corehum_plan_rate`. A rate that is too low for the model's band is refused.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_stream_at_rate(
+    plan: Option<&Plan>,
+    rate_hz: f64,
+    stride: usize,
+    stream: Option<&mut MaybeUninit<Option<Box<Stream>>>>,
+) -> Code {
     create(stream, "stream", || {
-        let stream = stream::Stream::new(&required(plan, "plan")?.engine)?;
-        let stride = NonZeroUsize::new(stride).filter(|stride| isize::try_from(stride.get()).is_ok());
-        let stride = stride.ok_or(Failure::Argument("stride", "must be at least one sample"))?;
-        Ok(Stream { state: Mutex::new(stream.with_stride(stride)) })
+        let stream = stream::Stream::at_rate(&required(plan, "plan")?.engine, rate_hz);
+        Stream::new(stream.map_err(Failure::of_rate)?, stride)
     })
 }
 
@@ -49,7 +69,7 @@ pub extern "C" fn corehum_stream_free(stream: Option<Box<Stream>>) {
     free(stream);
 }
 
-/// Takes the next `count` samples, at `corehum_plan_rate`, and calls `on_window` for every window that they complete.
+/// Takes the next `count` samples, and calls `on_window` for every window that they complete.
 ///
 /// The samples are scaled to +-1, and the sensor check knows where they clip and how large one count is. `context` is
 /// passed on as it is, and may be null.
@@ -63,7 +83,7 @@ pub unsafe extern "C" fn corehum_stream_push_i16(
     context: *mut c_void,
 ) -> Code {
     // SAFETY: the contract is this function's own.
-    call(|| unsafe { push(stream, session, slice(samples, count, "samples")?, on_window, context) })
+    call(|| unsafe { feed(stream, session, Some(slice(samples, count, "samples")?), on_window, context) })
 }
 
 /// Like `corehum_stream_push_i16`, for samples that are taken as they are and have no known range.
@@ -77,7 +97,22 @@ pub unsafe extern "C" fn corehum_stream_push_f32(
     context: *mut c_void,
 ) -> Code {
     // SAFETY: the contract is this function's own.
-    call(|| unsafe { push(stream, session, slice(samples, count, "samples")?, on_window, context) })
+    call(|| unsafe { feed(stream, session, Some(slice(samples, count, "samples")?), on_window, context) })
+}
+
+/// Ends the signal as a file ends, and then resets the stream.
+///
+/// `on_window` gets any window that waited only for the resampler's last few samples, and one that ends where the
+/// signal does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn corehum_stream_finish(
+    stream: *mut Stream,
+    session: *mut Session,
+    on_window: WindowCallback,
+    context: *mut c_void,
+) -> Code {
+    // SAFETY: the contract is this function's own.
+    call(|| unsafe { feed::<f32>(stream, session, None, on_window, context) })
 }
 
 /// Tells the sensor check the magnitude at which the converter clips and the size of one count, after any scaling.
@@ -113,12 +148,14 @@ unsafe fn take<'a>(stream: *const Stream) -> Result<MutexGuard<'a, stream::Strea
     exclusive(&required(unsafe { stream.as_ref() }, "stream")?.state, "stream")
 }
 
+/// Pushes `samples`, or finishes the stream if there are none to come.
+///
 /// # Safety
 /// The handles must be null or live, and `on_window` must keep the rules of [`WindowCallback`].
-unsafe fn push(
+unsafe fn feed<S: Sample>(
     stream: *const Stream,
     session: *const Session,
-    samples: &[impl Sample],
+    samples: Option<&[S]>,
     on_window: WindowCallback,
     context: *mut c_void,
 ) -> Result<(), Failure> {
@@ -131,5 +168,8 @@ unsafe fn push(
         unsafe { on_window(context, window.start, window.samples.as_ptr(), &diagnosis) }
     };
     let mut state = exclusive(&session.state, "session")?;
-    Ok(with_engine!(state.engine(), engine => stream.push(engine, samples, report))?)
+    Ok(with_engine!(state.engine(), engine => match samples {
+        Some(samples) => stream.push(engine, samples, report),
+        None => stream.finish(engine, report),
+    })?)
 }

@@ -182,6 +182,23 @@ static void a_stream_reports_each_stride_and_knows_its_range(void) {
     corehum_session_free(heard.session);
 }
 
+static void a_stream_resamples_and_finishes_as_a_file_does(void) {
+    listener heard = {NULL, new_session(), 0, 0, COREHUM_STATUS_UNKNOWN, false};
+    SUCCEEDS(corehum_stream_at_rate(plan, 2.0 * corehum_plan_rate(plan), window, &heard.stream));
+    for (int half = 0; half < 4; half++) {
+        SUCCEEDS(corehum_stream_push_i16(heard.stream, heard.session, counts, window, on_window, &heard));
+    }
+    EXPECT(heard.windows == 1 && heard.start == 0);
+    SUCCEEDS(corehum_stream_push_i16(heard.stream, heard.session, counts, 100, on_window, &heard));
+    EXPECT(heard.windows == 2 && heard.start == 2 * window);
+    SUCCEEDS(corehum_stream_finish(heard.stream, heard.session, on_window, &heard));
+    EXPECT(heard.windows == 3 && heard.start == 2 * window + 100);
+    SUCCEEDS(corehum_stream_finish(heard.stream, heard.session, on_window, &heard));
+    EXPECT(heard.windows == 3);
+    corehum_stream_free(heard.stream);
+    corehum_session_free(heard.session);
+}
+
 static void *diagnose_on_own_session(void *unused) {
     corehum_session *session = new_session();
     EXPECT(is_first_window(diagnose(session, floats)));
@@ -209,6 +226,9 @@ static void bad_arguments_are_errors(void) {
     REFUSES(corehum_session_in_memory(plan, NULL, 1 << 30, &session), "`memory` is null");
     REFUSES(corehum_stream_new(NULL, 1, &stream), "`plan` is null");
     REFUSES(corehum_stream_new(plan, 0, &stream), "`stride`");
+    REFUSES(corehum_stream_at_rate(plan, NAN, 1, &stream), "positive number of hertz");
+    REFUSES(corehum_stream_at_rate(plan, 100.0, 1, &stream), "the model listens up to");
+    REFUSES(corehum_stream_at_rate(plan, 1e8, 1, &stream), "`rate_hz`");
     REFUSES(corehum_meter_new(plan, 55, &meter), "`mains_hz`");
     REFUSES(corehum_stream_new(plan, (size_t)-1, &stream), "`stride`");
     EXPECT(!other && !session && !stream && !meter);
@@ -273,6 +293,7 @@ int main(int argc, char **argv) {
     the_callers_memory_may_start_anywhere();
     a_faulty_sensor_gets_a_status_and_no_label();
     a_stream_reports_each_stride_and_knows_its_range();
+    a_stream_resamples_and_finishes_as_a_file_does();
     threads_share_a_plan();
     bad_arguments_are_errors();
 

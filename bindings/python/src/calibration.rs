@@ -17,7 +17,7 @@ pub fn calibrate(
     recordings: Vec<(String, Signal<'_>)>,
 ) -> PyResult<(Vec<u8>, Vec<Vec<String>>)> {
     let plan = Plan::new(py, model, 1, false, false)?;
-    let (framing, program) = (plan.framing(None, false)?, plan.engine().program());
+    let (windowing, program) = (plan.windowing(None, false)?, plan.engine().program());
     let width = Calibration::width(program).map_err(refused)?;
     let mut session = Session::new(plan.engine());
 
@@ -25,7 +25,7 @@ pub fn calibrate(
     for (label, signal) in recordings {
         let (reader, mut embeddings) = (signal.reader()?, Vec::new());
         notes.push(py.detach(|| {
-            reader.for_each_window(&framing, |_, samples, source| {
+            reader.for_each_window(&windowing, |_, samples, source| {
                 embeddings.extend(learn::embedding(&session.diagnose_from(samples, source)?).unwrap_or_default());
                 Ok(())
             })

@@ -4,7 +4,7 @@ use corehum_compiler::Options;
 use corehum_engine::Isa;
 use corehum_engine::format::{MAGIC, Precision, Program, Tensor};
 use corehum_engine::screening::{Mains, Meter};
-use corehum_recording::Framing;
+use corehum_recording::Windowing;
 use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -79,12 +79,12 @@ impl Plan {
         indicators: bool,
         mains: Option<u32>,
     ) -> PyResult<(Vec<Row>, Vec<String>)> {
-        let (reader, framing) = (signal.reader()?, self.framing(stride, true)?);
+        let (reader, windowing) = (signal.reader()?, self.windowing(stride, true)?);
         let mains = mains.map(Mains::try_from).transpose().map_err(refused)?;
         let mut meter = indicators.then(|| Meter::new(&self.plan, mains)).transpose().map_err(refused)?;
         let mut rows = Vec::new();
         let notes = self.sessions.lend(py, |session| {
-            reader.for_each_window(&framing, |start, samples, source| {
+            reader.for_each_window(&windowing, |start, samples, source| {
                 let indicators = meter.as_mut().map(|meter| meter.measure(samples)).transpose()?.flatten();
                 rows.push(Row::new(start, &session.diagnose_from(samples, source)?, indicators));
                 Ok(())
@@ -95,10 +95,10 @@ impl Plan {
 
     /// The sensor's state in each whole window.
     fn sensor_states(&self, py: Python<'_>, signal: Signal<'_>) -> PyResult<Vec<&'static str>> {
-        let (reader, framing) = (signal.reader()?, self.framing(None, false)?);
+        let (reader, windowing) = (signal.reader()?, self.windowing(None, false)?);
         let mut states = Vec::new();
         py.detach(|| {
-            reader.for_each_window(&framing, |_, _, source| {
+            reader.for_each_window(&windowing, |_, _, source| {
                 states.push(source.check(self.plan.isa()).status.name());
                 Ok(())
             })
@@ -114,10 +114,11 @@ impl Plan {
         stride: Option<f64>,
         stages: Vec<String>,
     ) -> PyResult<(Vec<Array<'py>>, Vec<String>)> {
-        let (reader, framing) = (signal.reader()?, self.framing(stride, true)?);
+        let (reader, windowing) = (signal.reader()?, self.windowing(stride, true)?);
         let mut stacks = Stacks::new(self.plan.stages(), &stages, "stage", 1)?;
         let notes = self.sessions.lend(py, |session| {
-            reader.for_each_window(&framing, |_, samples, _| session.features(samples).map(|found| stacks.push(found)))
+            reader
+                .for_each_window(&windowing, |_, samples, _| session.features(samples).map(|found| stacks.push(found)))
         })?;
         Ok((stacks.into_arrays(py, true)?, notes))
     }
@@ -129,7 +130,7 @@ impl Plan {
         windows: PyReadonlyArrayDyn<'py, f32>,
         stages: Vec<String>,
     ) -> PyResult<Vec<Array<'py>>> {
-        let window = self.framing(None, true)?.window;
+        let window = self.windowing(None, true)?.window;
         let count = batch_of("windows", &[window], windows.shape())?;
         let mut stacks = Stacks::new(self.plan.stages(), &stages, "stage", count.unwrap_or(1))?;
         let mut windows = windows.as_slice()?.chunks_exact(window);
@@ -189,9 +190,9 @@ impl Plan {
         &self.plan
     }
 
-    pub fn framing(&self, stride: Option<f64>, tail: bool) -> PyResult<Framing> {
-        let framing = Framing::of(&self.plan).map_err(refused)?.with_stride(stride).map_err(refused)?;
-        Ok(Framing { tail, ..framing })
+    pub fn windowing(&self, stride: Option<f64>, tail: bool) -> PyResult<Windowing> {
+        let windowing = Windowing::of(&self.plan).map_err(refused)?.with_stride(stride).map_err(refused)?;
+        Ok(Windowing { tail, ..windowing })
     }
 }
 

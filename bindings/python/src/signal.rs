@@ -4,14 +4,13 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use corehum_engine::screening::Source;
-use corehum_recording::{Channel, Framing, ReadOptions, Recording, Resampler, Window, Windower, pcm_quantisation};
+use corehum_engine::stream::{Excerpt, Stream, Windowing};
+use corehum_recording::{Channel, ReadOptions, Recording, pcm_quantisation};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::error::{self, refused};
 
-/// Samples of an array that are handed to the windower at once, so that the array is never copied whole.
-const CHUNK: usize = 16_384;
 /// How long a job runs between looks for Ctrl-C.
 const PATIENCE: Duration = Duration::from_millis(200);
 
@@ -45,41 +44,42 @@ impl Reader<'_> {
     /// Calls `visit` with each window's start, its samples at the plan's rate, and its source. Returns the notes.
     pub fn for_each_window(
         &self,
-        framing: &Framing,
+        windowing: &Windowing,
         mut visit: impl FnMut(f64, &[f32], Source<'_>) -> Result<(), corehum_engine::Error>,
     ) -> PyResult<Vec<String>> {
         if let Self::Array(source, rate) = *self
-            && (rate, source.samples.len()) == (framing.rate, framing.window)
+            && (rate, source.samples.len()) == (windowing.rate, windowing.window)
         {
             // Copying one window would cost more than the rest of the call.
             return visit(0.0, source.samples, source).map(|()| Vec::new()).map_err(refused);
         }
         let mut looked = Instant::now();
-        let mut visit = |window: Window, quantisation| {
+        let mut visit = |window: Excerpt| {
             if looked.elapsed() > PATIENCE {
                 Python::attach(|py| py.check_signals())?;
                 looked = Instant::now();
             }
-            visit(window.start(), window.samples(), Source { samples: window.source(), quantisation }).map_err(refused)
+            visit(window.start(), window.samples(), window.source()).map_err(refused)
         };
         match *self {
-            Self::Array(Source { samples, quantisation }, rate) => {
-                let mut windower = Windower::new(rate, quantisation, framing).map_err(refused)?;
-                for chunk in samples.chunks(CHUNK).map(Some).chain([None]) {
-                    match chunk {
-                        Some(chunk) => windower.push(chunk),
-                        None => windower.finish().map_err(refused)?,
-                    }
-                    std::iter::from_fn(|| windower.pop()).try_for_each(|window| visit(window, quantisation))?;
+            Self::Array(Source { mut samples, quantisation }, rate) => {
+                let mut stream = Stream::from_windowing(windowing, rate).map_err(refused)?;
+                if let Some(quantisation) = quantisation {
+                    stream.set_quantisation(quantisation);
+                }
+                while let Some(window) = stream.next_excerpt(&mut samples) {
+                    visit(window)?;
+                }
+                while let Some(window) = stream.next_excerpt_at_end().map_err(refused)? {
+                    visit(window)?;
                 }
                 Ok(Vec::new())
             }
             Self::File(path, ref options) => {
                 let failed = |cause| error::of_recording(path, cause);
                 let recording = Recording::open(path, options).map_err(failed)?;
-                let quantisation = recording.info().quantisation;
-                let mut windows = recording.windows(framing).map_err(failed)?;
-                windows.try_for_each(|window| visit(window.map_err(failed)?, quantisation))?;
+                let mut windows = recording.windows(windowing).map_err(failed)?;
+                windows.try_for_each(|window| visit(window.map_err(failed)?))?;
                 Ok(windows.recording().notes().to_vec())
             }
         }
@@ -99,15 +99,15 @@ pub fn read_recording<'py>(
     rate: Option<f64>,
     plan: Option<&crate::plan::Plan>,
 ) -> PyResult<(Bound<'py, PyArray1<f32>>, f64, Vec<String>)> {
-    let framing = plan.map(|plan| plan.framing(None, true)).transpose()?;
+    let windowing = plan.map(|plan| plan.windowing(None, true)).transpose()?;
     let read = || {
         let mut recording = Recording::open(&path, &options(channel, rate))?;
         let rate = recording.info().rate;
-        framing.map(|framing| framing.check_source_rate(rate)).transpose()?;
+        let resampler = windowing.map(|windowing| windowing.resampler(rate)).transpose()?;
         let samples = recording.read_to_end()?;
         let notes = recording.notes().to_vec();
-        Ok(match framing {
-            Some(framing) => (Resampler::new(rate, framing.rate)?.resample(&samples), framing.rate, notes),
+        Ok(match resampler.zip(windowing) {
+            Some((resampler, windowing)) => (resampler.resample(&samples), windowing.rate, notes),
             None => (samples, rate, notes),
         })
     };

@@ -9,7 +9,7 @@ use std::{num::NonZero, thread};
 
 use anyhow::Result;
 use corehum_engine::{Plan, Session};
-use corehum_recording::{Framing, Info, ReadOptions, Window, Windows};
+use corehum_recording::{Excerpt, Excerpts, Info, ReadOptions, Windowing};
 
 use self::queue::Queue;
 use crate::{inputs::Input, output, progress::Progress, words::printable};
@@ -20,7 +20,7 @@ const PIECE_SAMPLES: usize = 32_000;
 /// What to run, and on what.
 pub struct Batch<'a> {
     pub plan: &'a Plan,
-    pub framing: Framing,
+    pub windowing: Windowing,
     pub inputs: &'a [Input],
     pub options: ReadOptions,
 }
@@ -53,7 +53,7 @@ impl Batch<'_> {
     /// from either closure ends the whole batch.
     pub fn for_each_window<T: Send>(
         &self,
-        work: impl Fn(usize, &Window, &mut Session) -> Result<T> + Sync,
+        work: impl Fn(usize, &Excerpt, &mut Session) -> Result<T> + Sync,
         consume: impl FnMut(usize, Event<T>) -> Result<()>,
     ) -> Result<usize> {
         self.for_each_window_with(|| Ok(Session::new(self.plan)), work, consume)
@@ -63,7 +63,7 @@ impl Batch<'_> {
     pub fn for_each_window_with<Tools, T: Send>(
         &self,
         equip: impl Fn() -> Result<Tools> + Sync,
-        work: impl Fn(usize, &Window, &mut Tools) -> Result<T> + Sync,
+        work: impl Fn(usize, &Excerpt, &mut Tools) -> Result<T> + Sync,
         consume: impl FnMut(usize, Event<T>) -> Result<()>,
     ) -> Result<usize> {
         let threads = thread::available_parallelism().map_or(1, NonZero::get);
@@ -82,9 +82,9 @@ impl Batch<'_> {
 
     fn work_through<Tools, T>(
         &self,
-        queue: &Queue<Windows, Piece<T>>,
+        queue: &Queue<Excerpts, Piece<T>>,
         equip: impl Fn() -> Result<Tools>,
-        work: impl Fn(usize, &Window, &mut Tools) -> Result<T>,
+        work: impl Fn(usize, &Excerpt, &mut Tools) -> Result<T>,
     ) {
         // A worker returns only once the queue has stopped; if it panics, the others must not wait for it.
         let _stop = queue.stop_on_drop();
@@ -102,8 +102,8 @@ impl Batch<'_> {
     }
 
     /// Reads the next windows of an input, opening it first if need be. Also returns the reader, if more may follow.
-    fn read_piece(&self, input: usize, reader: Option<Windows>) -> (Piece<Window>, Option<Windows>) {
-        let open = || self.inputs[input].open(&self.options)?.windows(&self.framing);
+    fn read_piece(&self, input: usize, reader: Option<Excerpts>) -> (Piece<Excerpt>, Option<Excerpts>) {
+        let open = || self.inputs[input].open(&self.options)?.windows(&self.windowing);
         let mut reader = match reader.map_or_else(open, Ok) {
             Ok(reader) => reader,
             Err(error) => {
@@ -114,7 +114,7 @@ impl Batch<'_> {
         while end.is_none() && samples < PIECE_SAMPLES {
             match reader.next() {
                 Some(Ok(window)) => {
-                    samples += window.source().len().max(self.framing.window);
+                    samples += window.source().samples.len().max(self.windowing.window);
                     windows.push(window);
                 }
                 Some(Err(error)) => end = Some(Err(error)),
@@ -129,7 +129,7 @@ impl Batch<'_> {
 
     fn consume_in_order<T>(
         &self,
-        queue: &Queue<Windows, Piece<T>>,
+        queue: &Queue<Excerpts, Piece<T>>,
         mut consume: impl FnMut(usize, Event<T>) -> Result<()>,
     ) -> Result<usize> {
         let (progress, mut started, mut failures) = (Progress::start(), None, 0);

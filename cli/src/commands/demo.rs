@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use corehum_engine::Isa;
-use corehum_recording::{Framing, ReadOptions};
+use corehum_recording::{ReadOptions, Windowing};
 
 use super::run::tables;
 use crate::{batch::Batch, inputs::Input, model, output};
@@ -50,7 +50,7 @@ impl Args {
         let inputs = CLIPS.map(|(name, bytes)| Input::embedded(name, bytes));
         output::print(format!("{ABOUT}\n"))?;
         let batch =
-            Batch { plan: &plan, framing: Framing::of(&plan)?, inputs: &inputs, options: ReadOptions::default() };
+            Batch { plan: &plan, windowing: Windowing::of(&plan)?, inputs: &inputs, options: ReadOptions::default() };
         let failures = tables::print(&batch, true)?;
         output::print("\n`corehum demo --save FOLDER` writes these files out for the other commands.\n")?;
         Ok(output::exit_code(failures == 0))

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use corehum_engine::{Plan, Session, format::Tensor};
-use corehum_recording::Framing;
+use corehum_recording::Windowing;
 use serde_json::json;
 
 use crate::{
@@ -57,8 +57,8 @@ impl Args {
             _ => bail!("the output must end in .safetensors or .png"),
         };
         let plan = model::open(&self.plan)?;
-        let framing = Framing::of(&plan)?.with_stride(self.stride)?;
-        save(&self, &plan, framing, &self.choose_stages(&plan)?)
+        let windowing = Windowing::of(&plan)?.with_stride(self.stride)?;
+        save(&self, &plan, windowing, &self.choose_stages(&plan)?)
     }
 
     fn inputs(&self) -> [&Path; 2] {
@@ -76,14 +76,14 @@ impl Args {
         Ok(vec![stage])
     }
 
-    fn save_picture(&self, plan: &Plan, framing: Framing, stages: &[&Tensor]) -> Result<ExitCode> {
+    fn save_picture(&self, plan: &Plan, windowing: Windowing, stages: &[&Tensor]) -> Result<ExitCode> {
         let at = self.at.unwrap_or_default();
         let find_window = || {
             let recording = Input::from(self.recording.clone()).open(&self.source.options())?;
             let channel = recording.info().channel.clone();
-            for window in recording.windows(&framing)? {
+            for window in recording.windows(&windowing)? {
                 let window = window?;
-                if window.start() + framing.window_seconds() > at {
+                if window.start() + windowing.window_seconds() > at {
                     return Ok((window, channel));
                 }
             }
@@ -97,12 +97,12 @@ impl Args {
             _ => picture::of_features(plan, features),
         };
         output::write_file(&self.output, &self.inputs(), png?)?;
-        let (start, end) = (window.start(), window.start() + framing.window_seconds());
+        let (start, end) = (window.start(), window.start() + windowing.window_seconds());
         output::tell(format_args!("wrote {}: {start:.2} to {end:.2} s of {channel}", self.output.display()));
         Ok(ExitCode::SUCCESS)
     }
 
-    fn save_tensors(&self, plan: &Plan, framing: Framing, stages: &[&Tensor]) -> Result<ExitCode> {
+    fn save_tensors(&self, plan: &Plan, windowing: Windowing, stages: &[&Tensor]) -> Result<ExitCode> {
         let cannot_write = || format!("cannot write {}", self.output.display());
         // The header needs the number of windows, so each tensor waits in a nameless file beside the output.
         let folder = self.output.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
@@ -111,7 +111,7 @@ impl Args {
         let (mut starts, mut channel) = (Vec::new(), String::new());
 
         let inputs = [Input::from(self.recording.clone())];
-        let failures = Batch { plan, framing, inputs: &inputs, options: self.source.options() }.for_each_window(
+        let failures = Batch { plan, windowing, inputs: &inputs, options: self.source.options() }.for_each_window(
             |_, window, session| {
                 let computed = session.features(window.samples())?;
                 let values = stages.iter().filter_map(|stage| computed.get(&stage.name));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use corehum_engine::Plan;
 use corehum_learn::{Known, embedding};
-use corehum_recording::{Framing, ReadOptions};
+use corehum_recording::{ReadOptions, Windowing};
 
 use crate::{
     args::SourceArgs,
@@ -44,10 +44,10 @@ impl Gathered {
 
 /// Runs `plan` over `inputs`, and says which windows the sensor check left out. Every input must be readable.
 pub fn gather(plan: &Plan, inputs: &[Input], options: ReadOptions) -> Result<Gathered> {
-    let framing = Framing::of(plan)?.whole_windows();
+    let windowing = Windowing::of(plan)?.whole_windows();
     let (mut known, mut windows) = (vec![Known::default(); inputs.len()], 0);
     let mut left_out = BTreeMap::<_, usize>::new();
-    let failures = Batch { plan, framing, inputs, options }.for_each_window(
+    let failures = Batch { plan, windowing, inputs, options }.for_each_window(
         |_, window, session| {
             let diagnosis = window.diagnose(session)?;
             Ok(embedding(&diagnosis).map(<[f32]>::to_vec).ok_or(diagnosis.status().name()))
@@ -72,5 +72,5 @@ pub fn gather(plan: &Plan, inputs: &[Input], options: ReadOptions) -> Result<Gat
         ));
     }
     ensure!(failures == 0, "{} could not be read, so nothing was written", counted(failures, "recording"));
-    Ok(Gathered { known, windows, seconds: windows as f64 * framing.window_seconds() })
+    Ok(Gathered { known, windows, seconds: windows as f64 * windowing.window_seconds() })
 }

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read};
 
 use alsa::pcm::{Access, Format, HwParams, PCM};
 use alsa::{Direction, Output, ValueOr};
-use corehum_recording::{Channel, Framing, PcmFormat, Recording};
+use corehum_recording::{Channel, PcmFormat, Recording, Windowing};
 
 use crate::error::ensure;
 use crate::settings::{InputSettings, Positive};
@@ -43,13 +43,13 @@ impl Card {
         Ok(Self { name: name.into(), formats, rate: settings.rate.map(Positive::get), channels, channel })
     }
 
-    pub fn open(&self, framing: &Framing) -> corehum_recording::Result<Recording> {
+    pub fn open(&self, windowing: &Windowing) -> corehum_recording::Result<Recording> {
         // The library would print its complaints again on every try.
         let _complaints = Output::local_error_handler();
         let pcm = PCM::new(&self.name, Direction::Capture, true).map_err(|error| {
             io::Error::other(format!("cannot open the device: {}; `arecord -L` lists them", system(error)))
         })?;
-        let (format, channels, rate) = self.configure(&pcm, framing).map_err(|error| {
+        let (format, channels, rate) = self.configure(&pcm, windowing).map_err(|error| {
             io::Error::other(format!("the device refuses the format ({}: {})", error.func(), system(error)))
         })?;
         let format = PcmFormat { encoding: format.parse()?, channels: channels as usize, rate: rate.into() };
@@ -60,7 +60,7 @@ impl Card {
     }
 
     /// Takes the lowest rate that the hardware has at or above the plan's, since ALSA's own resampler aliases.
-    fn configure(&self, pcm: &PCM, framing: &Framing) -> alsa::Result<(&'static str, u32, u32)> {
+    fn configure(&self, pcm: &PCM, windowing: &Windowing) -> alsa::Result<(&'static str, u32, u32)> {
         let hardware = HwParams::any(pcm)?;
         hardware.set_access(Access::RWInterleaved)?;
         hardware.set_rate_resample(false)?;
@@ -68,7 +68,7 @@ impl Card {
         let (name, format) = *offered.unwrap_or(&self.formats[0]);
         hardware.set_format(format)?;
         let channels = hardware.set_channels_near(self.channels)?;
-        let wanted = self.rate.unwrap_or(framing.rate).ceil() as u32;
+        let wanted = self.rate.unwrap_or(windowing.rate).ceil() as u32;
         let highest = hardware.get_rate_max()?;
         // The nearest rate may be too low for the model, so the search goes upwards.
         let nearest = |rate: u32| hardware.clone().set_rate_near(rate, ValueOr::Nearest).ok();

@@ -4,7 +4,8 @@ use std::sync::mpsc::{Receiver, SendError, SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use corehum_recording::{Framing, Recording, Window, Windower};
+use corehum_engine::stream::Stream;
+use corehum_recording::{Excerpt, Recording, Windowing};
 
 use super::{Input, Kind};
 use crate::{Error, Result};
@@ -17,7 +18,7 @@ const REOPEN: Duration = Duration::from_secs(1);
 /// What the capture thread sends.
 pub enum Feed {
     /// The next window. Its start counts from the last gap.
-    Window(Window),
+    Window(Excerpt),
     /// Samples were lost, for this reason.
     Gap(String),
     /// Something that the user should know.
@@ -35,32 +36,32 @@ impl From<SendError<Feed>> for Closed {
     }
 }
 
-type Opened = corehum_recording::Result<(Recording, Windower)>;
+type Opened = corehum_recording::Result<(Recording, Stream)>;
 
 impl Input {
     /// Starts the thread. It ends with the input, or at its next word once the receiver is gone.
-    pub(crate) fn start(mut self, framing: Framing, stall: Duration) -> Result<Receiver<Feed>> {
-        let first = match self.must_exist.then(|| self.connect(&framing)) {
+    pub(crate) fn start(mut self, windowing: Windowing, stall: Duration) -> Result<Receiver<Feed>> {
+        let first = match self.must_exist.then(|| self.connect(&windowing)) {
             Some(Err(cause)) => return Err(Error::Input { name: self.name, cause }),
             first => first,
         };
-        let queued = (QUEUED_SECONDS * framing.rate / framing.stride as f64).clamp(2.0, 64.0);
+        let queued = (QUEUED_SECONDS * windowing.rate / windowing.stride as f64).clamp(2.0, 64.0);
         let (feed, receiver) = sync_channel(queued as usize);
-        let mut capture = Capture { input: self, framing, stall, feed, delivered: false, trouble: None };
+        let mut capture = Capture { input: self, windowing, stall, feed, delivered: false, trouble: None };
         thread::Builder::new().name("capture".into()).spawn(move || capture.run(first).is_ok())?;
         Ok(receiver)
     }
 
-    fn connect(&mut self, framing: &Framing) -> Opened {
-        let recording = (self.open)(framing)?;
-        let windower = Windower::new(recording.info().rate, recording.info().quantisation, framing)?;
-        Ok((recording, windower))
+    fn connect(&mut self, windowing: &Windowing) -> Opened {
+        let recording = (self.open)(windowing)?;
+        let stream = recording.stream(windowing)?;
+        Ok((recording, stream))
     }
 }
 
 struct Capture {
     input: Input,
-    framing: Framing,
+    windowing: Windowing,
     stall: Duration,
     feed: SyncSender<Feed>,
     /// Whether any window has been sent.
@@ -73,8 +74,8 @@ impl Capture {
     fn run(&mut self, mut first: Option<Opened>) -> std::result::Result<(), Closed> {
         loop {
             let began = Instant::now();
-            let outcome = match first.take().unwrap_or_else(|| self.input.connect(&self.framing)) {
-                Ok((recording, windower)) => self.pump(recording, windower)?,
+            let outcome = match first.take().unwrap_or_else(|| self.input.connect(&self.windowing)) {
+                Ok((recording, stream)) => self.pump(recording, stream)?,
                 Err(error) => Err(error),
             };
             if self.input.kind != Kind::Device {
@@ -94,7 +95,7 @@ impl Capture {
     fn pump(
         &mut self,
         mut recording: Recording,
-        mut windower: Windower,
+        mut stream: Stream,
     ) -> std::result::Result<corehum_recording::Result<()>, Closed> {
         if !self.delivered && self.trouble.is_none() {
             let (name, info) = (&self.input.name, recording.info());
@@ -115,26 +116,35 @@ impl Capture {
                 return Ok(Ok(()));
             }
             if chunk.is_empty() {
-                // A short rest after a stall is no mistake; a whole signal that is too short is.
-                let finished = windower.finish().or_else(|error| if self.delivered { Ok(()) } else { Err(error) });
-                return self.send_windows(&mut windower).map(|()| finished);
+                return self.send_last_windows(&mut stream);
             }
             // Whether a stalled writer kept its samples or lost them cannot be known.
             if self.input.kind != Kind::Replay && asked.elapsed() >= self.stall {
-                windower.reset();
+                stream.reset();
                 let (name, seconds) = (&self.input.name, asked.elapsed().as_secs());
                 self.feed.send(Feed::Gap(format!("{name}: nothing came for {seconds} s")))?;
             }
-            windower.push(&chunk);
-            self.send_windows(&mut windower)?;
+            let mut rest = &chunk[..];
+            while let Some(window) = stream.next_excerpt(&mut rest) {
+                self.send_window(window)?;
+            }
         }
     }
 
-    fn send_windows(&mut self, windower: &mut Windower) -> std::result::Result<(), Closed> {
-        while let Some(window) = windower.pop() {
-            self.feed.send(Feed::Window(window))?;
-            (self.delivered, self.trouble) = (true, None);
+    fn send_last_windows(&mut self, stream: &mut Stream) -> std::result::Result<corehum_recording::Result<()>, Closed> {
+        loop {
+            match stream.next_excerpt_at_end() {
+                Ok(Some(window)) => self.send_window(window)?,
+                // A short rest after a stall is no mistake; a whole signal that is too short is.
+                Err(error) if !self.delivered => return Ok(Err(error.into())),
+                _ => return Ok(Ok(())),
+            }
         }
+    }
+
+    fn send_window(&mut self, window: Excerpt) -> std::result::Result<(), Closed> {
+        self.feed.send(Feed::Window(window))?;
+        (self.delivered, self.trouble) = (true, None);
         Ok(())
     }
 }

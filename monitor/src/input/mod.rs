@@ -9,13 +9,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub(crate) use capture::Feed;
-use corehum_recording::{Channel, Framing, PcmFormat, ReadOptions, Recording};
+use corehum_recording::{Channel, PcmFormat, ReadOptions, Recording, Windowing};
 
 use crate::error::ensure;
 use crate::settings::{ChannelName, InputSettings, Positive};
 use crate::{Error, Result};
 
-type Opener = Box<dyn FnMut(&Framing) -> corehum_recording::Result<Recording> + Send>;
+type Opener = Box<dyn FnMut(&Windowing) -> corehum_recording::Result<Recording> + Send>;
 
 /// A source of samples.
 pub struct Input {
@@ -50,14 +50,14 @@ impl Input {
     /// A recording, replayed as fast as it can be read.
     pub fn replay(name: &str, recording: Recording) -> Self {
         let mut recording = Some(recording);
-        let open = move |_: &Framing| Ok(recording.take().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?);
+        let open = move |_: &Windowing| Ok(recording.take().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?);
         Self { name: name.into(), kind: Kind::Replay, open: Box::new(open), must_exist: true }
     }
 
     /// A live source. Whenever it fails or ends there is a gap, and `open` is called until it gives another.
     pub fn device(
         name: &str,
-        open: impl FnMut(&Framing) -> corehum_recording::Result<Recording> + Send + 'static,
+        open: impl FnMut(&Windowing) -> corehum_recording::Result<Recording> + Send + 'static,
     ) -> Self {
         Self { name: name.into(), kind: Kind::Device, open: Box::new(open), must_exist: true }
     }
@@ -77,7 +77,7 @@ impl Input {
         let format = raw_format(settings)?;
         // Opening a pipe waits for its writer, and that wait is a stall like any other.
         let is_pipe = is_stdin || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
-        let open = move |_: &Framing| match format {
+        let open = move |_: &Windowing| match format {
             None if is_stdin => Recording::from_reader(io::stdin(), &options),
             None => Recording::open(&path, &options),
             Some(format) => {
@@ -93,7 +93,7 @@ impl Input {
     #[cfg(feature = "alsa")]
     fn sound_card(name: &str, settings: &InputSettings) -> Result<Self> {
         let card = alsa::Card::new(name, settings)?;
-        Ok(Self { must_exist: !settings.wait_for_device, ..Self::device(name, move |framing| card.open(framing)) })
+        Ok(Self { must_exist: !settings.wait_for_device, ..Self::device(name, move |windowing| card.open(windowing)) })
     }
 
     #[cfg(not(feature = "alsa"))]

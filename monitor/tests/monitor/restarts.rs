@@ -4,14 +4,14 @@ use std::fs;
 
 use corehum_monitor::record::Event;
 use corehum_monitor::{Input, Settings};
-use corehum_recording::{Framing, Recording};
+use corehum_recording::{Recording, Windowing};
 
 use crate::{Heard, RATE, faulty, healthy, replay, reports, settings, watch_until};
 
 /// One run of the monitor on a live source, stopped at the end of `samples`.
 fn listen(samples: Vec<f32>, settings: &Settings) -> Heard {
     let windows = samples.len() / RATE;
-    let input = Input::device("card", move |_: &Framing| Recording::from_samples(samples.clone(), RATE as f64, None));
+    let input = Input::device("card", move |_: &Windowing| Recording::from_samples(samples.clone(), RATE as f64, None));
     watch_until(input, settings, &|heard| heard.windows.len() == windows).unwrap()
 }
 

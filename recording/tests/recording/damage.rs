@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use corehum_recording::{Framing, Recording};
+use corehum_recording::{Recording, Windowing};
 
 use crate::{audio, fixture, options, text};
 
@@ -50,7 +50,7 @@ fn damaged_files_never_panic() {
         }
         let options = options(random.choice(["", "2"]).unwrap(), random.choice([0.0, 8_000.0]).unwrap());
         let windows = Recording::from_reader(Cursor::new(bytes), &options)
-            .and_then(|recording| recording.windows(&Framing::new(4_000.0, 8, 2_000.0)));
+            .and_then(|recording| recording.windows(&Windowing::new(4_000.0, 8, 2_000.0)));
         let lengths: Vec<_> = windows.into_iter().flatten().flatten().map(|window| window.samples().len()).collect();
         assert!(lengths.iter().all(|length| *length == 8));
         accepted += usize::from(!lengths.is_empty());

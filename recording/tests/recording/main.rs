@@ -53,7 +53,7 @@ fn read(bytes: impl Into<Vec<u8>>, channel: &str, rate: f64) -> Result<Contents>
 }
 
 #[track_caller]
-fn assert_refused<T>(result: Result<T>, expected: &str) {
+fn assert_refused<T>(result: std::result::Result<T, impl std::fmt::Display>, expected: &str) {
     let Err(error) = result else { panic!("accepted, where {expected:?} was expected") };
     assert!(error.to_string().contains(expected), "{expected:?} is not in: {error}");
 }

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use corehum_engine::{LayerTime, Plan, Session};
-use corehum_recording::{Framing, ReadOptions};
+use corehum_recording::{ReadOptions, Windowing};
 use serde::Serialize;
 
 use crate::inputs::Input;
@@ -55,9 +55,9 @@ impl Workload {
 
     /// The windows of a recording, resampled beforehand.
     pub fn recorded(plan: &Plan, stage: Stage, path: &Path, options: &ReadOptions) -> Result<Self> {
-        let framing = Framing::of(plan)?.whole_windows();
+        let windowing = Windowing::of(plan)?.whole_windows();
         let read = || {
-            let windows = Input::from(path.to_owned()).open(options)?.windows(&framing)?;
+            let windows = Input::from(path.to_owned()).open(options)?.windows(&windowing)?;
             Self::of_windows(plan, stage, windows.map(|window| Ok(window?.samples().to_vec())))
         };
         read().with_context(|| path.display().to_string())

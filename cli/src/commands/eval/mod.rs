@@ -5,7 +5,7 @@ mod scores;
 use std::{collections::BTreeMap, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use corehum_recording::{Framing, Labelled, find_labelled};
+use corehum_recording::{Labelled, Windowing, find_labelled};
 use serde::Serialize;
 
 use self::scores::{Confusion, Scores};
@@ -70,14 +70,14 @@ impl Tally {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let plan = model::open(&self.plan)?;
-        let (labels, framing) = (plan.labels(), Framing::of(&plan)?.whole_windows());
+        let (labels, windowing) = (plan.labels(), Windowing::of(&plan)?.whole_windows());
         let recordings = find_labelled(&self.folder).with_context(|| self.folder.display().to_string())?;
         let truth = recordings.iter().map(|recording| class_of(recording, labels)).collect::<Result<Vec<_>>>()?;
         let inputs: Vec<Input> = recordings.into_iter().map(|recording| recording.path.into()).collect();
 
         let (mut windows, mut wholes) = (Confusion::new(labels.len()), Confusion::new(labels.len()));
         let (mut statuses, mut tally) = (BTreeMap::new(), Tally::default());
-        let unreadable = Batch { plan: &plan, framing, inputs: &inputs, options: self.source.options() }
+        let unreadable = Batch { plan: &plan, windowing, inputs: &inputs, options: self.source.options() }
             .for_each_window(
                 |_, window, session| {
                     let diagnosis = window.diagnose(session)?;

@@ -7,7 +7,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use corehum_engine::screening::Mains;
-use corehum_recording::Framing;
+use corehum_recording::Windowing;
 
 use crate::{
     args::{SourceArgs, positive},
@@ -42,8 +42,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (plan, inputs) = (model::open(&self.plan)?, inputs::expand(&self.recordings));
-        let framing = Framing::of(&plan)?.with_stride(self.stride)?;
-        let batch = Batch { plan: &plan, framing, inputs: &inputs, options: self.source.options() };
+        let windowing = Windowing::of(&plan)?.with_stride(self.stride)?;
+        let batch = Batch { plan: &plan, windowing, inputs: &inputs, options: self.source.options() };
         let failures = if self.json { json::print(&batch, self.mains) } else { tables::print(&batch, !self.summary) }?;
         if failures > 0 && inputs.len() > 1 {
             output::tell(format_args!("error: {failures} of {} recordings could not be read", inputs.len()));

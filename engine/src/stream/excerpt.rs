@@ -1,0 +1,57 @@
+//! A window that is diagnosed later, or on another thread.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::cutter::Cut;
+use super::resampler::Resampler;
+use crate::screening::{Quantisation, Source};
+use crate::{Diagnosis, Error, Session};
+
+/// A copy of the source samples that make one window. It can go to another thread.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    /// The window's place in the resampled signal.
+    outputs: Range<u64>,
+    padded: Vec<f32>,
+    /// Where the window's own samples are in `padded`.
+    own: Range<usize>,
+    resampled: OnceLock<Vec<f32>>,
+    quantisation: Option<Quantisation>,
+    resampler: Arc<Resampler>,
+}
+
+impl Excerpt {
+    pub(super) fn new(Cut { resampler, outputs, held, span, quantisation }: Cut<'_>) -> Self {
+        let mut padded = Vec::new();
+        let own = resampler.pad(held, span, &mut padded);
+        Self { outputs, padded, own, resampled: OnceLock::new(), quantisation, resampler: Arc::clone(resampler) }
+    }
+
+    /// When the window starts, in seconds from the first sample.
+    pub fn start(&self) -> f64 {
+        self.resampler.time(self.outputs.start)
+    }
+
+    /// The window as the sensor delivered it, for the sensor check.
+    pub fn source(&self) -> Source<'_> {
+        Source { samples: &self.padded[self.own.clone()], quantisation: self.quantisation }
+    }
+
+    /// The window's samples at the plan's rate. The first call does the resampling, on the caller's thread.
+    pub fn samples(&self) -> &[f32] {
+        if self.resampler.is_identity() {
+            return &self.padded;
+        }
+        self.resampled.get_or_init(|| {
+            let mut samples = vec![0.0; (self.outputs.end - self.outputs.start) as usize];
+            self.resampler.run(&self.padded, self.outputs.start, &mut samples);
+            samples
+        })
+    }
+
+    /// Diagnoses the window, and checks the sensor on the samples as it delivered them.
+    pub fn diagnose<'a>(&self, session: &'a mut Session<impl AsMut<[f32]>>) -> Result<Diagnosis<'a>, Error> {
+        session.diagnose_from(self.samples(), self.source())
+    }
+}
