@@ -2,13 +2,13 @@
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader, Read},
+    io::{BufRead, BufReader},
     path::Path,
 };
 
 use anyhow::{Context, Result};
-use corehum_compiler::Options;
-use corehum_engine::{Isa, Plan, format::Program, limits::FILE_BYTES};
+use corehum_compiler::{ModelFile, Options};
+use corehum_engine::{Isa, Plan, format::Program};
 
 /// Opens a plan or a safetensors model. Its content decides which, not its name.
 pub fn open(path: &Path) -> Result<Plan> {
@@ -19,16 +19,12 @@ pub fn open(path: &Path) -> Result<Plan> {
         if !matches!(file.fill_buf()?, [_, _, _, _, 0, 0, 0, 0, b'{', ..]) {
             return Ok(Plan::from_program(Program::read(file, path)?, isa)?);
         }
-        FILE_BYTES.check(file.get_ref().metadata()?.len())?;
-        let mut model = Vec::new();
-        file.take(FILE_BYTES.most + 1).read_to_end(&mut model)?;
-        FILE_BYTES.check(model.len())?;
-        compile(&model, isa)
+        compile(ModelFile::from_reader(file, path)?, isa)
     };
     load().with_context(|| path.display().to_string())
 }
 
 /// Compiles a self-describing model.
-pub fn compile(model: &[u8], isa: Isa) -> Result<Plan> {
+pub fn compile(model: impl AsRef<[u8]>, isa: Isa) -> Result<Plan> {
     Ok(corehum_compiler::prepare(model, &Options::default(), isa)?)
 }

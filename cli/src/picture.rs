@@ -1,11 +1,10 @@
 //! A spectrogram or scalogram as a PNG.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, bail};
-use corehum_engine::{
-    Plan, Tensors,
-    format::Tensor,
-    front_end::{Operation, Step},
-};
+use corehum_compiler::front_end::Colours;
+use corehum_engine::{Plan, Tensors, format::Tensor, operators::Operator};
 use png::ColorType;
 
 /// Small pictures are enlarged until their longer side is at least this.
@@ -25,7 +24,6 @@ pub fn of_stage(plan: &Plan, stage: &Tensor, features: Tensors) -> Result<Vec<u8
         features.get(&stage.name).with_context(|| format!("`{}` is not a stage of the front end", stage.name))?;
     let finite = values.iter().copied().filter(|value| value.is_finite());
     let (low, high) = finite.fold((f32::MAX, f32::MIN), |(low, high), value| (low.min(value), high.max(value)));
-    let byte = |share: f32| (255.0 * share).round() as u8;
     let shade = |index: usize| [byte((values[index] - low) / (high - low))];
     match stage.shape[..] {
         [3, rows, columns] => {
@@ -41,17 +39,23 @@ pub fn of_stage(plan: &Plan, stage: &Tensor, features: Tensors) -> Result<Vec<u8
 
 /// Whether `stage` is laid out as a Fourier transform leaves it: frames by bins, from the lowest bin.
 fn has_a_row_for_each_frame(plan: &Plan, stage: &Tensor) -> bool {
-    let mut by_frame = vec![false; plan.stages().len()];
-    for step in plan.program().front_end.iter().flat_map(|front_end| &front_end.steps) {
-        match step {
-            Step::Stft { readouts, .. } => readouts.iter().for_each(|readout| by_frame[readout.output] = true),
-            Step::Derive { input, output, operation } => {
-                by_frame[*output] = by_frame[*input] != matches!(operation, Operation::Transpose);
+    let (program, mut by_frame) = (plan.program(), HashSet::<usize>::new());
+    for step in &program.steps[program.front_end_steps()] {
+        match (&program.layers[step.layer].operator, &step.offsets[..]) {
+            (Operator::Stft(_), outputs) => by_frame.extend(outputs),
+            (operator, [output, input, ..])
+                if by_frame.contains(input) != matches!(operator, Operator::Transpose(_)) =>
+            {
+                by_frame.insert(*output);
             }
             _ => {}
         }
     }
-    plan.stages().iter().zip(by_frame).any(|(other, by_frame)| by_frame && other.name == stage.name)
+    by_frame.contains(&stage.offset)
+}
+
+fn byte(share: f32) -> u8 {
+    (255.0 * share).round() as u8
 }
 
 /// A pixel is red, green and blue, or one position on the viridis scale.
@@ -68,8 +72,7 @@ fn encode<const BYTES: usize>(
     let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
     encoder.set_color(if BYTES == 1 { ColorType::Indexed } else { ColorType::Rgb });
     if BYTES == 1 {
-        let palette = (0..256).flat_map(|index| colorous::VIRIDIS.eval_rational(index, 256).into_array());
-        encoder.set_palette(palette.collect::<Vec<_>>());
+        encoder.set_palette(Vec::from_iter(Colours::Viridis.table(3).into_iter().map(byte)));
     }
     let mut writer = encoder.write_header()?;
     writer.write_image_data(pixels.as_flattened())?;

@@ -5,8 +5,9 @@ use corehum_engine::screening::{EMBEDDING, Region, Screening};
 use serde::Deserialize;
 
 use crate::Error;
+use crate::array::Array;
+use crate::described::Tensors;
 use crate::error::ensure;
-use crate::tensors::Tensors;
 
 /// The tensor of a [`Region`]'s centres.
 pub const CENTRES_TENSOR: &str = "corehum.familiar.centres";
@@ -22,7 +23,7 @@ pub(crate) struct ScreeningSpec {
 
 /// The number of values in the embedding of `program`.
 pub fn embedding_width(program: &Program) -> Result<usize, Error> {
-    let embedding = program.network.outputs.iter().find(|output| output.name == EMBEDDING);
+    let embedding = program.outputs.iter().find(|output| output.name == EMBEDDING);
     embedding.map(|embedding| embedding.size()).ok_or_else(|| {
         Error::new("the model has no `embedding` output to calibrate; name a layer for it under `outputs`")
     })
@@ -35,18 +36,32 @@ pub fn widen(whitening: &mut [f32], tolerance: f32) -> Result<(), Error> {
     Ok(())
 }
 
-/// Moves a model file's calibration into its otherwise finished program.
-pub(crate) fn attach(spec: &ScreeningSpec, tensors: &mut Tensors<'_>, program: &mut Program) -> Result<(), Error> {
-    if !tensors.contains(CENTRES_TENSOR) {
-        return Ok(());
+/// The two tensors, and the tolerance that the description asks for.
+pub(crate) struct StoredCalibration {
+    centres: Array<'static>,
+    whitening: Array<'static>,
+    tolerance: f32,
+}
+
+impl StoredCalibration {
+    pub fn take(tensors: &mut Tensors<'_>, spec: &ScreeningSpec) -> Result<Option<Self>, Error> {
+        if !tensors.contains(CENTRES_TENSOR) {
+            return Ok(None);
+        }
+        let (centres, whitening) =
+            (tensors.take(CENTRES_TENSOR)?.into_owned(), tensors.take(WHITENING_TENSOR)?.into_owned());
+        Ok(Some(Self { centres, whitening, tolerance: spec.tolerance.unwrap_or(1.0) }))
     }
-    let (width, centres) = (embedding_width(program)?, tensors.take(CENTRES_TENSOR)?);
-    let fits = matches!(centres.shape[..], [_, found] if found == width);
-    ensure!(fits, "tensor `{CENTRES_TENSOR}` has shape {:?}; expected [centres, {width}]", centres.shape);
-    let mut whitening = tensors.take_shaped(WHITENING_TENSOR, &[width, width])?;
-    widen(&mut whitening, spec.tolerance.unwrap_or(1.0))?;
-    let region =
-        Region { centres: program.constants.push(&centres.values), whitening: program.constants.push(&whitening) };
-    program.screening = Screening::Calibrated(region);
-    Ok(())
+
+    /// Puts it into an otherwise finished program.
+    pub fn attach(self, program: &mut Program) -> Result<(), Error> {
+        let (width, shape) = (embedding_width(program)?, self.centres.shape());
+        let fits = matches!(*shape, [_, found] if found == width);
+        ensure!(fits, "tensor `{CENTRES_TENSOR}` has shape {shape:?}; expected [centres, {width}]");
+        let mut whitening = self.whitening.shaped(&[width, width])?.to_vec();
+        widen(&mut whitening, self.tolerance)?;
+        let (centres, whitening) = (program.constants.push(self.centres.values()), program.constants.push(&whitening));
+        program.screening = Screening::Calibrated(Region { centres, whitening });
+        Ok(())
+    }
 }

@@ -1,71 +1,73 @@
-//! From a graph to the network of a plan: addresses become arena offsets, and weights become constants.
+//! From a graph to a program: addresses become arena offsets, and jobs become steps.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use corehum_engine::Isa;
-use corehum_engine::format::{Constant, Constants, Lanes, Layer, Network, Operation, Precision, Program, Step, Tensor};
-use corehum_kernels::network::dense_layout;
-use corehum_kernels::signal::extremes;
-use half::f16;
+use corehum_engine::format::{Branches, Program, Step, Tensor};
 
-use crate::Error;
-use crate::error::ensure;
-use crate::graph::Graph;
-use crate::lower::{self, Kernel, Lowered, Place, Port};
+use crate::error::Error;
+use crate::front_end::Stages;
+use crate::graph::{Graph, Node};
+use crate::lower::{self, Lowered, Place, Port, Precision};
 use crate::schedule::arena::{self, Lifetime};
-use crate::schedule::{self, Schedule, lanes};
+use crate::schedule::{self, Schedule, branches};
 
-/// Fills in `program`'s network and arena, and places its front end's stages there.
-pub fn network(graph: &Graph, precision: Precision, program: &mut Program) -> Result<(), Error> {
-    let mut lowered = lower::lower(graph)?;
+/// The program that computes `graph`, with no labels, screening or test yet.
+pub fn program(mut graph: Graph, precision: Precision) -> Result<Program, Error> {
+    let mut program = Program::default();
+    let mut stages = graph.front_end.take();
+    program.constants = stages.as_mut().map(|stages| std::mem::take(&mut stages.constants)).unwrap_or_default();
+    let sites: Vec<_> = graph.nodes.iter().map(Node::site).collect();
+    let mut lowered = lower::lower(&sites, &graph.outputs, precision, &mut program.constants)?;
+    // The constants now hold the weights.
+    drop(graph);
+
     let schedule = schedule::schedule(&mut lowered)?;
-    let stages = program.front_end.as_mut().map_or(&mut [][..], |front_end| &mut front_end.tensors);
-
-    // Each stage is an input of the graph, unless the graph is empty.
-    let mut requests = lifetimes(&lowered, &schedule);
-    let buffers: HashMap<_, _> = lowered.inputs.iter().map(|input| (&input.name, input.place.buffer)).collect();
-    let mut buffer_of = |stage: &Tensor| {
-        buffers.get(&stage.name).copied().unwrap_or_else(|| {
-            requests.push(Lifetime { len: stage.size(), time: 0..=0 });
-            requests.len() - 1
-        })
-    };
-    let stage_buffers: Vec<_> = stages.iter().map(&mut buffer_of).collect();
-    let (offsets, arena_len) = arena::lay_out(&requests);
-    stages.iter_mut().zip(stage_buffers).for_each(|(stage, buffer)| stage.offset = offsets[buffer]);
-
-    let address = |place: Place| offsets[place.buffer] + place.offset;
+    let lifetimes = lifetimes(&lowered, &schedule);
+    let offsets;
+    (offsets, program.arena_len) = arena::lay_out(&lifetimes);
+    let address = |place: &Place| offsets[place.buffer] + place.offset;
     let tensor =
-        |port: &Port| Tensor { name: port.name.clone(), shape: port.shape.clone(), offset: address(port.place) };
-    let is_needed = |input: &&Port| stages.is_empty() || *requests[input.place.buffer].time.end() > 0;
-    let inputs = lowered.inputs.iter().filter(is_needed).map(tensor).collect();
-    let mut network = Network { inputs, outputs: lowered.outputs.iter().map(tensor).collect(), ..Network::default() };
+        |port: &Port| Tensor { name: port.name.clone(), shape: port.shape.clone(), offset: address(&port.place) };
+    let is_needed = |input: &&Port| stages.is_none() || *lifetimes[input.place.buffer].time.end() > 0;
+    program.inputs = lowered.inputs.iter().filter(is_needed).map(tensor).collect();
+    program.outputs = lowered.outputs.iter().map(tensor).collect();
+    if let Some(stages) = stages {
+        add_front_end(stages, lowered.inputs.iter().map(tensor).collect(), &mut program);
+    }
 
     // Layers are listed as they first run.
-    let mut layer_of = BTreeMap::new();
-    for step in &schedule.steps {
-        let layer = *layer_of.entry(step.kernel).or_insert(network.layers.len());
-        if layer == network.layers.len() {
-            network.layers.push(store(&lowered.kernels[step.kernel], precision, &mut program.constants)?);
-        }
-        network.steps.push(Step(layer, step.rows, step.places.map(|place| place.map_or(0, address))));
+    let mut listed = HashMap::new();
+    for job in &schedule.steps {
+        let layer = *listed.entry(job.layer).or_insert_with(|| {
+            program.layers.push(lowered.layers[job.layer].layer.clone());
+            program.layers.len() - 1
+        });
+        program.steps.push(Step { layer, rows: job.rows, offsets: job.places.iter().map(address).collect() });
     }
-    let [side_steps, main_steps] = schedule.lane_steps;
+    let [side_steps, main_steps] = schedule.branch_steps;
     if side_steps > 0 {
         let (side, rest) = (&schedule.steps[..side_steps], &schedule.steps[side_steps + main_steps..]);
-        let ranges = |runs: Vec<(Place, usize)>| {
-            runs.into_iter().map(|(place, len)| address(place)..address(place) + len).collect()
-        };
-        let [imports, exports] = lanes::traffic(&lowered, side, rest, &schedule.buffer_lens).map(ranges);
-        network.lanes = Some(Lanes { side_steps, main_steps, imports, exports });
+        let ranges =
+            |runs: Vec<(Place, usize)>| runs.iter().map(|(place, len)| address(place)..address(place) + len).collect();
+        let [imports, exports] = branches::traffic(&lowered, side, rest, &schedule.buffer_lens).map(ranges);
+        program.branches = Some(Branches { side_steps, main_steps, imports, exports });
     }
-    (program.network, program.arena_len) = (network, arena_len);
-    Ok(())
+    Ok(program)
 }
 
-/// When each buffer is live. Time 0 is the front end, and the steps count from 1.
-fn lifetimes(lowered: &Lowered<'_>, schedule: &Schedule) -> Vec<Lifetime> {
+/// Starts the program with the front end's steps. Its stages are the graph's inputs, which are now `placed`.
+fn add_front_end(Stages { mut front_end, steps, .. }: Stages, placed: Vec<Tensor>, program: &mut Program) {
+    for step in steps {
+        let offsets = step.stages.iter().map(|&stage| placed[stage].offset).collect();
+        program.steps.push(Step { layer: program.layers.len(), rows: step.rows, offsets });
+        program.layers.push(step.layer);
+    }
+    (front_end.stages, front_end.steps) = (placed, program.steps.len());
+    program.front_end = Some(front_end);
+}
+
+/// When each buffer is live. Time 0 is the front end, and the network's steps count from 1.
+fn lifetimes(lowered: &Lowered, schedule: &Schedule) -> Vec<Lifetime> {
     let starts = lowered.inputs.iter().map(|input| (input.place.buffer, 0));
     let steps =
         schedule.steps.iter().zip(1..).flat_map(|(step, time)| step.buffers().map(move |buffer| (buffer, time)));
@@ -77,32 +79,4 @@ fn lifetimes(lowered: &Lowered<'_>, schedule: &Schedule) -> Vec<Lifetime> {
     let lifetime =
         |(time, &len): (Option<_>, _)| Lifetime { len, time: time.map_or(0..=0, |(first, last)| first..=last) };
     times.into_iter().zip(&schedule.buffer_lens).map(lifetime).collect()
-}
-
-fn store(kernel: &Kernel<'_>, precision: Precision, constants: &mut Constants) -> Result<Layer, Error> {
-    let Kernel { name, fused, shape, parameters } = kernel;
-    let mut push = |values: &[f32], precision| -> Result<Option<Constant>, Error> {
-        if values.is_empty() {
-            return Ok(None);
-        }
-        let [low, high] = extremes(Isa::best(), values);
-        let largest = high.max(-low);
-        ensure!(largest.is_finite(), "layer `{name}`: its weights overflow once normalisation is folded into them");
-        if precision == Precision::F32 {
-            return Ok(Some(constants.push(values)));
-        }
-        let tensors = std::iter::once(name).chain(*fused).map(String::as_str).collect::<Vec<_>>().join("`, `");
-        ensure!(
-            f16::from_f32(largest).is_finite(),
-            "layer `{name}`: a weight of {largest:e} (from `{tensors}`) overflows f16; expected at most 65504, or else --weights f32"
-        );
-        Ok(Some(constants.push_f16(&values.iter().map(|&value| f16::from_f32(value)).collect::<Vec<_>>())))
-    };
-    let weights: Cow<[f32]> = match shape.operation {
-        Operation::Dense(_) => dense_layout(parameters.weights, parameters.bias.len()).into(),
-        _ => parameters.weights.into(),
-    };
-    let weights = push(&weights, if parameters.may_be_half { precision } else { Precision::F32 })?;
-    let bias = push(parameters.bias, Precision::F32)?;
-    Ok(Layer { name: name.clone(), fused: fused.to_vec(), shape: shape.clone(), weights, bias })
 }

@@ -9,18 +9,15 @@ pub enum Error {
     /// The model file is a plain `state_dict`, and no description came with it.
     #[error("the model file holds no description; name one with --arch lightdd, --arch cwt-cnn or --spec FILE")]
     NoDescription,
-    /// Something is wrong with the description, the tensors or the options.
+    /// The description is not valid TOML, or has a key or a value that is wrong.
+    #[error(transparent)]
+    Description(#[from] corehum_files::toml_text::Mistake),
+    /// Something else is wrong with the description, the tensors or the options.
     #[error("{0}")]
     Model(String),
     /// The engine would refuse the plan, as when it is past a limit.
     #[error(transparent)]
     Engine(#[from] corehum_engine::Error),
-}
-
-impl From<corehum_files::toml_text::Mistake> for Error {
-    fn from(mistake: corehum_files::toml_text::Mistake) -> Self {
-        Self::new(mistake)
-    }
 }
 
 impl Error {

@@ -5,16 +5,18 @@
 
 use std::collections::HashMap;
 
-use corehum_engine::format::{LOGITS, Precision, Program};
-use corehum_engine::front_end::{FrontEnd, Operation, Shading, Step};
+use corehum_engine::format::{LOGITS, Program};
+use corehum_engine::operators::Operator;
+use corehum_engine::operators::colour::Shading;
 use corehum_engine::self_check::{
     DIGEST_LEN, Digests, Expected, Kind, PATTERN_LEN, Reference, SelfCheck, input_lengths, pattern,
 };
 use corehum_engine::{Isa, Plan};
 
-use crate::error::ensure;
-use crate::tensors::Tensors;
-use crate::{Error, Options};
+use crate::described::Tensors;
+use crate::error::{Error, ensure};
+use crate::lower::Precision;
+use crate::options::Options;
 
 const PREFIX: &str = "corehum.test.";
 /// A plan with more multiply-adds than this is not run while it compiles.
@@ -36,15 +38,33 @@ struct Test {
     digests: HashMap<(Kind, String), Vec<f32>>,
 }
 
+/// A model file's test tensors, by their names after the prefix.
+#[derive(Default)]
+pub struct StoredTest(HashMap<String, Vec<f32>>);
+
+impl StoredTest {
+    pub fn take(tensors: &mut Tensors<'_>) -> Result<Self, Error> {
+        let names: Vec<_> = tensors.unused().filter(|name| name.starts_with(PREFIX)).map(String::from).collect();
+        let mut stored = HashMap::new();
+        for name in names {
+            let array = tensors.take(&name)?;
+            let count = array.values().len();
+            ensure!(count <= PATTERN_LEN, "tensor `{name}` has {count} values; expected at most {PATTERN_LEN}");
+            stored.insert(name[PREFIX.len()..].to_owned(), array.values().to_vec());
+        }
+        Ok(Self(stored))
+    }
+}
+
 /// Gives the otherwise finished program its test.
-pub fn attach(tensors: &mut Tensors<'_>, options: &Options, program: &mut Program) -> Result<(), Error> {
-    let test = match exported(tensors, program)? {
+pub fn attach(stored: StoredTest, options: &Options, program: &mut Program) -> Result<(), Error> {
+    let test = match exported(stored, program) {
         None if !options.expose_layers => recorded(program)?,
         test => test,
     };
     let Some(Test { reference, patterns, mut digests }) = test else { return Ok(()) };
     let weights_were_rounded = reference == Reference::Export && options.precision == Precision::F16;
-    let first_stepped = program.front_end.as_ref().and_then(first_stepped_stage);
+    let first_stepped = first_stepped_stage(program);
 
     let mut expected = Vec::new();
     for (index, (kind, name, _)) in in_order(program).into_iter().enumerate() {
@@ -65,30 +85,16 @@ pub fn attach(tensors: &mut Tensors<'_>, options: &Options, program: &mut Progra
 }
 
 /// The test in the model file, unless another description has replaced the one that it was made for.
-fn exported(tensors: &mut Tensors<'_>, program: &Program) -> Result<Option<Test>, Error> {
-    let names: Vec<_> = tensors.unused().filter(|name| name.starts_with(PREFIX)).map(String::from).collect();
-    let mut stored = HashMap::new();
-    for name in names {
-        let values = tensors.take(&name)?.values;
-        ensure!(
-            values.len() <= PATTERN_LEN,
-            "tensor `{name}` has {} values; expected at most {PATTERN_LEN}",
-            values.len()
-        );
-        stored.insert(name[PREFIX.len()..].to_owned(), values);
-    }
-
+fn exported(StoredTest(mut stored): StoredTest, program: &Program) -> Option<Test> {
     let inputs = 0..input_lengths(program).len();
-    let Some(patterns) = inputs.map(|index| stored.remove(&format!("input.{index}"))).collect() else {
-        return Ok(None);
-    };
+    let patterns = inputs.map(|index| stored.remove(&format!("input.{index}"))).collect::<Option<_>>()?;
     let fitting = |(kind, name, size): (Kind, String, usize)| {
         let values = stored.remove(&format!("{}.{name}", if kind == Kind::Stage { "stage" } else { "output" }))?;
         (values.len() == size.min(DIGEST_LEN)).then_some(((kind, name), values))
     };
     let digests: HashMap<_, _> = in_order(program).into_iter().filter_map(fitting).collect();
     let reaches_the_network = digests.keys().any(|(kind, _)| *kind == Kind::Output);
-    Ok(reaches_the_network.then_some(Test { reference: Reference::Export, patterns, digests }))
+    reaches_the_network.then_some(Test { reference: Reference::Export, patterns, digests })
 }
 
 /// What the portable kernels make of noise, which the other kernel sets can then be held to.
@@ -106,19 +112,17 @@ fn recorded(program: &Program) -> Result<Option<Test>, Error> {
 }
 
 /// The index of the first stage that paints values in steps of colour.
-fn first_stepped_stage(front_end: &FrontEnd) -> Option<usize> {
-    front_end.steps.iter().find_map(|step| match step {
-        Step::Derive { output, operation: Operation::Colour { shading, .. }, .. } => {
-            (*shading != Shading::Smooth).then_some(*output)
-        }
-        _ => None,
-    })
+fn first_stepped_stage(program: &Program) -> Option<usize> {
+    let is_stepped =
+        |operator: &Operator| matches!(operator, Operator::Colour(colour) if colour.shading != Shading::Smooth);
+    let layer = program.layers.iter().find(|layer| is_stepped(&layer.operator))?;
+    program.stages().iter().position(|stage| stage.name == layer.name)
 }
 
 /// The kind, name and size of every stage and output, in the order that they are computed.
 fn in_order(program: &Program) -> Vec<(Kind, String, usize)> {
-    let stages = program.front_end.iter().flat_map(|front_end| &front_end.tensors).map(|stage| (Kind::Stage, stage));
-    let outputs = program.network.outputs.iter().map(|output| (Kind::Output, output));
+    let stages = program.stages().iter().map(|stage| (Kind::Stage, stage));
+    let outputs = program.outputs.iter().map(|output| (Kind::Output, output));
     let mut all: Vec<_> =
         stages.chain(outputs).map(|(kind, tensor)| (kind, tensor.name.clone(), tensor.size())).collect();
     // A plan lists its logits first.

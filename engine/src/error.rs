@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use corehum_kernels::IsaError;
+use corehum_kernels::network::ShapeError;
 
 /// Why a plan could not be loaded or run. Errors from running hold no heap data, so they too never allocate.
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +21,7 @@ pub enum Error {
     #[error("not a corehum plan; `corehum compile` makes one from a safetensors model")]
     NotAPlan,
     /// The plan comes from a later release.
-    #[error("the plan has format version {0}, and this release reads up to {known}", known = crate::format::VERSION)]
+    #[error("the plan has format version {0}, which is newer than this release reads")]
     NewerVersion(u32),
     /// The bytes are not those that were written.
     #[error("the plan is damaged: {0}")]
@@ -116,6 +117,18 @@ pub enum Error {
     /// The system refused a second thread.
     #[error("cannot start the worker thread: {0}")]
     Thread(std::io::Error),
+}
+
+impl From<ShapeError> for Error {
+    fn from(error: ShapeError) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Invalid(error.to_string())
+    }
 }
 
 impl Error {

@@ -25,19 +25,22 @@
 
 #![forbid(unsafe_code)]
 
+mod constants;
 mod diagnosis;
 mod error;
 pub mod format;
-pub mod front_end;
 pub mod limits;
-mod network;
+pub mod operators;
 mod plan;
 mod profile;
 pub mod screening;
 pub mod self_check;
 mod session;
+mod steps;
 pub mod stream;
 mod summary;
+mod verify;
+mod worker;
 
 pub use corehum_kernels::{AlignedFloats, Isa, IsaError};
 pub use diagnosis::{Diagnosis, Status, Tensors};

@@ -1,31 +1,36 @@
 //! A verified plan, ready to run on this CPU.
 
-use std::collections::HashSet;
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use corehum_kernels::ALIGNMENT;
 use corehum_kernels::network::OVERREAD;
 
-use crate::format::{LOGITS, Labels, Program, Tensor};
-use crate::front_end::Pipeline;
+use crate::format::{Program, Tensor};
 use crate::screening::Screen;
-use crate::{Error, Isa, limits, network};
+use crate::steps::Layers;
+use crate::{Error, Isa, limits};
 
 /// A compiled model. It never changes, and a clone shares its weights.
 #[derive(Clone)]
-pub struct Plan(pub(crate) Arc<Prepared>);
+pub struct Plan(pub(crate) Arc<Loaded>);
 
-pub(crate) struct Prepared {
+pub(crate) struct Loaded {
     pub program: Program,
     pub isa: Isa,
-    pub front_end: Option<Pipeline>,
-    pub network: network::Network,
+    layers: Layers,
     pub screen: Screen,
     /// Floats in the arena, with room for a kernel to load a vector past its end.
     pub arena_len: usize,
     pub scratch_len: usize,
+}
+
+impl Loaded {
+    pub fn run(&self, steps: Range<usize>, samples: &[f32], arena: &mut [f32], scratch: &mut [f32]) {
+        self.layers.run(&self.program, steps, samples, arena, scratch);
+    }
 }
 
 impl Plan {
@@ -43,18 +48,12 @@ impl Plan {
 
     /// Verifies `program`, and packs its weights for `isa`.
     pub fn from_program(program: Program, isa: Isa) -> Result<Self, Error> {
-        limits::ARENA_BYTES.check(program.arena_len.saturating_mul(size_of::<f32>()))?;
-        verify_tensors(&program)?;
-        verify_labels(&program)?;
-        let arena_len = (program.arena_len + OVERREAD).next_multiple_of(ALIGNMENT);
-        let front_end = program.front_end.as_ref().map(|front_end| Pipeline::new(front_end, &program.constants, isa));
-        let front_end = front_end.transpose()?;
-        let network = network::Network::new(&program, isa)?;
+        let layers = Layers::prepare(&program, isa)?;
         let screen = Screen::new(&program, isa)?;
-        let scratch_len = front_end.as_ref().map_or(0, Pipeline::scratch_len).max(network.scratch_len());
-        let scratch_len = scratch_len.max(screen.scratch_len());
+        let arena_len = (program.arena_len + OVERREAD).next_multiple_of(ALIGNMENT);
+        let scratch_len = layers.scratch_len().max(screen.scratch_len());
         limits::SCRATCH_BYTES.check(scratch_len.saturating_mul(size_of::<f32>()))?;
-        Ok(Self(Arc::new(Prepared { program, isa, front_end, network, screen, arena_len, scratch_len })))
+        Ok(Self(Arc::new(Loaded { program, isa, layers, screen, arena_len, scratch_len })))
     }
 
     /// Reads a plan or a model file whole, unless it is past the limit on file size.
@@ -102,17 +101,17 @@ impl Plan {
 
     /// The tensors that the network takes.
     pub fn inputs(&self) -> &[Tensor] {
-        &self.program().network.inputs
+        &self.program().inputs
     }
 
     /// The tensors that the network gives.
     pub fn outputs(&self) -> &[Tensor] {
-        &self.program().network.outputs
+        &self.program().outputs
     }
 
     /// Every stage of the front end. The network's inputs are among them.
     pub fn stages(&self) -> &[Tensor] {
-        self.program().front_end.as_ref().map_or(&[], |front_end| &front_end.tensors)
+        self.program().stages()
     }
 
     /// Bytes in the arena, which is the same on every CPU.
@@ -134,37 +133,4 @@ impl std::fmt::Debug for Plan {
             .field("labels", &self.labels())
             .finish_non_exhaustive()
     }
-}
-
-fn verify_tensors(program: &Program) -> Result<(), Error> {
-    let stages = program.front_end.as_ref().map(|front_end| &front_end.tensors[..]);
-    let network = &program.network;
-    for tensors in [&network.inputs, &network.outputs, stages.unwrap_or_default()] {
-        limits::LAYERS.check(tensors.len())?;
-        for tensor in tensors {
-            limits::TENSOR_VALUES.check(tensor.size())?;
-            let fits = tensor.size() > 0 && tensor.range().end <= program.arena_len;
-            Error::require(fits, format_args!("tensor `{}` is empty or lies outside the arena", tensor.name))?;
-        }
-    }
-    for tensors in [&network.inputs, stages.unwrap_or_default()] {
-        let mut ranges: Vec<_> = tensors.iter().map(Tensor::range).collect();
-        ranges.sort_unstable_by_key(|range| range.start);
-        Error::require(ranges.windows(2).all(|pair| pair[0].end <= pair[1].start), "two input tensors overlap")?;
-    }
-    let computed: HashSet<_> = stages.unwrap_or(&network.inputs).iter().map(Tensor::range).collect();
-    let all_computed = network.inputs.iter().all(|input| computed.contains(&input.range()));
-    Error::require(all_computed, "the front end does not compute every input of the network")
-}
-
-fn verify_labels(program: &Program) -> Result<(), Error> {
-    let Labels { names, healthy, critical } = &program.labels;
-    let logits = program.network.outputs.iter().find(|output| output.name == LOGITS);
-    Error::require(
-        names.is_empty() || logits.map(Tensor::size) == Some(names.len()),
-        "labels and logits differ in number",
-    )?;
-    let known: HashSet<_> = names.iter().collect();
-    Error::require(known.len() == names.len(), "a label appears twice")?;
-    Error::require(healthy.iter().chain(critical).all(|label| known.contains(label)), "a marked label is unknown")
 }

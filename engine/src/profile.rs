@@ -1,5 +1,6 @@
 //! Where a run's time goes.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use crate::session::Run;
@@ -8,7 +9,7 @@ use crate::{Error, LayerSummary, Session};
 /// The time that one entry of [`Plan::summary`](crate::Plan::summary) took.
 #[derive(Clone, Debug)]
 pub struct LayerTime {
-    /// The step or layer.
+    /// The layer.
     pub layer: LayerSummary,
     /// Its time over all of its calls, in one run.
     pub time: Duration,
@@ -17,39 +18,29 @@ pub struct LayerTime {
 impl<Memory: AsMut<[f32]>> Session<Memory> {
     /// Runs the front end and the network once on one thread, timing every step. Unlike a plain run, this allocates.
     pub fn profile(&mut self, samples: &[f32]) -> Result<Vec<LayerTime>, Error> {
-        let mut times = self.untimed_layers();
-        let run = self.start();
-        let front_end = run.front_end(samples)?;
-        for step in front_end.all_steps() {
-            times[step].time = time(|| front_end.run(step..step + 1, samples, run.arena, run.scratch));
-        }
-        time_network(run, &mut times[front_end.all_steps().end..]);
-        Ok(times)
+        let (layers, run) = (self.plan().summary(), self.start());
+        run.check_window(samples)?;
+        let steps = 0..run.plan.program.steps.len();
+        Ok(time_steps(run, steps, samples, layers))
     }
 
     /// Like [`Self::profile`], but for the network alone, on ready tensors.
     pub fn profile_forward(&mut self, inputs: &[impl AsRef<[f32]>]) -> Result<Vec<LayerTime>, Error> {
-        let mut times = self.untimed_layers();
-        times.retain(|entry| !entry.layer.front_end);
-        let mut run = self.start();
+        let (layers, mut run) = (self.plan().summary(), self.start());
         run.set_inputs(inputs)?;
-        time_network(run, &mut times);
+        let steps = run.plan.program.network_steps();
+        let mut times = time_steps(run, steps, &[], layers);
+        times.retain(|entry| !entry.layer.front_end);
         Ok(times)
     }
-
-    fn untimed_layers(&self) -> Vec<LayerTime> {
-        self.plan().summary().into_iter().map(|layer| LayerTime { layer, time: Duration::ZERO }).collect()
-    }
 }
 
-fn time_network(run: Run<'_>, times: &mut [LayerTime]) {
-    for (index, step) in run.plan.program.network.steps.iter().enumerate() {
-        times[step.0].time += time(|| run.plan.network.run(index..index + 1, run.arena, run.scratch));
+fn time_steps(run: Run<'_>, steps: Range<usize>, samples: &[f32], layers: Vec<LayerSummary>) -> Vec<LayerTime> {
+    let mut times: Vec<_> = layers.into_iter().map(|layer| LayerTime { layer, time: Duration::ZERO }).collect();
+    for step in steps {
+        let start = Instant::now();
+        run.plan.run(step..step + 1, samples, run.arena, run.scratch);
+        times[run.plan.program.steps[step].layer].time += start.elapsed();
     }
-}
-
-fn time(work: impl FnOnce()) -> Duration {
-    let start = Instant::now();
-    work();
-    start.elapsed()
+    times
 }

@@ -5,61 +5,16 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::format::{Constant, Program, Tensor};
-use crate::{Error, Plan, Session, Tensors, limits};
+pub use crate::format::{Expected, Kind, Reference, SelfCheck};
+use crate::format::{Program, Tensor};
+use crate::{Error, Plan, Session, Tensors};
 
 /// The most values in a digest. It is prime, so that each sum draws on every row and column of a tensor.
 pub const DIGEST_LEN: usize = 509;
 /// The most values in a pattern. It is prime, so that no two frames, rows or channels of an input are alike.
 pub const PATTERN_LEN: usize = 4_093;
-
-/// A test input, and the values that it should give.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SelfCheck {
-    /// What computed the expected values.
-    pub reference: Reference,
-    /// One pattern that repeats to fill a window, or else one for each of the network's inputs.
-    pub inputs: Vec<Constant>,
-    /// Stages of the front end and outputs of the network, in the order that they are computed.
-    pub expected: Vec<Expected>,
-}
-
-/// What computed a test's expected values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reference {
-    /// The model file carried them: PyTorch's outputs, and the features on the computer that exported it.
-    Export,
-    /// The model file had none, so the compiler ran the plan on the portable kernels.
-    Compiler,
-}
-
-/// What one stage should give.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Expected {
-    /// The stage or output.
-    pub name: String,
-    /// Which of the two it is, since they may share a name.
-    pub kind: Kind,
-    /// The [`digest`] of its values.
-    pub digest: Constant,
-    /// The largest absolute error allowed in the digest.
-    pub tolerance: f32,
-}
-
-/// The part of a plan that computes a tensor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    /// A stage of the front end.
-    Stage,
-    /// An output of the network.
-    Output,
-}
 
 /// The [`digest`] of each stage and output, by name.
 pub type Digests<'a> = HashMap<(Kind, &'a str), Vec<f32>>;
@@ -110,7 +65,7 @@ pub fn pattern(len: usize, seed: u32) -> Vec<f32> {
 pub fn input_lengths(program: &Program) -> Vec<usize> {
     match &program.front_end {
         Some(front_end) => vec![front_end.window],
-        None => program.network.inputs.iter().map(Tensor::size).collect(),
+        None => program.inputs.iter().map(Tensor::size).collect(),
     }
 }
 
@@ -145,8 +100,6 @@ impl Plan {
 
     /// Runs the input that `patterns` repeat to fill, and gives the [`digest`] of every stage and output.
     pub fn digests(&self, patterns: &[impl AsRef<[f32]>]) -> Result<Digests<'_>, Error> {
-        // Outputs may share memory, so their sizes are not bounded by the arena's.
-        limits::WORK.check(self.outputs().iter().map(|output| output.size() as u64).sum::<u64>())?;
         let lengths = input_lengths(self.program());
         Error::require_length("test inputs", lengths.len(), patterns.len())?;
         let fill = |(pattern, len): (&[f32], usize)| pattern.iter().copied().cycle().take(len).collect();

@@ -1,13 +1,15 @@
 //! The memory for one window at a time, and the ways to run a plan in it.
 
-use corehum_kernels::network::{copy_finite, softmax};
+use std::ops::Range;
+
+use corehum_kernels::network::copy::copy_finite;
+use corehum_kernels::network::normalise::softmax;
 use corehum_kernels::{ALIGNMENT, FlushDenormals};
 
 use crate::format::LOGITS;
-use crate::front_end::Pipeline;
-use crate::network::Worker;
-use crate::plan::Prepared;
+use crate::plan::Loaded;
 use crate::screening::{SensorCheck, Source, Verdict};
+use crate::worker::Worker;
 use crate::{AlignedFloats, Diagnosis, Error, Plan, Status, Tensors};
 
 /// Runs one plan, one window at a time, without allocating. Make one for each thread.
@@ -19,7 +21,7 @@ pub struct Session<Memory = AlignedFloats> {
 
 /// A session taken apart for one run. Denormals are flushed for as long as it lives.
 pub(crate) struct Run<'a> {
-    pub plan: &'a Prepared,
+    pub plan: &'a Loaded,
     pub arena: &'a mut [f32],
     pub scratch: &'a mut [f32],
     probabilities: &'a mut [f32],
@@ -35,9 +37,10 @@ impl Session {
 
     /// A session that runs independent branches of the network side by side, on up to `threads` threads.
     ///
-    /// A plan has at most two lanes, so at most one thread is started. It sleeps between windows.
+    /// A plan has at most two branches, so at most one thread is started. It sleeps between windows.
     pub fn with_threads(plan: &Plan, threads: usize) -> Result<Self, Error> {
-        let worker = if threads > 1 { Worker::start(plan)? } else { None };
+        let worker =
+            (threads > 1 && plan.program().branches.is_some()).then(|| spawn_worker(plan.clone())).transpose()?;
         Ok(Self { worker, ..Self::new(plan) })
     }
 }
@@ -69,7 +72,8 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
     /// Diagnoses one window at the plan's rate, and checks the sensor on the `source` that it was resampled from.
     pub fn diagnose_from(&mut self, samples: &[f32], source: Source<'_>) -> Result<Diagnosis<'_>, Error> {
         let mut run = self.start();
-        let (plan, front_end) = (run.plan, run.front_end(samples)?);
+        run.check_window(samples)?;
+        let plan = run.plan;
         let labels = &plan.program.labels.names;
         if labels.is_empty() {
             return Err(Error::NoLabels);
@@ -78,11 +82,11 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         if status == Status::NonFinite {
             return Ok(Diagnosis::without_outputs(status));
         }
-        front_end.run(front_end.all_steps(), samples, run.arena, run.scratch);
+        run.front_end(samples);
         run.network();
         let verdict = plan.screen.judge(run.arena, run.scratch);
 
-        let outputs = Tensors::new(&plan.program.network.outputs, run.arena);
+        let outputs = Tensors::new(&plan.program.outputs, run.arena);
         let logits = outputs.get(LOGITS).unwrap_or_default();
         if !copy_finite(plan.isa, logits, run.probabilities) {
             return Ok(Diagnosis::without_outputs(Status::NonFinite));
@@ -95,11 +99,10 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
 
     /// Runs the front end alone on one window, and returns all of its [stages](Plan::stages).
     pub fn features(&mut self, samples: &[f32]) -> Result<Tensors<'_>, Error> {
-        let run = self.start();
-        let front_end = run.front_end(samples)?;
-        front_end.run(front_end.all_steps(), samples, run.arena, run.scratch);
-        let stages = run.plan.program.front_end.as_ref().map_or(&[][..], |front_end| &front_end.tensors);
-        Ok(Tensors::new(stages, run.arena))
+        let mut run = self.start();
+        run.check_window(samples)?;
+        run.front_end(samples);
+        Ok(Tensors::new(run.plan.program.stages(), run.arena))
     }
 
     /// Runs the network alone on ready tensors, in the order of [`Plan::inputs`], and returns its outputs.
@@ -107,10 +110,10 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         let mut run = self.start();
         run.set_inputs(inputs)?;
         run.network();
-        if run.plan.screen.writes_logits() {
+        if run.plan.program.screening.writes_logits() {
             run.plan.screen.judge(run.arena, run.scratch);
         }
-        Ok(Tensors::new(&run.plan.program.network.outputs, run.arena))
+        Ok(Tensors::new(&run.plan.program.outputs, run.arena))
     }
 
     pub(crate) fn start(&mut self) -> Run<'_> {
@@ -123,17 +126,19 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
     }
 }
 
-impl<'a> Run<'a> {
-    /// The front end, if there is one and `samples` are a window for it.
-    pub fn front_end(&self, samples: &[f32]) -> Result<&'a Pipeline, Error> {
-        let (format, pipeline) =
-            self.plan.program.front_end.as_ref().zip(self.plan.front_end.as_ref()).ok_or(Error::NoFrontEnd)?;
-        Error::require_length("samples in a window", format.window, samples.len())?;
-        Ok(pipeline)
+impl Run<'_> {
+    /// Checks that there is a front end, and that `samples` are a window for it.
+    pub fn check_window(&self, samples: &[f32]) -> Result<(), Error> {
+        let front_end = self.plan.program.front_end.as_ref().ok_or(Error::NoFrontEnd)?;
+        Error::require_length("samples in a window", front_end.window, samples.len())
+    }
+
+    fn front_end(&mut self, samples: &[f32]) {
+        self.plan.run(self.plan.program.front_end_steps(), samples, self.arena, self.scratch);
     }
 
     pub fn set_inputs(&mut self, inputs: &[impl AsRef<[f32]>]) -> Result<(), Error> {
-        let tensors = &self.plan.program.network.inputs;
+        let tensors = &self.plan.program.inputs;
         Error::require_length("input tensors", tensors.len(), inputs.len())?;
         for (index, (tensor, values)) in tensors.iter().zip(inputs).enumerate() {
             Error::require_length("values in an input tensor", tensor.size(), values.as_ref().len())?;
@@ -145,9 +150,30 @@ impl<'a> Run<'a> {
     }
 
     fn network(&mut self) {
-        match self.worker {
-            Some(worker) => worker.run(self.arena, self.scratch),
-            None => self.plan.network.run(self.plan.network.all_steps(), self.arena, self.scratch),
-        }
+        let (plan, program) = (self.plan, &self.plan.program);
+        let Some((worker, branches)) = self.worker.zip(program.branches.as_ref()) else {
+            return plan.run(program.network_steps(), &[], self.arena, self.scratch);
+        };
+        let [_, main, rest] = program.branch_steps();
+        worker.begin(|memory| copy(&branches.imports, self.arena, memory));
+        plan.run(main, &[], self.arena, self.scratch);
+        worker.finish(|memory| copy(&branches.exports, memory, self.arena));
+        plan.run(rest, &[], self.arena, self.scratch);
+    }
+}
+
+/// A worker for the side branch. Its arena is laid out like the session's, so the two threads share no activations.
+fn spawn_worker(Plan(plan): Plan) -> Result<Worker, Error> {
+    let floats = plan.arena_len + plan.scratch_len;
+    let side_branch = move |memory: &mut [f32]| {
+        let ((arena, scratch), [side, ..]) = (memory.split_at_mut(plan.arena_len), plan.program.branch_steps());
+        plan.run(side, &[], arena, scratch);
+    };
+    Worker::spawn(floats, side_branch).map_err(Error::Thread)
+}
+
+fn copy(ranges: &[Range<usize>], source: &[f32], target: &mut [f32]) {
+    for range in ranges {
+        target[range.clone()].copy_from_slice(&source[range.clone()]);
     }
 }

@@ -103,10 +103,6 @@ impl Isa {
         constant!(self, REGISTERS: usize)
     }
 
-    pub(crate) fn is_tuned(self) -> bool {
-        constant!(self, TUNED: bool)
-    }
-
     /// Runs `kernel`, compiled for this instruction set.
     #[inline]
     pub fn dispatch<K: Kernel>(self, kernel: K) -> K::Output {

@@ -6,6 +6,10 @@
 
 #![allow(unsafe_code)]
 
+// Lengths are checked to be at most 2²⁸, and the proof that sums and products of those cannot wrap needs 64 bits.
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("corehum needs a 64-bit target; on a Raspberry Pi, use the 64-bit operating system");
+
 mod aligned;
 pub mod distance;
 mod float_mode;

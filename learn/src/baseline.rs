@@ -142,7 +142,7 @@ fn describe(rate: u32, window: usize, frame: usize) -> String {
 
 fn with_baseline(mut program: Program, fit: &Fit, bands: Vec<FrequencyBand>) -> Program {
     let names = vec!["normal".to_owned(), "abnormal".to_owned()];
-    program.network.outputs.push(Tensor { name: LOGITS.into(), shape: vec![names.len()], offset: program.arena_len });
+    program.outputs.push(Tensor { name: LOGITS.into(), shape: vec![names.len()], offset: program.arena_len });
     program.arena_len += names.len();
     program.labels = Labels { healthy: names[..1].to_vec(), names, critical: Vec::new() };
     program.screening = Screening::Baseline(Baseline { region: fit.store(&mut program.constants), bands });

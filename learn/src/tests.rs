@@ -99,8 +99,8 @@ fn loading_refuses_a_baseline_that_does_not_fit_its_plan() {
             4 => baseline.bands[0].tolerance_db = 0.0,
             5 => baseline.bands[0].high_hz = 0.0,
             6 => program.labels = Default::default(),
-            7 => baseline.region.whitening.precision = corehum_compiler::Precision::F16,
-            _ => program.network.outputs.retain(|output| output.name != EMBEDDING),
+            7 => baseline.region.whitening.element = corehum_engine::format::Element::F16,
+            _ => program.outputs.retain(|output| output.name != EMBEDDING),
         }
         program.screening = Screening::Baseline(baseline);
         assert!(Plan::from_program(program, Isa::PORTABLE).is_err(), "damage {damage}");

@@ -1,10 +1,11 @@
 //! Feeding damaged plans and descriptions to the loader and the compiler. Each function passes by not panicking.
 
 use corehum_compiler::{Options, compile, compile_front_end};
-use corehum_engine::format::{MAGIC, Program, VERSION};
+use corehum_engine::format::{MAGIC, Program, Step};
 use corehum_engine::{Isa, Plan, Session};
 use fastrand::Rng;
 
+use crate::footprints::assert_steps_keep_to_their_footprints;
 use crate::model::Model;
 
 /// Plans that are within the limits may still run for seconds, which would starve a search.
@@ -12,9 +13,9 @@ const QUICK_WORK: u64 = 20_000_000;
 const QUICK_FLOATS: usize = 1 << 20;
 
 /// A plan file with a correct checksum, so that only the verifier stands in its way.
-pub fn plan_file(header: &[u8], constants: &[u8]) -> Vec<u8> {
+pub fn plan_file(version: u32, header: &[u8], constants: &[u8]) -> Vec<u8> {
     let body = [header, constants].concat();
-    let numbers = [VERSION, crc32fast::hash(&body), header.len() as u32, constants.len() as u32];
+    let numbers = [version, crc32fast::hash(&body), header.len() as u32, constants.len() as u32];
     [&MAGIC, bytemuck::cast_slice(&numbers), &body].concat()
 }
 
@@ -24,7 +25,7 @@ pub fn constant_bytes(program: &Program) -> Vec<u8> {
     file.split_off(file.len() - program.constants.bytes())
 }
 
-/// Loads a plan file on every kernel set, and runs it in every way if it loads. Returns whether it did.
+/// Loads a plan file on every kernel set, and runs it in every way if it loads, also between guard pages. Returns whether it did.
 pub fn exercise_plan(file: &[u8]) -> bool {
     Program::from_bytes(file).is_ok_and(|program| exercise(&program))
 }
@@ -42,10 +43,14 @@ pub fn exercise_description(description: &str, model: &[u8]) -> bool {
 fn exercise(program: &Program) -> bool {
     Isa::available().all(|isa| {
         let Ok(plan) = Plan::from_program(program.clone(), isa) else { return false };
-        let network = &program.network;
-        let work = network.steps.iter().map(|step| network.layers[step.0].shape.work(step.1));
-        let work = work.chain(plan.summary().iter().map(|layer| layer.multiply_adds)).fold(0, u64::saturating_add);
-        if work <= QUICK_WORK && plan.session_len().max(plan.window().unwrap_or(0)) <= QUICK_FLOATS {
+        let work = |step: &Step| {
+            let operator = &program.layers[step.layer].operator;
+            operator.footprint().work(operator.cost(step.rows), step.rows)
+        };
+        if program.steps.iter().map(work).sum::<u64>() <= QUICK_WORK
+            && plan.session_len().max(plan.window().unwrap_or(0)) <= QUICK_FLOATS
+        {
+            assert_steps_keep_to_their_footprints(program, isa);
             let wave = |len: usize| (0..len).map(|index| (index % 7) as f32 - 3.0).collect::<Vec<_>>();
             let mut session = Session::with_threads(&plan, 2).unwrap();
             session.forward(&plan.inputs().iter().map(|input| wave(input.size())).collect::<Vec<_>>()).unwrap();

@@ -45,6 +45,11 @@ impl Model {
         self
     }
 
+    /// Whether the latest layer's operator is `op`.
+    pub fn ends_with(&self, op: &str) -> bool {
+        self.layers.last().is_some_and(|layer| layer.contains(&format!("op = \"{op}\"")))
+    }
+
     /// Makes a layer an output under its own name.
     pub fn output(&mut self, layer: &str) -> &mut Self {
         self.outputs.push(format!("\"{layer}\" = \"{layer}\""));
@@ -164,7 +169,7 @@ impl Model {
             let mut session = Session::new(&plan);
             session.forward(&inputs.iter().map(|input| vec![1e3; input.len()]).collect::<Vec<_>>()).unwrap();
             check(session.forward(&inputs).unwrap());
-            if program.network.lanes.is_some() {
+            if program.branches.is_some() {
                 check(Session::with_threads(&plan, 2).unwrap().forward(&inputs).unwrap());
             }
         }

@@ -1,10 +1,8 @@
 //! Seeded networks that mix every operator.
 
-use corehum_compiler::{Options, import};
+use corehum_compiler::{Activation, Options, import};
 
 use crate::model::Model;
-
-const ACTIVATIONS: [&str; 8] = ["relu", "relu6", "leaky_relu", "sigmoid", "tanh", "silu", "hard_sigmoid", "hard_swish"];
 
 #[derive(Clone)]
 struct Value {
@@ -32,7 +30,7 @@ pub fn random_network(seed: u64, layers: usize, size: usize) -> Model {
         add_layer(&mut attempt, &name, &values);
         // Drawing freely and keeping what the importer accepts reaches corners that careful rules would miss.
         let graph = import(&attempt.file(), &Options::default()).ok();
-        match graph.map(|graph| graph.nodes[graph.outputs[0].1].shape.clone()) {
+        match graph.map(|graph| graph.outputs().next().unwrap().1.to_vec()) {
             Some(shape) if shape.iter().product::<usize>() <= 2 * size => {
                 model = attempt;
                 values.push(Value { name, shape });
@@ -67,7 +65,13 @@ fn add_layer(model: &mut Model, name: &str, values: &[Value]) {
         *random.choice(&Vec::from_iter((1..=of).filter(|d| of.is_multiple_of(*d)))).unwrap()
     };
 
-    let keys = match random.usize(0..30) {
+    // Some passes need a pair of operators that would seldom meet by chance.
+    let choice = match random.usize(0..34) {
+        choice if choice < 24 && model.ends_with("pad") => choice % 8,
+        choice if choice < 12 && model.ends_with("concatenate") => 22,
+        choice => choice,
+    };
+    let keys = match choice {
         choice @ 0..=7 => {
             let groups = [1, 1, channels, divisor(&mut random, channels)][choice % 4];
             let outputs = if choice % 4 == 2 { channels } else { width.next_multiple_of(groups) };
@@ -111,7 +115,7 @@ fn add_layer(model: &mut Model, name: &str, values: &[Value]) {
         16 if random.bool() => from(if random.bool() { "global_average_pool" } else { "global_max_pool" }),
         16 => format!(
             "{}, axes = {:?}, keep = {}",
-            from("mean"),
+            from(random.choice(["mean", "mean", "sum", "max"]).unwrap()),
             Vec::from_iter((0..rank).filter(|_| random.bool())),
             random.bool()
         ),
@@ -139,7 +143,42 @@ fn add_layer(model: &mut Model, name: &str, values: &[Value]) {
         }
         26 if random.bool() => format!("{}, axis = {axis}", from("softmax")),
         26 => format!("{}, scale = 0.7, shift = -0.2", from("affine")),
-        _ => from(random.choice(ACTIVATIONS).unwrap()),
+        27 => {
+            let mut margin = |axis: usize| {
+                if axis == 0 && random.usize(0..4) > 0 { [0, 0] } else { [random.i32(0..3), random.i32(-1..5)] }
+            };
+            let margins: Vec<_> = (0..rank).map(&mut margin).collect();
+            let mode = random.choice(["constant", "constant", "reflect", "replicate", "circular"]).unwrap();
+            format!("{}, padding = {margins:?}, mode = '{mode}'", from("pad"))
+        }
+        28 => match random.usize(0..4) {
+            0 => format!("{}, axes = {axis}", from("flip")),
+            1 => format!(
+                "{}, axis = {axis}, indices = {:?}",
+                from("gather"),
+                Vec::from_iter((0..width).map(|_| random.usize(..shape[axis])))
+            ),
+            2 => format!("{}, counts = {:?}", from("repeat"), Vec::from_iter((0..rank).map(|_| random.usize(1..=2)))),
+            _ => format!(
+                "{}, shape = {:?}",
+                from("broadcast"),
+                Vec::from_iter([2][..random.usize(..2)].iter().chain(shape).map(|&length| if length == 1 {
+                    3
+                } else {
+                    length
+                }))
+            ),
+        },
+        29 => format!(
+            "{}, size = {kernel:?}",
+            from(if random.bool() { "adaptive_max_pool" } else { "adaptive_average_pool" })
+        ),
+        30 if random.bool() => from("leaky_relu"),
+        30 => {
+            model.tensor(&format!("{name}.weight"), &[channels], -0.5, 0.5);
+            from("prelu")
+        }
+        _ => from(random.choice(Activation::NAMED).unwrap().0),
     };
     model.layer(name, &keys);
 }

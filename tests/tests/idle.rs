@@ -15,7 +15,7 @@ fn workers() -> Vec<String> {
     let statuses = tasks.filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("status")).ok());
     let is_activity = |line: &&str| line.starts_with("State") || line.contains("ctxt_switches");
     statuses
-        .filter(|status| status.contains("corehum-lane"))
+        .filter(|status| status.contains("corehum-worker"))
         .map(|status| status.lines().filter(is_activity).collect())
         .collect()
 }

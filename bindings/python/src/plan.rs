@@ -1,8 +1,8 @@
 //! A plan, and the ways that Python runs it.
 
-use corehum_compiler::Options;
+use corehum_compiler::{Options, Precision};
 use corehum_engine::Isa;
-use corehum_engine::format::{MAGIC, Precision, Program, Tensor};
+use corehum_engine::format::{MAGIC, Program, Tensor};
 use corehum_engine::screening::{Mains, Meter};
 use corehum_recording::Windowing;
 use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};

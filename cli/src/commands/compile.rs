@@ -4,8 +4,8 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use corehum_compiler::Options;
-use corehum_engine::{Isa, Plan, format::Precision};
+use corehum_compiler::{ModelFile, Options, Precision};
+use corehum_engine::{Isa, Plan};
 
 use crate::{
     args::label,
@@ -73,18 +73,20 @@ impl Args {
             expose_layers: self.expose_layers,
         };
         let inputs: Vec<_> = self.spec.iter().chain([&self.model]).map(PathBuf::as_path).collect();
-        let program = corehum_compiler::compile(&Plan::read_file(&self.model)?, &options).with_context(|| {
+        let (model, isa) = (ModelFile::open(&self.model)?, Isa::from_environment()?);
+        // A plan that would not load is better not written.
+        let plan = corehum_compiler::prepare(model, &options, isa).with_context(|| {
             let described = self.spec.as_ref().map(|spec| format!(" with {}", spec.display()));
             format!("cannot compile {}{}", self.model.display(), described.unwrap_or_default())
         })?;
-        // A plan that would not load is better not written.
-        let plan = Plan::from_program(program, Isa::from_environment()?)?;
-        let bytes = plan.program().to_bytes();
-        output::write_file(&self.output, &inputs, &bytes)?;
+        let mut bytes = 0;
+        output::write_file_with(&self.output, &inputs, |file| {
+            plan.program().write(file).map(|written| bytes = written)
+        })?;
         output::tell(format_args!(
             "wrote {}: {}, {}, arena {}",
             self.output.display(),
-            size(bytes.len()),
+            size(bytes),
             counted(plan.labels().len(), "label"),
             size(plan.arena_bytes())
         ));

@@ -97,9 +97,9 @@ fn step_table(steps: &[LayerSummary]) -> Table {
     let mut table = Table::new(4);
     table.row(["Step", "Kernel", "Part", "Fused", "Calls", "Multiply-adds", "Weights"]);
     for step in steps.iter().filter(|step| !is_housekeeping(&step.kernel)) {
-        let part = match (step.front_end, step.side_lane) {
+        let part = match (step.front_end, step.side_branch) {
             (true, _) => "front end",
-            (_, true) => "side lane",
+            (_, true) => "side branch",
             _ => "network",
         };
         let or_blank = |text: String, is_zero: bool| if is_zero { String::new() } else { text };

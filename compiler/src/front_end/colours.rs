@@ -1,6 +1,6 @@
 //! matplotlib's colour tables.
 
-use corehum_engine::front_end::COLOURS;
+use corehum_engine::operators::colour::COLOURS;
 use serde::Deserialize;
 
 /// By Nathaniel J. Smith, Stéfan van der Walt and Eric Firing, who dedicated it to the public domain (CC0).
@@ -12,18 +12,22 @@ const JET: [&[(f64, f64)]; 3] = [
     &[(0.0, 0.5), (0.11, 1.0), (0.34, 1.0), (0.65, 0.0), (1.0, 0.0)],
 ];
 
+/// One of matplotlib's colour maps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Colours {
+pub enum Colours {
+    /// From purple through green to yellow, even in lightness.
     #[default]
     Viridis,
+    /// From blue through green to red.
     Jet,
+    /// From black to white.
     #[serde(alias = "gray")]
     Grey,
 }
 
 impl Colours {
-    /// A row of `channels` for each entry. Only grey may have fewer than three.
+    /// A row of `channels` for each of 256 entries. Only grey may have fewer than three.
     pub fn table(self, channels: usize) -> Vec<f32> {
         let positions = (0..COLOURS).map(|entry| entry as f64 / (COLOURS - 1) as f64);
         match self {

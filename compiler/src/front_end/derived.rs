@@ -1,6 +1,7 @@
 //! The stages that make one tensor from another.
 
-use corehum_engine::front_end::{Operation, Shading, Span, Step};
+use corehum_engine::operators::colour::{Shading, Span};
+use corehum_engine::operators::{Colour, Dynamics, MixColumns, MixRows, Operand, Operator, Transpose};
 
 use super::builder::Builder;
 use super::colours::Colours;
@@ -8,14 +9,14 @@ use super::matrices::{self, Row};
 use super::spec::{Dct, Delta, Edges, Image};
 use crate::error::{Error, ensure};
 
-impl Builder<'_> {
+impl Builder {
     pub fn dct(&mut self, name: &str, input: usize, dct: Dct) -> Result<usize, Error> {
         let [frames, columns] = self.single_plane(input)?;
         let exist = dct.first.saturating_add(dct.count) <= columns;
         ensure!(exist, "`first` plus `count` may be at most its input's {columns} columns");
         ensure!((0.0..f64::INFINITY).contains(&dct.lifter), "`lifter` must be finite and not negative");
         let matrix = self.matrix(matrices::cosines(dct, columns))?;
-        self.derive(name, input, vec![frames, dct.count], Operation::MixColumns(matrix))
+        self.derive(name, input, vec![frames, dct.count], |output, input| MixColumns { output, input, matrix })
     }
 
     pub fn delta(&mut self, name: &str, input: usize, Delta { width, order, edges }: Delta) -> Result<usize, Error> {
@@ -28,7 +29,10 @@ impl Builder<'_> {
 
     pub fn dynamics(&mut self, name: &str, input: usize) -> Result<usize, Error> {
         let [frames, columns] = self.plane(input);
-        self.derive(name, input, self.reshaped(input, [frames, 3 * columns]), Operation::Dynamics)
+        self.derive(name, input, self.reshaped(input, [frames, 3 * columns]), |output, input| Dynamics {
+            output,
+            input,
+        })
     }
 
     pub fn pick(&mut self, name: &str, input: usize, columns: &[usize]) -> Result<usize, Error> {
@@ -46,13 +50,15 @@ impl Builder<'_> {
         );
         let ordered = image.range.is_none_or(|[low, high]| low < high && (high - low).is_finite());
         ensure!(ordered, "`range` must be two finite numbers, the lower first");
-        let operation = Operation::Colour {
-            table: self.constants.push(&image.colours.table(channels)),
-            shading: image.shading.unwrap_or(Shading::Smooth),
-            span: image.range.map_or(Span::Of(input), Span::Fixed),
-        };
+        let (table, shading) =
+            (self.constants.push(&image.colours.table(channels)), image.shading.unwrap_or(Shading::Smooth));
+        let span = image.range.map_or(Span::Of(self.operand(input)), Span::Fixed);
         let plotted = image.canvas.map(|size| self.rescale(&format!("{name}.canvas"), input, size, matrices::plotted));
-        self.derive(name, plotted.transpose()?.unwrap_or(input), vec![channels, rows, columns], operation)
+        let (painted, output) =
+            (plotted.transpose()?.unwrap_or(input), self.tensor(name, vec![channels, rows, columns])?);
+        let colour = Colour { output: self.operand(output), input: self.operand(painted), span, table, shading };
+        self.step(colour, &[output, painted, input][..if image.range.is_some() { 2 } else { 3 }]);
+        Ok(output)
     }
 
     pub fn resize(&mut self, name: &str, input: usize, size: [usize; 2]) -> Result<usize, Error> {
@@ -61,7 +67,7 @@ impl Builder<'_> {
 
     pub fn transpose(&mut self, name: &str, input: usize) -> Result<usize, Error> {
         let [rows, columns] = self.plane(input);
-        self.derive(name, input, self.reshaped(input, [columns, rows]), Operation::Transpose)
+        self.derive(name, input, self.reshaped(input, [columns, rows]), |output, input| Transpose { output, input })
     }
 
     pub fn flip(&mut self, name: &str, input: usize) -> Result<usize, Error> {
@@ -91,23 +97,30 @@ impl Builder<'_> {
     fn mix_rows(&mut self, name: &str, input: usize, rows: impl Iterator<Item = Row>) -> Result<usize, Error> {
         let matrix = self.matrix(rows)?;
         let shape = self.reshaped(input, [matrix.runs.len(), self.plane(input)[1]]);
-        self.derive(name, input, shape, Operation::MixRows(matrix))
+        self.derive(name, input, shape, |output, input| MixRows { output, input, matrix })
     }
 
     fn mix_columns(&mut self, name: &str, input: usize, columns: impl Iterator<Item = Row>) -> Result<usize, Error> {
         let matrix = self.matrix(columns)?;
         let shape = self.reshaped(input, [self.plane(input)[0], matrix.runs.len()]);
-        self.derive(name, input, shape, Operation::MixColumns(matrix))
+        self.derive(name, input, shape, |output, input| MixColumns { output, input, matrix })
     }
 
-    fn derive(&mut self, name: &str, input: usize, shape: Vec<usize>, operation: Operation) -> Result<usize, Error> {
+    /// Adds a stage of `shape`. `operator` is given its output and its input.
+    fn derive<O: Into<Operator>>(
+        &mut self,
+        name: &str,
+        input: usize,
+        shape: Vec<usize>,
+        operator: impl FnOnce(Operand, Operand) -> O,
+    ) -> Result<usize, Error> {
         let output = self.tensor(name, shape)?;
-        self.step(Step::Derive { input, output, operation });
+        self.step(operator(self.operand(output), self.operand(input)), &[output, input]);
         Ok(output)
     }
 
     fn split_shape(&self, tensor: usize) -> (&[usize], &[usize; 2]) {
-        self.front_end.tensors[tensor].shape.split_last_chunk().expect("every stage has rows and columns")
+        self.front_end.stages[tensor].shape.split_last_chunk().expect("every stage has rows and columns")
     }
 
     fn plane(&self, tensor: usize) -> [usize; 2] {

@@ -1,4 +1,7 @@
-//! The `[front_end]` table of a description, and the steps and constants that it lowers to.
+//! A front end: the stages from a window of samples to the network's inputs.
+//!
+//! Tapers, mel banks, wavelets, resizes and colour maps all become numbers here, so a plan's operators know none of them
+//! by name. `docs/front-end.md` defines each stage.
 
 mod builder;
 mod colours;
@@ -6,23 +9,17 @@ mod derived;
 mod matrices;
 mod series;
 mod spec;
+mod stages;
 mod taper;
 mod transforms;
 mod wavelet;
 
-use corehum_engine::format::Constants;
-use corehum_engine::front_end::FrontEnd;
-pub use spec::FrontEndSpec;
-
-use crate::Error;
-use builder::Builder;
-
-/// Derives the steps and constants of `spec`. The tensors' offsets are left for the arena planner.
-pub fn lower(spec: &FrontEndSpec, constants: &mut Constants) -> Result<FrontEnd, Error> {
-    let mut builder = Builder::new(spec, constants).map_err(|error| error.within("front end"))?;
-    for stage in &spec.stages {
-        let name = stage.name.as_deref().unwrap_or(stage.op.name());
-        builder.add(name, stage).map_err(|error| error.within(format_args!("front-end stage `{name}`")))?;
-    }
-    Ok(builder.front_end)
-}
+pub(crate) use builder::Stages;
+pub use colours::Colours;
+pub use corehum_engine::operators::Level;
+pub use corehum_engine::operators::colour::Shading;
+pub use corehum_engine::operators::cwt::Measure;
+pub use series::{Even, Series, Spacing};
+pub use spec::*;
+pub use taper::Taper;
+pub use wavelet::{PyWavelets, Wavelet};

@@ -1,33 +1,41 @@
 //! Runs of frequencies or scales: listed, or evenly spaced on some scale.
 
-use corehum_engine::front_end::FILTERS;
+use corehum_engine::limits::FILTERS;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::Error;
+use crate::error::Error;
 
 /// Slaney's scale is linear up to this frequency and logarithmic above it.
 const KNEE_HERTZ: f64 = 1000.0;
 const KNEE_MELS: f64 = 15.0;
 
+/// A run of frequencies or scales.
 #[derive(Clone, Debug)]
-pub(super) enum Series {
+pub enum Series {
+    /// These.
     List(Vec<f64>),
+    /// Evenly spaced on some scale.
     Even(Even),
 }
 
+/// Evenly spaced values.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Even {
-    from: f64,
-    to: f64,
-    count: usize,
-    spacing: Option<Spacing>,
+pub struct Even {
+    /// The first.
+    pub from: f64,
+    /// The last.
+    pub to: f64,
+    /// How many there are.
+    pub count: usize,
+    /// The scale, which is linear by default.
+    pub spacing: Option<Spacing>,
 }
 
 impl Series {
-    pub fn values(&self) -> Result<Vec<f64>, Error> {
+    pub(super) fn values(&self) -> Result<Vec<f64>, Error> {
         match *self {
             Self::List(ref values) => Ok(FILTERS.check(values.len()).map(|()| values.clone())?),
             Self::Even(Even { from, to, count, spacing }) => {
@@ -63,19 +71,24 @@ impl<'de> Visitor<'de> for ListOrTable {
     }
 }
 
+/// A scale of frequency.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Spacing {
+pub enum Spacing {
+    /// The mel scale `2595·log10(1 + f/700)`.
     #[default]
     Htk,
+    /// The mel scale that is linear up to 1 kHz.
     Slaney,
+    /// Hertz.
     Linear,
+    /// Octaves.
     Log,
 }
 
 impl Spacing {
     /// `count` values from `from` to `to`, evenly spaced on this scale.
-    pub fn series(self, from: f64, to: f64, count: usize) -> Vec<f64> {
+    pub(super) fn series(self, from: f64, to: f64, count: usize) -> Vec<f64> {
         let step = (self.warp(to) - self.warp(from)) / (count as f64 - 1.0);
         let value = |index| match index {
             0 => from,

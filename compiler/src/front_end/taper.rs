@@ -1,22 +1,28 @@
-//! The weights that a frame is multiplied by.
+//! Tapers.
 
 use std::f64::consts::TAU;
 
 use serde::Deserialize;
 
+/// The weights that a frame is multiplied by.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Taper {
+pub enum Taper {
+    /// A raised cosine that falls to zero.
     #[default]
     Hann,
+    /// A raised cosine that falls to 0.08.
     Hamming,
+    /// Three cosines, with lower side lobes.
     Blackman,
+    /// All ones.
     Rectangular,
+    /// LightDD's: half a Hamming taper, then a quarter of a cosine.
     HammingCosine,
 }
 
 impl Taper {
-    pub fn weights(self, length: usize, symmetric: bool) -> Vec<f64> {
+    pub(super) fn weights(self, length: usize, symmetric: bool) -> Vec<f64> {
         let period = (length - usize::from(symmetric)) as f64;
         let cosines = |[a, b, c]: [f64; 3], turn: f64| a - b * (TAU * turn).cos() + c * (2.0 * TAU * turn).cos();
         // The Hamming-cosine taper rises over five sixths of the frame, and falls along a quarter of a cosine.

@@ -3,7 +3,11 @@
 use std::f32::consts::LOG10_E;
 use std::ops::{Range, RangeInclusive};
 
-use corehum_engine::front_end::{self, CwtShape, Framing, Logarithm, Padding, Peak, Readout, Selection, Step};
+use corehum_engine::limits;
+use corehum_engine::operators::cwt::Taps;
+use corehum_engine::operators::logarithm::LogScale;
+use corehum_engine::operators::stft::{Extension, Readout, Selection};
+use corehum_engine::operators::{self, Logarithm, Operator, Peak, Samples};
 
 use super::builder::Builder;
 use super::matrices::triangles;
@@ -14,18 +18,18 @@ use crate::error::{Error, ensure};
 
 const SCALES: RangeInclusive<f64> = 1e-3..=1e6;
 
-impl Builder<'_> {
+impl Builder {
     pub fn samples(&mut self, name: &str) -> Result<usize, Error> {
         let output = self.tensor(name, vec![1, self.front_end.window])?;
         self.listen_up_to(self.nyquist());
-        self.step(Step::Samples(output));
+        self.step(Samples { output: self.operand(output), waveform: self.waveform }, &[output]);
         Ok(output)
     }
 
     pub fn stft(&mut self, stft: &Stft) -> Result<usize, Error> {
         let (window, &Stft { length, hop, .. }) = (self.front_end.window, stft);
         let fft = stft.fft.unwrap_or(length);
-        front_end::FFT.check(fft)?;
+        limits::FFT.check(fft)?;
         ensure!((1..=fft).contains(&length), "`length` must be from 1 to `fft`, which is {fft}");
         ensure!((1..=window).contains(&hop), "`hop` must be from 1 to the window's {window} samples");
         let (extent, margin) = match stft.padding {
@@ -33,17 +37,9 @@ impl Builder<'_> {
             FramePadding::Inside => (fft, 0),
             FramePadding::Zeros | FramePadding::Reflect => (fft, fft / 2),
         };
-        let padding = if stft.padding == FramePadding::Reflect { Padding::Reflect } else { Padding::Zeros };
-        let fits = extent <= window + 2 * margin && (padding == Padding::Zeros || margin < window);
+        let extension = if stft.padding == FramePadding::Reflect { Extension::Reflect } else { Extension::Zeros };
+        let fits = extent <= window + 2 * margin && (extension == Extension::Zeros || margin < window);
         ensure!(fits, "a frame of {extent} samples does not fit in a window of {window}");
-        let framing = Framing {
-            frames: (window + 2 * margin - extent) / hop + 1,
-            start: ((extent - length) / 2) as i32 - margin as i32,
-            hop,
-            padding,
-            fft,
-            magnitude: stft.measure == BinMeasure::Magnitude,
-        };
 
         let weights = stft.taper.weights(length, stft.symmetric);
         let divisor = match stft.divisor {
@@ -54,8 +50,18 @@ impl Builder<'_> {
         ensure!(divisor > 0.0, "the taper is zero throughout");
         self.count_constants(length)?;
         let weights: Vec<_> = weights.iter().map(|weight| (weight / divisor.sqrt()) as f32).collect();
-        let taper = self.constants.push(&weights);
-        Ok(self.step(Step::Stft { framing, taper, readouts: Vec::new() }))
+        let operator = operators::Stft {
+            readouts: Vec::new(),
+            waveform: self.waveform,
+            frames: (window + 2 * margin - extent) / hop + 1,
+            start: ((extent - length) / 2) as i32 - margin as i32,
+            hop,
+            extension,
+            taper: self.constants.push(&weights),
+            fft,
+            magnitude: stft.measure == BinMeasure::Magnitude,
+        };
+        Ok(self.step(operator, &[]))
     }
 
     pub fn spectrogram(&mut self, name: &str, stft: usize, spectrogram: &Spectrogram) -> Result<usize, Error> {
@@ -67,21 +73,22 @@ impl Builder<'_> {
     }
 
     pub fn mel(&mut self, name: &str, stft: usize, mel: &Mel) -> Result<usize, Error> {
-        let (framing, nyquist) = (*self.spectra_of(stft).0, self.nyquist());
+        let (fft, nyquist) = (self.spectra_of(stft).0.fft, self.nyquist());
         let high = mel.high.unwrap_or(nyquist);
         let ordered = 0.0 <= mel.low && mel.low < high && high <= nyquist;
         ensure!(ordered, "`low` and `high` must be in order, from 0 to {nyquist} Hz");
         ensure!(mel.spacing != Spacing::Log || mel.low > 0.0, "`log` spacing needs a `low` above 0");
-        front_end::FILTERS.check(mel.bands)?;
+        limits::FILTERS.check(mel.bands)?;
         let edges = mel.spacing.series(mel.low, high, mel.bands + 2);
-        let resolution = 2.0 * nyquist / framing.fft as f64;
-        let bands = self.matrix(triangles(&edges, resolution, framing.bins(), mel.equal_area))?;
+        let resolution = 2.0 * nyquist / fft as f64;
+        let bands = self.matrix(triangles(&edges, resolution, fft / 2 + 1, mel.equal_area))?;
         self.listen_up_to(high);
         self.read_out(name, stft, Selection::Bands(bands), mel.bands, mel.log)
     }
 
     pub fn cwt(&mut self, name: &str, cwt: &Cwt) -> Result<usize, Error> {
         let window = self.front_end.window;
+        ensure!(cwt.wavelet.is_usable(), "a wavelet's bandwidth and centre must be from 0.001 to 1000");
         // A scale times its frequency.
         let product = cwt.wavelet.centre() * f64::from(self.front_end.rate);
         let scales = match (&cwt.scales, &cwt.frequencies) {
@@ -94,11 +101,11 @@ impl Builder<'_> {
             }
             _ => return Err(Error::new("it needs either `scales` or `frequencies`")),
         };
-        let shape = CwtShape { hop: cwt.hop.unwrap_or(1), measure: cwt.measure, pool: cwt.pool.unwrap_or([1, 1]) };
-        ensure!((1..=window).contains(&shape.hop), "`hop` must be from 1 to the window's {window} samples");
-        let pooled = !shape.pool.contains(&0) && scales.len().is_multiple_of(shape.pool[0]);
+        let (hop, pool) = (cwt.hop.unwrap_or(1), cwt.pool.unwrap_or([1, 1]));
+        ensure!((1..=window).contains(&hop), "`hop` must be from 1 to the window's {window} samples");
+        let pooled = !pool.contains(&0) && scales.len().is_multiple_of(pool[0]);
         ensure!(pooled, "`pool` must be positive, and its rows must divide the {} scales", scales.len());
-        let output = self.tensor(name, vec![scales.len() / shape.pool[0], shape.width(window)])?;
+        let output = self.tensor(name, vec![scales.len() / pool[0], operators::Cwt::width(window, hop, pool[1])])?;
 
         let tabulated = cwt.pywavelets.is_none_or(|options| (4..=20).contains(&options.precision));
         ensure!(tabulated, "`precision` must be from 4 to 20");
@@ -121,18 +128,23 @@ impl Builder<'_> {
             taps.extend(support.clone().flat_map(|lag| tap(lag.into()).map(|part| part as f32)));
             lags.push(support);
         }
-        let (taps, wavelet) = (self.constants.push(&taps), integral.is_none().then(|| (cwt.wavelet.formula(), scales)));
-        self.step(Step::Cwt { shape, lags, taps, wavelet, output });
+        let taps = match integral {
+            Some(_) => Taps::Listed(self.constants.push(&taps)),
+            None => Taps::Scaled { wavelet: cwt.wavelet.formula(), scales },
+        };
+        let (waveform, measure) = (self.waveform, cwt.measure);
+        self.step(operators::Cwt { output: self.operand(output), waveform, hop, measure, pool, lags, taps }, &[output]);
         if let Some(log) = cwt.log {
-            self.step(Step::Logarithm(output, log.pointwise()?));
+            self.step(Logarithm { values: self.operand(output), scale: log.pointwise()? }, &[output]);
             self.measure_against_peak(output, log);
         }
         Ok(output)
     }
 
-    fn spectra_of(&mut self, stft: usize) -> (&Framing, &mut Vec<Readout>) {
-        match &mut self.front_end.steps[stft] {
-            Step::Stft { framing, readouts, .. } => (framing, readouts),
+    /// An STFT's operator, and the stages that it writes.
+    fn spectra_of(&mut self, stft: usize) -> (&mut operators::Stft, &mut Vec<usize>) {
+        match &mut self.operators[stft] {
+            (Operator::Stft(operator), stages) => (operator, stages),
             _ => unreachable!("only an STFT has spectra"),
         }
     }
@@ -147,20 +159,23 @@ impl Builder<'_> {
     ) -> Result<usize, Error> {
         let frames = self.spectra_of(stft).0.frames;
         let output = self.tensor(name, vec![1, frames, width])?;
-        self.spectra_of(stft).1.push(Readout { selection, logarithm: log.map(Log::pointwise).transpose()?, output });
+        let readout = Readout { output: self.operand(output), selection, scale: log.map(Log::pointwise).transpose()? };
+        let (operator, stages) = self.spectra_of(stft);
+        operator.readouts.push(readout);
+        stages.push(output);
         self.measure_against_peak(output, log.unwrap_or_default());
         Ok(output)
     }
 
     fn measure_against_peak(&mut self, tensor: usize, Log { depth, relative, .. }: Log) {
         if depth.is_some() || relative {
-            self.step(Step::Peak(tensor, Peak { depth, relative }));
+            self.step(Peak { values: self.operand(tensor), depth, relative }, &[tensor]);
         }
     }
 }
 
 impl Log {
-    fn pointwise(self) -> Result<Logarithm, Error> {
+    fn pointwise(self) -> Result<LogScale, Error> {
         let Self { offset, floor, .. } = self;
         let usable =
             [offset, floor, self.depth.unwrap_or(0.0)].iter().all(|value| (0.0..f32::INFINITY).contains(value));
@@ -172,6 +187,6 @@ impl Log {
             Unit::PowerDb => 10.0 * LOG10_E,
             Unit::AmplitudeDb => 20.0 * LOG10_E,
         };
-        Ok(Logarithm { offset, floor: floor.max(f32::MIN_POSITIVE), scale })
+        Ok(LogScale { offset, floor: floor.max(f32::MIN_POSITIVE), scale })
     }
 }

@@ -3,29 +3,47 @@
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
-use corehum_engine::front_end::Wavelet as Formula;
+use corehum_engine::operators::cwt::Wavelet as Formula;
 use serde::Deserialize;
-
-use super::spec::PyWavelets;
 
 /// A wavelet's tails are cut where its envelope falls to e^(−this), a millionth of its peak.
 const TAIL_NEPERS: f64 = 13.82;
 /// PyWavelets tabulates these wavelets from minus this time to this time.
 const BOUND: f64 = 8.0;
 
+/// A wavelet, as PyWavelets defines it.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) enum Wavelet {
-    ComplexMorlet { bandwidth: f64, centre: f64 },
+pub enum Wavelet {
+    /// `cmorB-C`, with its bandwidth and centre frequency.
+    ComplexMorlet {
+        /// B.
+        bandwidth: f64,
+        /// C.
+        centre: f64,
+    },
+    /// `morl`.
     Morlet,
+    /// `mexh`.
     MexicanHat,
+}
+
+/// How `pywt.cwt` was called.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PyWavelets {
+    /// Its `precision`.
+    pub precision: u32,
+    /// Whether it was given float32 samples.
+    #[serde(default)]
+    pub float32: bool,
 }
 
 impl TryFrom<String> for Wavelet {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let number = |text: &str| text.parse().ok().filter(|value| (1e-3..=1e3).contains(value));
+        let number = |text: &str| text.parse().ok();
         let complex =
             name.strip_prefix("cmor").and_then(|rest| rest.split_once('-')).and_then(|(bandwidth, centre)| {
                 Some(Self::ComplexMorlet { bandwidth: number(bandwidth)?, centre: number(centre)? })
@@ -39,8 +57,18 @@ impl TryFrom<String> for Wavelet {
 }
 
 impl Wavelet {
+    /// Whether its numbers keep every tap finite.
+    pub(super) fn is_usable(self) -> bool {
+        match self {
+            Self::ComplexMorlet { bandwidth, centre } => {
+                [bandwidth, centre].iter().all(|number| (1e-3..=1e3).contains(number))
+            }
+            Self::Morlet | Self::MexicanHat => true,
+        }
+    }
+
     /// Cycles per unit of time at scale 1, as `pywt.central_frequency` gives it.
-    pub fn centre(self) -> f64 {
+    pub(super) fn centre(self) -> f64 {
         match self {
             Self::ComplexMorlet { centre, .. } => centre,
             Self::Morlet => 0.8125,
@@ -49,13 +77,13 @@ impl Wavelet {
     }
 
     /// The lags at which the exact transform has taps.
-    pub fn support(self, scale: f64) -> Range<i64> {
+    pub(super) fn support(self, scale: f64) -> Range<i64> {
         let tail = if let Self::MexicanHat = self { 6.0 } else { (self.formula().width * TAIL_NEPERS).sqrt() };
         let reach = (tail * scale) as i64;
         -reach..reach + 1
     }
 
-    pub fn formula(self) -> Formula {
+    pub(super) fn formula(self) -> Formula {
         let gaussian = Formula { gain: 1.0, curvature: 0.0, width: 2.0, turn: 0.0, real: true };
         match self {
             Self::ComplexMorlet { bandwidth: width, centre } => {

@@ -5,7 +5,8 @@
 
 use std::rc::Rc;
 
-use super::storage::BufferId;
+/// A buffer's position among those of a plan.
+pub type BufferId = usize;
 
 /// The offset of each index of one axis from its first.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +94,11 @@ impl Layout {
         self.axes.iter().map(|axis| if let Axis::Table(offsets) = axis { offsets.len() } else { 0 }).sum()
     }
 
+    /// How many values it has, without the repeats of a broadcast.
+    pub fn distinct_values(&self) -> usize {
+        self.axes.iter().filter(|axis| !matches!(axis, Axis::Even { stride: 0, .. })).map(Axis::len).product()
+    }
+
     /// The tensor with only `indices` of `axis`, in that order.
     pub fn pick(&self, axis: usize, indices: impl Iterator<Item = usize>) -> Self {
         let mut picked = self.clone();
@@ -150,6 +156,11 @@ impl Roles {
     pub fn around(axis: usize, rank: usize) -> Self {
         let mut others = (0..rank).filter(|&other| other != axis);
         Self([others.next().into_iter().collect(), others.collect(), vec![axis]])
+    }
+
+    /// All axes as the channels of one pixel.
+    pub fn flat(rank: usize) -> Self {
+        Self([Vec::new(), Vec::new(), (0..rank).collect()])
     }
 
     /// Rows, columns and channels.

@@ -6,12 +6,16 @@
 
 use std::collections::BTreeMap;
 
-use corehum_engine::format::{Channels, Grid};
+use corehum_engine::format::Element;
+use corehum_engine::operators::{Channels, Operand};
 
-use super::layout::{Axis, Layout, Roles};
-use crate::graph::{NodeId, Padding};
+use super::layout::{Axis, BufferId, Layout, Roles};
 
-pub type BufferId = usize;
+/// A node's position in its graph.
+pub type NodeId = usize;
+
+/// Rows above and below, then columns left and right.
+pub type Padding = [usize; 4];
 
 /// Stored padding, and the value in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -66,15 +70,24 @@ impl Place {
 
 /// A tensor as a kernel sees it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Operand {
+pub struct View {
     pub place: Place,
     pub rows: usize,
-    pub grid: Grid,
+    pub operand: Operand,
 }
 
-impl Operand {
+impl View {
+    pub fn operand(&self) -> Operand {
+        self.operand.clone()
+    }
+
+    /// Where one of its rows starts.
+    pub fn row(&self, row: usize) -> Place {
+        self.place.after(row * self.operand.row_stride)
+    }
+
     pub fn has_adjacent_channels(&self) -> bool {
-        matches!(self.grid.channels, Channels::Run(_))
+        matches!(self.operand.channels, Channels::Run(_))
     }
 }
 
@@ -149,7 +162,7 @@ impl Storage {
     }
 
     /// `layout` as a kernel sees it, unless its rows or columns are unevenly spaced.
-    pub fn operand(&self, layout: &Layout, roles: &Roles) -> Option<Operand> {
+    pub fn view(&self, layout: &Layout, roles: &Roles) -> Option<View> {
         let buffer = &self.buffers[layout.buffer];
         let [rows, columns, channels] =
             roles.0.each_ref().map(|role| Axis::merged(role.iter().map(|&axis| &layout.axes[axis])));
@@ -166,10 +179,10 @@ impl Storage {
             (lowest, Channels::Scattered(offsets.map(|offset| offset.abs_diff(lowest)).collect()))
         };
         let place = Place { buffer: layout.buffer, offset: layout.base.strict_add_signed(lowest) };
-        Some(Operand {
+        Some(View {
             place,
             rows: rows.len(),
-            grid: Grid { width: columns.len(), row_stride, pixel_stride, channels },
+            operand: Operand { element: Element::F32, width: columns.len(), row_stride, pixel_stride, channels },
         })
     }
 
@@ -181,38 +194,38 @@ impl Storage {
         buffer.owner.and(layout.axes.iter().rposition(is_channels))
     }
 
-    /// Whether `operand` has all of its buffer's pixels, in their own order.
-    fn is_whole_image(&self, operand: &Operand) -> bool {
-        let (buffer, grid) = (&self.buffers[operand.place.buffer], &operand.grid);
-        let in_first_pixel = operand.place.offset + grid.channels.span() <= buffer.origin() + buffer.size[2];
+    /// Whether `view` has all of its buffer's pixels, in their own order.
+    fn is_whole_image(&self, view: &View) -> bool {
+        let (buffer, operand) = (&self.buffers[view.place.buffer], &view.operand);
+        let in_first_pixel = view.place.offset + operand.channels.span() <= buffer.origin() + buffer.size[2];
         in_first_pixel
-            && [operand.rows, grid.width] == buffer.size[..2]
-            && [grid.row_stride, grid.pixel_stride] == [buffer.row_stride(), buffer.size[2]]
+            && [view.rows, operand.width] == buffer.size[..2]
+            && [operand.row_stride, operand.pixel_stride] == [buffer.row_stride(), buffer.size[2]]
     }
 
-    /// `operand` with `border` around it, if its buffer has that. If it merely could, this wishes for it.
-    pub fn with_border(&mut self, mut operand: Operand, border: Border) -> Option<Operand> {
-        let (buffer, [top, bottom, left, right]) = (&self.buffers[operand.place.buffer], border.padding);
+    /// `view` with `border` around it, if its buffer has that. If it merely could, this wishes for it.
+    pub fn with_border(&mut self, mut view: View, border: Border) -> Option<View> {
+        let (buffer, [top, bottom, left, right]) = (&self.buffers[view.place.buffer], border.padding);
         if border.padding == [0; 4] {
-            return Some(operand);
-        } else if !self.is_whole_image(&operand) {
+            return Some(view);
+        } else if !self.is_whole_image(&view) {
             return None;
         } else if !buffer.border.covers(border) {
             self.wishes.borders.extend(buffer.owner.map(|owner| (owner, border)));
             return None;
         }
-        operand.place.offset -= top * operand.grid.row_stride + left * operand.grid.pixel_stride;
-        operand.rows += top + bottom;
-        operand.grid.width += left + right;
-        Some(operand)
+        view.place.offset -= top * view.operand.row_stride + left * view.operand.pixel_stride;
+        view.rows += top + bottom;
+        view.operand.width += left + right;
+        Some(view)
     }
 
     /// Wishes that `part` had been written at `channel` of the concatenation `node`, whose size is `size`.
-    pub fn wish_for_home(&mut self, part: &Operand, node: NodeId, size: [usize; 3], channel: usize) {
+    pub fn wish_for_home(&mut self, part: &View, node: NodeId, size: [usize; 3], channel: usize) {
         let buffer = &self.buffers[part.place.buffer];
         if let Some(owner) = buffer.owner
             && self.is_whole_image(part)
-            && part.grid.channels == Channels::Run(buffer.size[2])
+            && part.operand.channels == Channels::Run(buffer.size[2])
         {
             self.wishes.homes.entry(owner).or_insert((node, channel));
             self.wishes.sizes.insert(node, size);

@@ -1,15 +1,17 @@
-//! Folding BatchNorm, and any other scale and shift, into weights.
+//! Folding BatchNorm, any other scale and shift, and zero padding into a convolution.
 
-use corehum_engine::format::Activation;
+use corehum_engine::operators::Activation;
 
-use super::{absorb_consumers, remove_unused};
-use crate::graph::{Affine, Conv, Graph, Op};
+use super::rewrite::{absorb_consumers, each_node};
+use crate::graph::Graph;
+use crate::operators::{Affine, Conv, Lstm, ZeroPadded};
 
 /// `affine(conv(x))` becomes one convolution.
 pub fn fold_affine_into_producer(graph: &mut Graph) {
     absorb_consumers(graph, |producer, consumer, _| {
-        let (Op::Conv(conv), Op::Affine(affine)) = (&mut producer.op, &consumer.op) else { return false };
-        let is_linear = conv.activation == Activation::Identity && conv.pool.is_none() && producer.inputs.len() == 1;
+        let has_residual = producer.inputs.len() > 1;
+        let (Some(conv), Some(affine)) = (producer.op_mut::<Conv>(), consumer.op::<Affine>()) else { return false };
+        let is_linear = conv.activation == Activation::Identity && conv.pool.is_none() && !has_residual;
         if !is_linear || !suits(affine, conv) {
             return false;
         }
@@ -27,24 +29,37 @@ pub fn fold_affine_into_producer(graph: &mut Graph) {
 /// `conv(affine(x))` becomes one convolution, and likewise for an LSTM's projection. Padding rules this out, because
 /// its zeros come after the shift.
 pub fn fold_affine_into_consumer(graph: &mut Graph) {
-    for id in 0..graph.nodes.len() {
-        let (earlier, [consumer, ..]) = graph.nodes.split_at_mut(id) else { unreachable!("`id` is in range") };
-        let conv = match &mut consumer.op {
-            Op::Conv(conv) => conv,
-            Op::Lstm(lstm) => &mut lstm.projection,
-            _ => continue,
+    each_node(graph, |earlier, consumer| {
+        let producer = &earlier[*consumer.inputs.first()?];
+        let affine = producer.op::<Affine>()?;
+        let conv = if consumer.is::<Lstm>() {
+            &mut consumer.op_mut::<Lstm>()?.projection
+        } else {
+            consumer.op_mut::<Conv>()?
         };
-        let producer = &earlier[consumer.inputs[0]];
-        if let Op::Affine(affine) = &producer.op
-            && suits(affine, conv)
-            && conv.padding == [0; 4]
-        {
+        if suits(affine, conv) && conv.padding == [0; 4] {
             fold_into_inputs(conv, affine);
             consumer.fused.insert(0, producer.name.clone());
             consumer.inputs[0] = producer.inputs[0];
         }
-    }
-    remove_unused(graph);
+        None
+    });
+}
+
+/// `conv(pad(x))` becomes a convolution with more padding, if that is zeros around the rows and columns.
+pub fn fold_padding(graph: &mut Graph) {
+    each_node(graph, |earlier, consumer| {
+        let producer = &earlier[*consumer.inputs.first()?];
+        let (conv, ZeroPadded(margins)) = (consumer.op_mut::<Conv>().filter(|conv| conv.axis == 0)?, producer.op()?);
+        if let [[0, 0], pixels @ ..] = &margins[..]
+            && pixels.len() <= 2
+        {
+            conv.padding.iter_mut().zip(pixels.as_flattened()).for_each(|(side, margin)| *side += margin);
+            consumer.fused.insert(0, producer.name.clone());
+            consumer.inputs[0] = producer.inputs[1];
+        }
+        None
+    });
 }
 
 fn suits(affine: &Affine, conv: &Conv) -> bool {
@@ -53,7 +68,7 @@ fn suits(affine: &Affine, conv: &Conv) -> bool {
 
 fn fold_into_inputs(conv: &mut Conv, affine: &Affine) {
     let outputs = conv.bias.len();
-    let inputs_per_group = conv.weights.len() / outputs / conv.window.area();
+    let inputs_per_group = conv.weights.len() / outputs / conv.stencil.area();
     let mut bias: Vec<f64> = conv.bias.iter().map(|&bias| bias.into()).collect();
     for (row, weights) in conv.weights.chunks_mut(outputs).enumerate() {
         for (output, weight) in weights.iter_mut().enumerate() {

@@ -1,60 +1,59 @@
 //! Fusing cheap steps into the kernel that produces their input.
 
-use corehum_engine::format::{Activation, Combine, Pool};
+use corehum_engine::operators::elementwise::Combine;
+use corehum_engine::operators::{Activation, Pool};
 
-use super::absorb_consumers;
-use crate::graph::{Graph, Op, image_size};
+use super::rewrite::absorb_consumers;
+use crate::exact::image_size;
+use crate::graph::{Graph, Node};
+use crate::operators::{Affine, Combination, Conv, Mean, PoolOp};
 
 /// `conv(x) + y` becomes a convolution with a residual.
 pub fn fuse_residual(graph: &mut Graph) {
-    absorb_consumers(graph, |producer, consumer, shapes| match (&mut producer.op, &consumer.op) {
-        (Op::Conv(conv), &Op::Combine(Combine::Add, activation))
-            if conv.activation == Activation::Identity
-                && conv.pool.is_none()
-                && producer.inputs.len() == 1
-                && shapes[0] == shapes[1] =>
-        {
-            conv.activation = activation;
-            true
+    absorb_consumers(graph, |producer, consumer, shapes| {
+        let has_residual = producer.inputs.len() > 1;
+        let (Some(conv), Some(sum)) = (producer.op_mut::<Conv>(), consumer.op::<Combination>()) else { return false };
+        let is_linear = conv.activation == Activation::Identity && conv.pool.is_none() && !has_residual;
+        let fuses = is_linear && sum.combine == Combine::Add && shapes[0] == shapes[1];
+        if fuses {
+            conv.activation = sum.activation;
         }
-        _ => false,
+        fuses
     });
 }
 
 /// An activation moves into the convolution, normalisation, sum or product before it.
 pub fn fuse_activation(graph: &mut Graph) {
     absorb_consumers(graph, |producer, consumer, _| {
-        let slot = match &mut producer.op {
-            Op::Conv(conv) if conv.pool.is_none() => &mut conv.activation,
-            Op::Affine(affine) => &mut affine.activation,
-            Op::Combine(_, activation) => activation,
-            _ => return false,
-        };
-        match &consumer.op {
-            Op::Affine(affine)
-                if *slot == Activation::Identity && affine.is_uniform() && affine.at(0) == (1.0, 0.0) =>
-            {
-                *slot = affine.activation;
-                true
-            }
-            _ => false,
-        }
+        let plain = consumer.op::<Affine>().filter(|affine| affine.is_uniform() && affine.at(0) == (1.0, 0.0));
+        let free = last_activation(producer).filter(|slot| **slot == Activation::Identity);
+        free.zip(plain).map(|(slot, affine)| *slot = affine.activation).is_some()
     });
 }
 
-/// A pooling whose windows tile its input, or a mean over every pixel, moves into the convolution before it.
+/// The activation that `node` ends in, if it has one.
+fn last_activation(node: &mut Node) -> Option<&mut Activation> {
+    if node.is::<Conv>() {
+        node.op_mut::<Conv>().filter(|conv| conv.pool.is_none()).map(|conv| &mut conv.activation)
+    } else if node.is::<Affine>() {
+        node.op_mut::<Affine>().map(|affine| &mut affine.activation)
+    } else {
+        node.op_mut::<Combination>().map(|combination| &mut combination.activation)
+    }
+}
+
+/// A pooling whose stencil tiles its input's rows, or a mean over every pixel, moves into the convolution before it.
 pub fn fuse_pooling(graph: &mut Graph) {
-    absorb_consumers(graph, |producer, consumer, _| {
-        let Op::Conv(conv) = &mut producer.op else { return false };
-        let pixel_axes = (0..producer.shape.len()).filter(|&axis| axis != conv.axis);
-        let [rows, width, _] = image_size(&producer.shape, conv.axis);
-        let pool = match &consumer.op {
-            Op::Mean(axes) if axes.iter().copied().eq(pixel_axes) => Pool::Sum(1.0 / (rows * width) as f32),
-            Op::Pool(pool, [0, 0, 0, 0]) if conv.axis == 0 && pool.window().reach(0, 1) == pool.window().stride[0] => {
-                *pool
-            }
-            _ => return false,
-        };
-        conv.pool.is_none() && conv.pool.replace(pool).is_none()
+    absorb_consumers(graph, |producer, consumer, shapes| {
+        let Some(conv) = producer.op_mut::<Conv>().filter(|conv| conv.pool.is_none()) else { return false };
+        if let Some(Mean(axes)) = consumer.op() {
+            let [rows, width, _] = image_size(&shapes[0], conv.axis);
+            let covers_pixels = axes.iter().copied().eq((0..shapes[0].len()).filter(|&axis| axis != conv.axis));
+            conv.pool = covers_pixels.then_some(Pool::Sum(1.0 / (rows * width) as f32));
+        } else if let Some(&PoolOp { pool, padding: [0, 0, 0, 0] }) = consumer.op() {
+            let rows = pool.stencil().reach(0);
+            conv.pool = (conv.axis == 0 && rows.extent == rows.step).then_some(pool);
+        }
+        conv.pool.is_some()
     });
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use corehum_kernels::ALIGNMENT;
+use corehum_engine::operators::ALIGNMENT;
 
 /// A request for `len` floats over a span of time.
 #[derive(Clone, Debug)]

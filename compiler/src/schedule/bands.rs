@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use corehum_engine::limits;
 
-use super::lanes::Sections;
-use super::streaming::band_rows;
-use crate::Error;
+use super::branches::Sections;
+use super::streaming::{band_rows, preferred_rows};
+use crate::error::Error;
 use crate::lower::{Job, Lowered};
 
 /// Some rows of one job.
@@ -20,20 +20,14 @@ pub struct Band {
 }
 
 /// The rows of an operand's buffer, border included, that computing `rows` of a job touches.
-pub fn buffer_rows(lowered: &Lowered<'_>, job: &Job, operand: usize, rows: &Range<usize>) -> Range<usize> {
-    let first = job.places[operand].map_or(0, |place| place.offset / lowered.buffers[place.buffer].row_stride());
-    let skipped = rows_skipped(lowered, job, operand, rows.start);
-    first + skipped..first + lowered.kernels[job.kernel].shape.rows_touched(rows.end)[operand]
-}
-
-/// The rows of an operand that lie before those which a job's row `row` touches.
-pub fn rows_skipped(lowered: &Lowered<'_>, job: &Job, operand: usize, row: usize) -> usize {
-    let shape = &lowered.kernels[job.kernel].shape;
-    shape.rows_touched(row + 1)[operand] - shape.rows_touched(1)[operand]
+pub fn buffer_rows(lowered: &Lowered, job: &Job, operand: usize, rows: &Range<usize>) -> Range<usize> {
+    let (place, reach) = (job.places[operand], lowered.layers[job.layer].reaches[operand]);
+    let first = place.offset / lowered.buffers[place.buffer].row_stride();
+    first + rows.start * reach.step..first + reach.rows(rows.end)
 }
 
 /// The bands of each section, in order.
-pub fn order(lowered: &Lowered<'_>, streamed: &[bool], sections: &Sections) -> Result<[Vec<Band>; 3], Error> {
+pub fn order(lowered: &Lowered, streamed: &[bool], sections: &Sections) -> Result<[Vec<Band>; 3], Error> {
     let mut writers = vec![Vec::new(); streamed.len()];
     for (index, job) in lowered.jobs.iter().enumerate().filter(|(_, job)| streamed[job.output().buffer]) {
         writers[job.output().buffer].push(index);
@@ -51,7 +45,7 @@ pub fn order(lowered: &Lowered<'_>, streamed: &[bool], sections: &Sections) -> R
 }
 
 struct Demand<'a> {
-    lowered: &'a Lowered<'a>,
+    lowered: &'a Lowered,
     streamed: &'a [bool],
     /// The jobs that write each streamed buffer.
     writers: &'a [Vec<usize>],
@@ -63,13 +57,12 @@ impl Demand<'_> {
     /// Schedules at least the first `wanted` rows of a job, after all that they depend on.
     fn produce(&mut self, index: usize, wanted: usize) -> Result<(), Error> {
         let (lowered, job) = (self.lowered, &self.lowered.jobs[index]);
-        let preferred = lowered.kernels[job.kernel].shape.preferred_rows();
+        let preferred = preferred_rows(lowered, job);
         let most = if job.buffers().any(|buffer| self.streamed[buffer]) { band_rows(lowered, job) } else { job.rows };
         let wanted = wanted.next_multiple_of(preferred).min(job.rows);
         while self.done[index] < wanted {
             let rows = self.done[index]..wanted.min(self.done[index] + most);
             for (operand, place) in job.places.iter().enumerate().skip(1) {
-                let Some(place) = place else { continue };
                 let needed = buffer_rows(lowered, job, operand, &rows)
                     .end
                     .saturating_sub(lowered.buffers[place.buffer].border.padding[0]);

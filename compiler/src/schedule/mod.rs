@@ -2,26 +2,19 @@
 
 pub mod arena;
 mod bands;
-pub mod lanes;
+pub mod branches;
 mod streaming;
-mod windows;
+mod upkeep;
 
-use crate::Error;
-use crate::lower::{Job, Lowered};
+pub use upkeep::Schedule;
 
-pub struct Schedule {
-    /// Kernel calls, with places in the rows that each buffer keeps.
-    pub steps: Vec<Job>,
-    /// Steps in the side lane, then in the main lane. The rest follow both.
-    pub lane_steps: [usize; 2],
-    /// Floats that each buffer takes.
-    pub buffer_lens: Vec<usize>,
-}
+use crate::error::Error;
+use crate::lower::Lowered;
 
-/// Reorders the jobs into lanes, cuts them into bands, and adds the kernels that keep up borders and sliding buffers.
-pub fn schedule(lowered: &mut Lowered<'_>) -> Result<Schedule, Error> {
-    let sections = lanes::split(lowered);
+/// Reorders the jobs into branches, cuts them into bands, and adds the layers that keep up borders and sliding buffers.
+pub fn schedule(lowered: &mut Lowered) -> Result<Schedule, Error> {
+    let sections = branches::split(lowered);
     let streamed = streaming::choose(lowered, &sections);
     let bands = bands::order(lowered, &streamed, &sections)?;
-    Ok(windows::place(lowered, &streamed, &bands))
+    Ok(upkeep::place(lowered, &streamed, &bands))
 }

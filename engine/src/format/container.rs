@@ -1,12 +1,15 @@
 //! The plan file: a fixed preamble, a JSON header, then the constants.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Constants, Program};
-use crate::{Error, limits};
+use super::program::Program;
+use super::v1;
+use crate::constants::Constants;
+use crate::error::Error;
+use crate::limits;
 
 #[cfg(target_endian = "big")]
 compile_error!("plans are little-endian");
@@ -14,7 +17,7 @@ compile_error!("plans are little-endian");
 /// The first bytes of every plan.
 pub const MAGIC: [u8; 8] = *b"COREHUM\0";
 /// The format version that this release writes, and the latest that it reads.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -30,20 +33,45 @@ struct Preamble {
 impl Program {
     /// The plan file's bytes. Equal programs give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = vec![0; size_of::<Preamble>()];
-        serde_json::to_writer(&mut bytes, self).expect("a program has only string keys");
-        bytes.resize(bytes.len().next_multiple_of(64), b' ');
-        let header_bytes = (bytes.len() - size_of::<Preamble>()) as u32;
-        bytes.extend_from_slice(self.constants.as_bytes());
-
-        let (start, body) = bytes.split_at_mut(size_of::<Preamble>());
-        let (checksum, constant_bytes) = (crc32fast::hash(body), self.constants.bytes() as u32);
-        let preamble = Preamble { magic: MAGIC, version: VERSION, checksum, header_bytes, constant_bytes };
-        start.copy_from_slice(bytemuck::bytes_of(&preamble));
-        bytes
+        [&self.head(), self.constants.as_bytes()].concat()
     }
 
-    /// Reads a plan file's bytes. This checks the container; [`Plan`](crate::Plan) verifies what it holds.
+    /// Writes the plan file without holding a copy of it, and returns its size.
+    pub fn write(&self, mut target: impl Write) -> io::Result<usize> {
+        let head = self.head();
+        target.write_all(&head)?;
+        target.write_all(self.constants.as_bytes())?;
+        Ok(head.len() + self.constants.bytes())
+    }
+
+    /// Refuses a program whose file would be too large to read.
+    pub fn check_size(&self) -> Result<(), Error> {
+        check_size(self.header().len(), self.constants.bytes())
+    }
+
+    /// The JSON, padded so that the constants start on a cache line.
+    fn header(&self) -> Vec<u8> {
+        let mut header = serde_json::to_vec(self).expect("a program has only string keys");
+        header.resize((size_of::<Preamble>() + header.len()).next_multiple_of(64) - size_of::<Preamble>(), b' ');
+        header
+    }
+
+    /// All that comes before the constants.
+    fn head(&self) -> Vec<u8> {
+        let (header, mut checksum) = (self.header(), crc32fast::Hasher::new());
+        checksum.update(&header);
+        checksum.update(self.constants.as_bytes());
+        let preamble = Preamble {
+            magic: MAGIC,
+            version: VERSION,
+            checksum: checksum.finalize(),
+            header_bytes: header.len() as u32,
+            constant_bytes: self.constants.bytes() as u32,
+        };
+        [bytemuck::bytes_of(&preamble), &header].concat()
+    }
+
+    /// Reads a plan file's bytes. This checks the container; loading verifies what it holds.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         Self::read(bytes, Path::new(""))
     }
@@ -63,9 +91,7 @@ impl Program {
         if preamble.version > VERSION {
             return Err(Error::NewerVersion(preamble.version));
         }
-        limits::HEADER_BYTES.check(preamble.header_bytes)?;
-        limits::FILE_BYTES
-            .check(start.len() as u64 + u64::from(preamble.header_bytes) + u64::from(preamble.constant_bytes))?;
+        check_size(preamble.header_bytes as usize, preamble.constant_bytes as usize)?;
 
         let (mut header, mut checksum) = (vec![0; preamble.header_bytes as usize], crc32fast::Hasher::new());
         source.read_exact(&mut header).map_err(failed)?;
@@ -76,7 +102,12 @@ impl Program {
         if has_more || preamble.version == 0 || checksum.finalize() != preamble.checksum {
             return Err(Error::Damaged("its checksum does not match"));
         }
-        let program: Self = serde_json::from_slice(&header).map_err(|error| Error::Invalid(error.to_string()))?;
+        let program = if preamble.version == 1 { v1::migrate(&header)? } else { serde_json::from_slice(&header)? };
         Ok(Self { constants, ..program })
     }
+}
+
+fn check_size(header_bytes: usize, constant_bytes: usize) -> Result<(), Error> {
+    limits::HEADER_BYTES.check(header_bytes)?;
+    limits::PLAN_BYTES.check(size_of::<Preamble>() + header_bytes + constant_bytes)
 }

@@ -2,33 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Region;
 use crate::Error;
+use crate::format::{Baseline, FrequencyBand};
 
 /// How steeply the probability of `abnormal` rises with the score: it is 0.5 at a score of 1, and 0.9 at 1.32.
 const STEEPNESS: f32 = 8.0;
-
-/// A baseline as a plan stores it. The engine writes the plan's two logits, `normal` then `abnormal`, from the score.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Baseline {
-    /// Where healthy embeddings lie.
-    pub region: Region,
-    /// The bands whose levels, in decibels, are the first values of the embedding. They rise in frequency.
-    pub bands: Vec<FrequencyBand>,
-}
-
-/// One frequency band of a [`Baseline`].
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct FrequencyBand {
-    /// Where it starts.
-    pub low_hz: f32,
-    /// Where it ends.
-    pub high_hz: f32,
-    /// How far its level strays on a healthy machine.
-    pub tolerance_db: f32,
-}
 
 /// Neighbouring bands whose level has left the baseline in the same direction.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,19 +8,16 @@ mod sensor;
 
 use std::ops::Range;
 
-pub use baseline::{Baseline, FrequencyBand, MovedBand, MovedBands};
+pub use baseline::{MovedBand, MovedBands};
 pub use finding::{Finding, Symptom};
 pub use indicators::{Indicators, Mains, Meter};
-pub use region::{CENTRES, EMBEDDING_WIDTH, Region};
+pub use region::{CENTRES, EMBEDDING_WIDTH};
 use region::{Gauge, Nearest};
 pub use sensor::{Quantisation, SensorCheck, Source};
-use serde::{Deserialize, Serialize};
 
+pub use crate::format::{Baseline, EMBEDDING, FrequencyBand, Region, Screening};
 use crate::format::{LOGITS, Program};
 use crate::{Error, Isa};
-
-/// The output that calibration and a baseline are learnt on.
-pub const EMBEDDING: &str = "embedding";
 
 /// A baseline's score is on its way to an alarm when it stays above this.
 pub const EARLY_WARNING: f32 = 0.75;
@@ -32,19 +29,6 @@ pub struct Background<'a> {
     pub score: f32,
     /// Its bands that have moved.
     pub moved_bands: MovedBands<'a>,
-}
-
-/// What a plan has learnt for screening. The sensor is checked in every case.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Screening {
-    /// Nothing: every window from a working sensor gets a label.
-    #[default]
-    Uncalibrated,
-    /// A window whose embedding is outside the region is unfamiliar.
-    Calibrated(Region),
-    /// A window whose embedding is outside the region is abnormal.
-    Baseline(Baseline),
 }
 
 /// A verified [`Screening`].
@@ -72,7 +56,7 @@ impl Screen {
             Screening::Baseline(baseline) => (&baseline.region, Some(baseline)),
         };
         let output = |name: &str| {
-            let output = program.network.outputs.iter().find(|output| output.name == name);
+            let output = program.outputs.iter().find(|output| output.name == name);
             output.map(|output| output.range()).ok_or_else(|| Error::Invalid(format!("it has no `{name}` to screen")))
         };
         let embedding = output(EMBEDDING)?;
@@ -86,11 +70,6 @@ impl Screen {
 
     pub fn scratch_len(&self) -> usize {
         self.0.as_ref().map_or(0, |learnt| learnt.gauge.scratch_len())
-    }
-
-    /// Whether the logits come from [`Self::judge`] rather than from the network.
-    pub fn writes_logits(&self) -> bool {
-        self.0.as_ref().is_some_and(|learnt| learnt.baseline.is_some())
     }
 
     /// Judges the embedding that the network has left in `arena`.

@@ -1,9 +1,8 @@
 //! How far an embedding is from those that were learnt.
 
 use corehum_kernels::distance::{squared_distance, whiten};
-use serde::{Deserialize, Serialize};
 
-use crate::format::{Constant, Constants, Precision};
+use crate::format::{Constant, Constants, Element, Region};
 use crate::limits::Limit;
 use crate::{Error, Isa};
 
@@ -11,16 +10,6 @@ use crate::{Error, Isa};
 pub const EMBEDDING_WIDTH: Limit = Limit::new("the number of values in the embedding", 1_024);
 /// Centres in a [`Region`].
 pub const CENTRES: Limit = Limit::new("the number of centres of known input", 256);
-
-/// Where known embeddings lie: within a Mahalanobis distance of one of several centres.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Region {
-    /// `[centres, width]`.
-    pub centres: Constant,
-    /// `[width, width]`, upper triangular. A row vector from a centre to the region's edge, times this, has length 1.
-    pub whitening: Constant,
-}
 
 /// A verified [`Region`].
 pub(super) struct Gauge {
@@ -47,7 +36,7 @@ impl Gauge {
         let Region { centres, whitening } = *region;
         let fits = whitening.len == width * width && centres.len > 0 && centres.len.is_multiple_of(width);
         Error::require(fits, "what was learnt for screening does not fit the embedding")?;
-        Error::require(whitening.precision == Precision::F32, "the whitening for screening is in half precision")?;
+        Error::require(whitening.element == Element::F32, "the whitening for screening is in half precision")?;
         CENTRES.check(centres.len / width)?;
         let (centres, matrix) = (constants.floats(centres)?.into_owned(), constants.floats(whitening)?);
         let triangular = matrix.chunks(width).enumerate().all(|(index, row)| row[..index].iter().all(|w| *w == 0.0));

@@ -1,13 +1,10 @@
 //! Activation functions, applied while values are still in registers.
 
-use serde::{Deserialize, Serialize};
-
 use crate::math;
 use crate::simd::{Simd, Vector};
 
 /// A function of one value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Activation {
     /// x.
     #[default]
@@ -40,9 +37,33 @@ macro_rules! replace_each {
 }
 
 impl Activation {
+    /// The textbook formula in double precision, which the vector code is tested against.
+    pub fn exact(self, x: f64) -> f64 {
+        let (sigmoid, hard_sigmoid) = (1.0 / (1.0 + (-x).exp()), (x / 6.0 + 0.5).clamp(0.0, 1.0));
+        match self {
+            Self::Identity => x,
+            Self::Relu => x.max(0.0),
+            Self::Clamp(low, high) => x.max(low.into()).min(high.into()),
+            Self::LeakyRelu(slope) => x * if x < 0.0 { slope.into() } else { 1.0 },
+            Self::HardSigmoid => hard_sigmoid,
+            Self::HardSwish => x * hard_sigmoid,
+            Self::Sigmoid => sigmoid,
+            Self::Silu => x * sigmoid,
+            Self::Tanh => x.tanh(),
+        }
+    }
+
     /// Whether it needs an exponential, and with that more registers than a convolution's tile leaves free.
     pub(super) fn is_exponential(self) -> bool {
-        matches!(self, Self::Sigmoid | Self::Silu | Self::Tanh)
+        match self {
+            Self::Sigmoid | Self::Silu | Self::Tanh => true,
+            Self::Identity
+            | Self::Relu
+            | Self::Clamp(..)
+            | Self::LeakyRelu(_)
+            | Self::HardSigmoid
+            | Self::HardSwish => false,
+        }
     }
 
     #[inline(always)]
@@ -51,7 +72,12 @@ impl Activation {
             Self::Sigmoid => replace_each!(vectors, |x| math::sigmoid(simd, x)),
             Self::Silu => replace_each!(vectors, |x| x * math::sigmoid(simd, x)),
             Self::Tanh => replace_each!(vectors, |x| math::tanh(simd, x)),
-            _ => self.apply_unless_exponential(simd, vectors),
+            Self::Identity
+            | Self::Relu
+            | Self::Clamp(..)
+            | Self::LeakyRelu(_)
+            | Self::HardSigmoid
+            | Self::HardSwish => self.apply_unless_exponential(simd, vectors),
         }
     }
 

@@ -1,14 +1,50 @@
 //! Copies that do more than move a run of floats.
 
+use super::activation::Activation;
+use super::call::{Bounds, Call, Reach};
+use super::elementwise::Mapping;
+use super::grid::{Channels, Grids, ShapeError};
 use super::plane::Sweep;
 use crate::Isa;
 use crate::simd::{Kernel, Simd, Vector};
+
+/// Copies a grid, and brings scattered channels side by side.
+pub struct Gather {
+    isa: Isa,
+    bounds: Bounds,
+    channels: Channels,
+}
+
+impl Gather {
+    /// Checks that `grids` suit it.
+    pub fn check(grids: &Grids) -> Result<(), ShapeError> {
+        grids.check(|| grids.input.size() == grids.output.size() && grids.other.is_none())
+    }
+
+    /// Prepares it for `isa`.
+    pub fn new(isa: Isa, grids: &Grids) -> Result<Self, ShapeError> {
+        Self::check(grids)?;
+        Ok(Self { isa, bounds: Bounds::new(grids, [Reach::SAME_ROW; 3]), channels: grids.input.channels.clone() })
+    }
+
+    /// Copies one band of rows.
+    pub fn run(&self, mut call: Call<'_>) {
+        let sweep = self.bounds.pin(&mut call);
+        // SAFETY: both operands were checked to have as many channels, and are pinned.
+        unsafe {
+            match &self.channels {
+                Channels::Run(channels) => Mapping::activating(*channels, Activation::Identity).run(self.isa, sweep),
+                Channels::Scattered(offsets) => gather(offsets, sweep),
+            }
+        }
+    }
+}
 
 /// Copies the channels at `offsets` so that they lie side by side.
 ///
 /// # Safety
 /// Each input pixel must be readable at every offset, and each output pixel writable for as many floats.
-pub unsafe fn gather(offsets: &[usize], sweep: Sweep) {
+unsafe fn gather(offsets: &[usize], sweep: Sweep) {
     let Sweep { lines, pixels, output, input, .. } = sweep;
     for line in 0..lines {
         // SAFETY: passed on from the caller.

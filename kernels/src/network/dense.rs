@@ -8,8 +8,12 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::{Activation, Channels, Weights};
-use crate::simd::{Kernel, Simd, Vector};
+use super::activation::Activation;
+use super::call::{Bounds, Call, Reach};
+use super::grid::{Grids, ShapeError, require};
+use super::raw::{self, RawKernel};
+use super::weights::Weights;
+use crate::simd::{Simd, Vector};
 use crate::{ALIGNMENT, AlignedFloats, Isa};
 
 /// Outputs in one block of the layout.
@@ -20,19 +24,12 @@ fn blocks(outputs: usize) -> impl Iterator<Item = Range<usize>> {
     (0..outputs).step_by(BLOCK).map(move |first| first..(first + BLOCK).min(outputs.next_multiple_of(ALIGNMENT)))
 }
 
-/// Rearranges weights that are ordered by input, then output, as [`Operation::Dense`](super::Operation::Dense) takes them.
-pub fn dense_layout(weights: &[f32], outputs: usize) -> Vec<f32> {
-    let mut laid_out = Vec::with_capacity(weights.len() / outputs * outputs.next_multiple_of(ALIGNMENT));
-    for block in blocks(outputs) {
-        for row in weights.chunks(outputs) {
-            laid_out.extend_from_slice(&row[block.start..block.end.min(outputs)]);
-            laid_out.resize(laid_out.len().next_multiple_of(ALIGNMENT), 0.0);
-        }
-    }
-    laid_out
-}
-
+/// Multiplies each row, which is one pixel, by a matrix.
+///
+/// Weights are ordered by block of 64 outputs, input, and output. The last block is padded to a multiple of 16.
 pub struct Dense {
+    isa: Isa,
+    bounds: Bounds,
     offsets: Vec<u32>,
     bias: AlignedFloats,
     outputs: usize,
@@ -40,38 +37,50 @@ pub struct Dense {
 }
 
 impl Dense {
-    pub fn new(input: &Channels, bias: &[f32], activation: Activation) -> Self {
+    /// Checks that `grids` suit it.
+    pub fn check(grids: &Grids) -> Result<(), ShapeError> {
+        grids.check(|| grids.output.width == 1 && grids.input.width == 1 && grids.other.is_none())
+    }
+
+    /// Prepares it for `isa`. It keeps no copy of its weights, which [`Self::run`] takes.
+    pub fn new(isa: Isa, grids: &Grids, bias: &[f32], activation: Activation) -> Result<Self, ShapeError> {
+        Self::check(grids)?;
+        require(bias.len() == grids.output.channels.count(), "it has the wrong number of biases")?;
         let mut padded = AlignedFloats::zeroed(bias.len().next_multiple_of(ALIGNMENT));
         padded[..bias.len()].copy_from_slice(bias);
-        Self {
-            offsets: input.offsets().map(|offset| offset as u32).collect(),
+        Ok(Self {
+            isa,
+            bounds: Bounds::new(grids, [Reach::SAME_ROW; 3]),
+            offsets: grids.input.channels.offsets().map(|offset| offset as u32).collect(),
             bias: padded,
             outputs: bias.len(),
             activation,
-        }
+        })
     }
 
+    /// Floats of scratch that a call needs.
     pub fn scratch_len(&self) -> usize {
         2 * self.offsets.len()
     }
 
-    /// # Safety
-    /// `input` must be readable at every channel's offset, and `output` writable for every output. Neither may lie in
-    /// `scratch`.
-    pub unsafe fn run(&self, isa: Isa, weights: Weights<'_>, input: *const f32, output: *mut f32, scratch: &mut [f32]) {
-        assert_eq!(weights.len(), self.offsets.len() * self.bias.len());
-        let terms: &mut [Term] = bytemuck::cast_slice_mut(&mut scratch[..self.scratch_len()]);
-        let mut count = 0;
-        for (row, &offset) in self.offsets.iter().enumerate() {
-            // SAFETY: the caller vouches for the input, and `count` never passes `row`.
+    /// Computes one band of rows. Panics if `weights` have the wrong length.
+    pub fn run(&self, weights: Weights<'_>, mut call: Call<'_>) {
+        assert_eq!(weights.len(), self.offsets.len().strict_mul(self.bias.len()));
+        let sweep = self.bounds.pin(&mut call);
+        let terms: &mut [Term] = bytemuck::cast_slice_mut(&mut call.scratch[..self.scratch_len()]);
+        for line in 0..sweep.lines {
+            let (input, output, mut count) = (sweep.input.at(line, 0), sweep.output.at(line, 0), 0);
+            // SAFETY: both pixels were pinned, the weights have a row for each offset, and `count` never passes `row`.
             unsafe {
-                let value = *input.add(offset as usize);
-                *terms.get_unchecked_mut(count) = Term { row: row as u32, value };
-                // Counted without a branch, since the zeros are unpredictable.
-                count += usize::from(value.to_bits() != 0);
+                for (row, &offset) in self.offsets.iter().enumerate() {
+                    let value = *input.add(offset as usize);
+                    *terms.get_unchecked_mut(count) = Term { row: row as u32, value };
+                    // Counted without a branch, since the zeros are unpredictable.
+                    count += usize::from(value.to_bits() != 0);
+                }
+                raw::dispatch(self.isa, Product { dense: self, weights, terms: &terms[..count], output });
             }
         }
-        isa.dispatch(Product { dense: self, weights, terms: &terms[..count], output });
     }
 }
 
@@ -83,6 +92,7 @@ struct Term {
     value: f32,
 }
 
+/// The weights must have a row for each term, and `output` must be writable for every output.
 struct Product<'a> {
     dense: &'a Dense,
     weights: Weights<'a>,
@@ -90,25 +100,26 @@ struct Product<'a> {
     output: *mut f32,
 }
 
-impl Kernel for Product<'_> {
-    type Output = ();
-
+impl RawKernel for Product<'_> {
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
+    unsafe fn run<S: Simd>(self, simd: S) {
         for block in blocks(self.dense.outputs) {
             let mut first = block.start;
             while first < block.end.min(self.dense.outputs) {
                 // The most vectors that fit the rest of the block and half of the registers.
                 let vectors = 1 << ((block.end - first) / S::LANES).min(S::REGISTERS / 2).ilog2();
-                match vectors {
-                    1 if const { S::LANES == ALIGNMENT } => self.multiply::<S, 1>(simd, &block, first),
-                    2 if const { 2 * S::LANES >= ALIGNMENT } => self.multiply::<S, 2>(simd, &block, first),
-                    4 => self.multiply::<S, 4>(simd, &block, first),
-                    8 if const { 8 * S::LANES <= BLOCK } => self.multiply::<S, 8>(simd, &block, first),
-                    16 if const { 16 * S::LANES <= BLOCK && S::REGISTERS == 32 } => {
-                        self.multiply::<S, 16>(simd, &block, first)
+                // SAFETY: passed on from the caller.
+                unsafe {
+                    match vectors {
+                        1 if const { S::LANES == ALIGNMENT } => self.multiply::<S, 1>(simd, &block, first),
+                        2 if const { 2 * S::LANES >= ALIGNMENT } => self.multiply::<S, 2>(simd, &block, first),
+                        4 => self.multiply::<S, 4>(simd, &block, first),
+                        8 if const { 8 * S::LANES <= BLOCK } => self.multiply::<S, 8>(simd, &block, first),
+                        16 if const { 16 * S::LANES <= BLOCK && S::REGISTERS == 32 } => {
+                            self.multiply::<S, 16>(simd, &block, first)
+                        }
+                        _ => unreachable!("a block is one to four cache lines wide"),
                     }
-                    _ => unreachable!("a block is one to four cache lines wide"),
                 }
                 first += vectors * S::LANES;
             }
@@ -118,11 +129,11 @@ impl Kernel for Product<'_> {
 
 impl Product<'_> {
     #[inline(always)]
-    fn multiply<S: Simd, const VECTORS: usize>(&self, simd: S, block: &Range<usize>, first: usize) {
+    unsafe fn multiply<S: Simd, const VECTORS: usize>(&self, simd: S, block: &Range<usize>, first: usize) {
         let (dense, width) = (self.dense, block.len());
         let start = block.start * dense.offsets.len() + (first - block.start);
-        // SAFETY: the bias and each input's row are as wide as the block, `Dense::run` checked the weights' length, and
-        // its caller vouches for the outputs, past which nothing is written.
+        // SAFETY: the bias and each input's row are as wide as the block, and the caller vouches for the weights' length
+        // and for the outputs, past which nothing is written.
         unsafe {
             let mut sums: [S::Vector; VECTORS] = simd.read_many(dense.bias.as_ptr().add(first));
             macro_rules! accumulate {

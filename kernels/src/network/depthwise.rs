@@ -3,18 +3,20 @@
 //! The general tile loads an input for every multiply. Here the filter's width is a constant, so each input is loaded
 //! once and serves all the neighbouring outputs that it lies under.
 
+use super::activation::Activation;
 use super::epilogue::Epilogue;
-use super::filter::Filter;
 use super::plane::Sweep;
-use super::{Activation, Window};
-use crate::simd::{Kernel, Simd, Vector};
+use super::raw::{self, RawKernel};
+use super::stencil::Stencil;
+use super::unpacked::Unpacked;
+use crate::simd::{Simd, Vector};
 use crate::{AlignedFloats, Isa};
 
 /// Tile widths. Seven suits the sizes that 224 pixels halve to.
 const TILES: [usize; 3] = [8, 7, 4];
 
 pub struct Depthwise {
-    window: Window,
+    stencil: Stencil,
     channels: usize,
     tile: usize,
     /// For each vector of channels: its biases, then its weights tap by tap.
@@ -23,71 +25,71 @@ pub struct Depthwise {
 }
 
 impl Depthwise {
-    pub fn new(isa: Isa, filter: &Filter<'_>) -> Option<Self> {
-        let Filter { window, output, bias, activation, .. } = *filter;
-        let suits = isa.is_tuned()
-            && filter.is_depthwise()
-            && matches!(window.size[1], 3 | 5)
-            && window.stride[1] <= 2
-            && window.dilation[1] == 1;
+    pub fn new(isa: Isa, filter: &Unpacked<'_>) -> Option<Self> {
+        let Unpacked { stencil, output, bias, activation, .. } = *filter;
+        let suits = filter.is_depthwise()
+            && matches!(stencil.size[1], 3 | 5)
+            && stencil.stride[1] <= 2
+            && stencil.dilation[1] == 1;
         // A last partial tile is moved back over its neighbour, and a narrow tile leaves the multipliers waiting.
         let cost = |&tile: &usize| output.width.div_ceil(tile) * (tile + 2);
         let tile = TILES.into_iter().filter(|&tile| suits && tile <= output.width).min_by_key(cost)?;
 
-        let mut weights = AlignedFloats::zeroed((window.area() + 1) * bias.len().next_multiple_of(isa.lanes()));
-        for (vector, packed) in weights.chunks_mut((window.area() + 1) * isa.lanes()).enumerate() {
+        let mut weights = AlignedFloats::zeroed((stencil.area() + 1) * bias.len().next_multiple_of(isa.lanes()));
+        for (vector, packed) in weights.chunks_mut((stencil.area() + 1) * isa.lanes()).enumerate() {
             let channels = vector * isa.lanes()..bias.len().min((vector + 1) * isa.lanes());
             filter.pack_depthwise(channels, isa.lanes(), packed);
         }
-        Some(Self { window, channels: bias.len(), tile, weights, activation })
+        Some(Self { stencil, channels: bias.len(), tile, weights, activation })
     }
 
     /// # Safety
     /// As for [`Direct::run`](super::direct::Direct::run).
     pub unsafe fn run(&self, isa: Isa, sweep: Sweep) {
-        match (self.window.size[1], self.window.stride[1]) {
-            (3, 1) => self.run_filter::<3, 1>(isa, &sweep),
-            (3, _) => self.run_filter::<3, 2>(isa, &sweep),
-            (_, 1) => self.run_filter::<5, 1>(isa, &sweep),
-            _ => self.run_filter::<5, 2>(isa, &sweep),
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match (self.stencil.size[1], self.stencil.stride[1]) {
+                (3, 1) => self.run_filter::<3, 1>(isa, &sweep),
+                (3, _) => self.run_filter::<3, 2>(isa, &sweep),
+                (_, 1) => self.run_filter::<5, 1>(isa, &sweep),
+                _ => self.run_filter::<5, 2>(isa, &sweep),
+            }
         }
     }
 
-    fn run_filter<const TAPS: usize, const STRIDE: usize>(&self, isa: Isa, sweep: &Sweep) {
-        match self.tile {
-            8 => isa.dispatch(Slide::<TAPS, STRIDE, 8>(self, sweep)),
-            7 => isa.dispatch(Slide::<TAPS, STRIDE, 7>(self, sweep)),
-            _ => isa.dispatch(Slide::<TAPS, STRIDE, 4>(self, sweep)),
+    unsafe fn run_filter<const TAPS: usize, const STRIDE: usize>(&self, isa: Isa, sweep: &Sweep) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match self.tile {
+                8 => raw::dispatch(isa, Slide::<TAPS, STRIDE, 8>(self, sweep)),
+                7 => raw::dispatch(isa, Slide::<TAPS, STRIDE, 7>(self, sweep)),
+                _ => raw::dispatch(isa, Slide::<TAPS, STRIDE, 4>(self, sweep)),
+            }
         }
     }
 }
 
 struct Slide<'a, const TAPS: usize, const STRIDE: usize, const PIXELS: usize>(&'a Depthwise, &'a Sweep);
 
-impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> Kernel for Slide<'_, TAPS, STRIDE, PIXELS> {
-    type Output = ();
-
+impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> RawKernel for Slide<'_, TAPS, STRIDE, PIXELS> {
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        if const { !S::TUNED } {
-            unreachable!("the general tile serves the other sets");
-        }
-        let (Depthwise { window, channels, activation, .. }, sweep) = (self.0, *self.1);
-        let (window, channels, epilogue) = (*window, *channels, Epilogue::new(*activation, sweep.other));
-        let (packed, row_step) = (self.0.weights.as_ptr(), window.dilation[0] * sweep.input.line);
+    unsafe fn run<S: Simd>(self, simd: S) {
+        let (Depthwise { stencil, channels, activation, .. }, sweep) = (self.0, *self.1);
+        let (stencil, channels, epilogue) = (*stencil, *channels, Epilogue::new(*activation, sweep.other));
+        let (packed, row_step) = (self.0.weights.as_ptr(), stencil.dilation[0] * sweep.input.line);
         for line in 0..sweep.lines {
             for tile in 0..sweep.pixels.div_ceil(PIXELS) {
                 let pixel = (tile * PIXELS).min(sweep.pixels - PIXELS);
-                let input = sweep.input.at(line * window.stride[0], pixel * STRIDE);
+                let input = sweep.input.at(line * stencil.stride[0], pixel * STRIDE);
                 let (output, residual) = (sweep.output.from(line, pixel), sweep.other.from(line, pixel));
                 let (mut weights, mut channel) = (packed, 0);
                 while channel < channels {
                     // SAFETY: the weights were packed in this order, and the caller of `Depthwise::run` vouches for
-                    // every pixel's whole window and for a vector past its channels.
+                    // every pixel's whole stencil and for a vector past its channels.
                     unsafe {
                         let mut sums = [[simd.read(weights)]; PIXELS];
                         weights = weights.add(S::LANES);
-                        for row in 0..window.size[0] {
+                        for row in 0..stencil.size[0] {
                             Self::add_row(
                                 simd,
                                 &mut sums,

@@ -1,9 +1,11 @@
-//! Direct convolution and window pooling: every panel, over every pixel.
+//! Direct convolution and pooling: every panel, over every pixel.
 
-use super::filter::Filter;
+use super::grid::Grid;
+use super::packing;
 use super::plane::Sweep;
+use super::stencil::Stencil;
 use super::tile::{self, Panel};
-use super::{Grid, Window, packing};
+use super::unpacked::Unpacked;
 use crate::Isa;
 
 /// Floats that can stay in L1 beside those that stream through it.
@@ -21,23 +23,23 @@ pub struct Direct {
 }
 
 impl Direct {
-    pub fn convolution(isa: Isa, filter: &Filter<'_>) -> Self {
+    pub fn convolution(isa: Isa, filter: &Unpacked<'_>) -> Self {
         let (panels, fold) = packing::convolution(isa, filter);
-        Self::new(panels, filter.window, fold)
+        Self::new(panels, filter.stencil, fold)
     }
 
-    pub fn max_pool(isa: Isa, window: Window, input: &Grid) -> Self {
-        Self::new(packing::max_pool(isa, window, input), window, 1)
+    pub fn max_pool(isa: Isa, stencil: Stencil, input: &Grid) -> Self {
+        Self::new(packing::max_pool(isa, stencil, input), stencil, 1)
     }
 
-    fn new(panels: Vec<Panel>, window: Window, fold: usize) -> Self {
+    fn new(panels: Vec<Panel>, stencil: Stencil, fold: usize) -> Self {
         // Small weights stay in the cache anyway, so there the panels share a few pixels. Large ones are read only once.
         let is_small = panels.iter().map(|panel| panel.weights.len()).sum::<usize>() <= CACHED_FLOATS;
         let pixels_per_block = match &panels[..] {
             [_, .., last] if is_small => (CACHED_FLOATS / 2).div_ceil(last.channels.end).next_multiple_of(WHOLE_TILES),
             _ => usize::MAX,
         };
-        Self { panels, stride: window.stride, fold, pixels_per_block }
+        Self { panels, stride: stencil.stride, fold, pixels_per_block }
     }
 
     /// Computes the output pixels of `sweep`, whose input strides are those of the input grid.

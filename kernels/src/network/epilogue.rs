@@ -1,6 +1,6 @@
 //! What happens to a tile of sums on its way out of the registers.
 
-use super::Activation;
+use super::activation::Activation;
 use super::plane::Plane;
 use crate::simd::{Simd, Vector};
 

@@ -1,10 +1,49 @@
 //! Where an activation's values lie in memory.
 
-use serde::{Deserialize, Serialize};
+/// No count, stride or span in a shape may pass this, so a product of two of them cannot overflow.
+pub(super) const LARGEST: usize = 1 << 28;
+
+/// A kernel whose parts do not fit together.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ShapeError(pub &'static str);
+
+pub(super) fn require(holds: bool, problem: &'static str) -> Result<(), ShapeError> {
+    if holds { Ok(()) } else { Err(ShapeError(problem)) }
+}
+
+/// The grids that a kernel writes and reads.
+#[derive(Clone, Debug)]
+pub struct Grids {
+    /// Where results go.
+    pub output: Grid,
+    /// The main operand, with any padding.
+    pub input: Grid,
+    /// A second operand: a residual, the other side of a sum or product, or a state.
+    pub other: Option<Grid>,
+}
+
+impl Grids {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Grid> {
+        [&self.output, &self.input].into_iter().chain(&self.other)
+    }
+
+    /// Checks what every kernel asks of its grids, and then that they `suit` this one.
+    pub(super) fn check(&self, suit: impl FnOnce() -> bool) -> Result<(), ShapeError> {
+        self.iter().try_for_each(Grid::check)?;
+        let adjacent = self.output.has_adjacent_channels() && self.other.iter().all(Grid::has_adjacent_channels);
+        require(adjacent, "only an input's channels may be scattered")?;
+        require(suit(), "its operands do not suit its operator")
+    }
+
+    /// Whether the input has the output's size, with its channels side by side.
+    pub(super) fn are_alike(&self) -> bool {
+        self.input.has_adjacent_channels() && self.input.size() == self.output.size()
+    }
+}
 
 /// Rows of pixels of channels. Strides count floats, and a stride of zero repeats a value.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grid {
     /// Pixels in a row.
     pub width: usize,
@@ -17,8 +56,7 @@ pub struct Grid {
 }
 
 /// Where a pixel's channels lie, counted from the pixel.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Channels {
     /// This many, side by side.
     Run(usize),
@@ -55,7 +93,29 @@ impl Channels {
 impl Grid {
     /// A grid without gaps.
     pub fn dense(width: usize, channels: usize) -> Self {
-        Self { width, row_stride: width * channels, pixel_stride: channels, channels: Channels::Run(channels) }
+        Self {
+            width,
+            row_stride: width.strict_mul(channels),
+            pixel_stride: channels,
+            channels: Channels::Run(channels),
+        }
+    }
+
+    /// Checks that it is neither empty nor so large that arithmetic on its sizes could overflow.
+    pub fn check(&self) -> Result<(), ShapeError> {
+        let [width, channels] = self.size();
+        require(width > 0 && channels > 0, "an operand is empty")?;
+        let largest = width.saturating_mul(channels).max(self.span(2)).max(self.pixel_stride);
+        require(largest <= LARGEST, "an operand is too large")
+    }
+
+    /// Pixels in a row, and channels in a pixel.
+    pub fn size(&self) -> [usize; 2] {
+        [self.width, self.channels.count()]
+    }
+
+    pub(super) fn has_adjacent_channels(&self) -> bool {
+        matches!(self.channels, Channels::Run(_))
     }
 
     /// Floats from the start of a row to just past its last value.

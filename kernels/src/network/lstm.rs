@@ -2,16 +2,24 @@
 //!
 //! A block of hidden units keeps all four of its gates in registers, from the recurrent product to the new state.
 
+use super::call::{Bounds, Call, Reach};
+use super::grid::{Grid, Grids, ShapeError, require};
 use super::plane::Sweep;
+use super::raw::{self, RawKernel};
 use crate::math::limited_exp;
-use crate::simd::{Kernel, Simd, Vector};
+use crate::simd::{Simd, Vector};
 use crate::{ALIGNMENT, AlignedFloats, Isa};
 
 const GATES: usize = 4;
 /// Gates saturate to within 6e-9 here, and three of their exponentials still multiply without overflow.
 const SATURATION: f32 = 19.0;
 
+/// Takes one step for each row of projected inputs, whose gates are in the order i, f, g, o.
+///
+/// The other operand holds the hidden and the cell state between calls. Weights are ordered by hidden unit, then gate.
 pub struct Lstm {
+    isa: Isa,
+    bounds: Bounds,
     hidden: usize,
     reverse: bool,
     /// Each block's first unit, and the vectors that it spans.
@@ -31,7 +39,23 @@ const fn block_vectors(lanes: usize, registers: usize) -> usize {
 }
 
 impl Lstm {
-    pub fn new(isa: Isa, hidden: usize, weights: &[f32], reverse: bool) -> Self {
+    /// The rows of the output, the input and the state that go with a step.
+    pub const REACHES: [Reach; 3] = [Reach::SAME_ROW, Reach::SAME_ROW, Reach::ONE_ROW];
+
+    /// Checks that `grids` suit it.
+    pub fn check(grids: &Grids) -> Result<(), ShapeError> {
+        let [width, hidden] = grids.output.size();
+        grids.check(|| {
+            let gates = grids.input.has_adjacent_channels() && grids.input.size() == [1, GATES * hidden];
+            width == 1 && gates && grids.other.as_ref().map(Grid::size) == Some([1, 2 * hidden])
+        })
+    }
+
+    /// Packs `weights` for `isa`. In `reverse`, the last row of a call comes first.
+    pub fn new(isa: Isa, grids: &Grids, weights: &[f32], reverse: bool) -> Result<Self, ShapeError> {
+        Self::check(grids)?;
+        let hidden = grids.output.channels.count();
+        require(weights.len() == hidden.strict_mul(GATES * hidden), "it has the wrong number of weights")?;
         let (lanes, full) = (isa.lanes(), block_vectors(isa.lanes(), isa.registers()));
         let vectors = hidden.div_ceil(lanes);
         let (mut blocks, mut done) = (Vec::new(), 0);
@@ -50,40 +74,35 @@ impl Lstm {
                 target[..units.len()].copy_from_slice(units);
             }
         }
-        Self { hidden, reverse, blocks, weights: packed }
+        Ok(Self { isa, bounds: Bounds::new(grids, Self::REACHES), hidden, reverse, blocks, weights: packed })
     }
 
+    /// Floats of scratch that a call needs.
     pub fn scratch_len(&self) -> usize {
         3 * self.hidden.next_multiple_of(ALIGNMENT)
     }
 
-    /// Takes one step for each line of `sweep`, whose `other` operand is the state.
-    ///
-    /// # Safety
-    /// Each input line must be readable a vector past its four gates, each output line writable for the hidden units,
-    /// and the state valid for twice as many. None may lie in `scratch`.
-    pub unsafe fn run(&self, isa: Isa, sweep: Sweep, scratch: &mut [f32]) {
-        let hidden = self.hidden;
-        let scratch = &mut scratch[..self.scratch_len()];
+    /// Takes the steps of one band of rows.
+    pub fn run(&self, mut call: Call<'_>) {
+        let (hidden, sweep) = (self.hidden, self.bounds.pin(&mut call));
+        let scratch = &mut call.scratch[..self.scratch_len()];
         scratch.fill(0.0);
         let (cell, rest) = scratch.split_at_mut(scratch.len() / 3);
         let (mut previous, mut next) = rest.split_at_mut(cell.len());
         let state = sweep.other.start;
-        // SAFETY: passed on from the caller.
+        // SAFETY: the operands were checked to hold the gates, the hidden units and both states, and are pinned.
         unsafe {
             state.copy_to_nonoverlapping(previous.as_mut_ptr(), hidden);
             state.add(hidden).copy_to_nonoverlapping(cell.as_mut_ptr(), hidden);
-        }
-        isa.dispatch(Recurrence { lstm: self, sweep, previous: &mut previous, next: &mut next, cell });
-        // SAFETY: passed on from the caller.
-        unsafe {
+            raw::dispatch(self.isa, Recurrence { lstm: self, sweep, previous: &mut previous, next: &mut next, cell });
             state.copy_from_nonoverlapping(previous.as_ptr(), hidden);
             state.add(hidden).copy_from_nonoverlapping(cell.as_ptr(), hidden);
         }
     }
 }
 
-/// The three states are padded to whole vectors.
+/// The three states must be padded to whole vectors. Each input line must be readable a vector past its four gates,
+/// and each output line writable for the hidden units.
 struct Recurrence<'a, 'b> {
     lstm: &'a Lstm,
     sweep: Sweep,
@@ -92,11 +111,9 @@ struct Recurrence<'a, 'b> {
     cell: &'a mut [f32],
 }
 
-impl Kernel for Recurrence<'_, '_> {
-    type Output = ();
-
+impl RawKernel for Recurrence<'_, '_> {
     #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) {
+    unsafe fn run<S: Simd>(mut self, simd: S) {
         let (steps, blocks) = (self.sweep.lines, &self.lstm.blocks[..]);
         for step in 0..steps {
             let line = if self.lstm.reverse { steps - 1 - step } else { step };
@@ -104,15 +121,18 @@ impl Kernel for Recurrence<'_, '_> {
             let backwards = step % 2 == 1;
             for index in 0..blocks.len() {
                 let (first, vectors) = blocks[if backwards { blocks.len() - 1 - index } else { index }];
-                match vectors {
-                    4 if const { block_vectors(S::LANES, S::REGISTERS) == 4 } => {
-                        self.advance::<S, 4>(simd, line, first, backwards)
+                // SAFETY: passed on from the caller.
+                unsafe {
+                    match vectors {
+                        4 if const { block_vectors(S::LANES, S::REGISTERS) == 4 } => {
+                            self.advance::<S, 4>(simd, line, first, backwards)
+                        }
+                        3 if const { block_vectors(S::LANES, S::REGISTERS) == 3 } => {
+                            self.advance::<S, 3>(simd, line, first, backwards)
+                        }
+                        2 => self.advance::<S, 2>(simd, line, first, backwards),
+                        _ => self.advance::<S, 1>(simd, line, first, backwards),
                     }
-                    3 if const { block_vectors(S::LANES, S::REGISTERS) == 3 } => {
-                        self.advance::<S, 3>(simd, line, first, backwards)
-                    }
-                    2 => self.advance::<S, 2>(simd, line, first, backwards),
-                    _ => self.advance::<S, 1>(simd, line, first, backwards),
                 }
             }
             std::mem::swap(self.previous, self.next);
@@ -135,9 +155,9 @@ impl Recurrence<'_, '_> {
     }
 
     #[inline(always)]
-    fn advance<S: Simd, const VECTORS: usize>(&mut self, simd: S, line: usize, first: usize, backwards: bool) {
+    unsafe fn advance<S: Simd, const VECTORS: usize>(&mut self, simd: S, line: usize, first: usize, backwards: bool) {
         let (hidden, row_len) = (self.lstm.hidden, GATES * VECTORS * S::LANES);
-        // SAFETY: the block's weights and states are padded to whole vectors, and `Lstm::run`'s caller vouches for the
+        // SAFETY: the block's weights and states are padded to whole vectors, and the caller vouches for the
         // input and for the output, which is written no further than the hidden units.
         unsafe {
             let mut gates = [[simd.splat(0.0); VECTORS]; GATES];

@@ -3,38 +3,34 @@
 //! Activations are channels-last [`Grid`]s inside one slice of memory, so a concatenation is an offset and a shuffle
 //! is a table of addresses. Padding is stored in memory too, which leaves the kernels no edge cases.
 //!
-//! A [`LayerShape`] says what is computed, on which grids. [`Layer::new`] checks it and packs its weights for one
-//! instruction set, and [`Layer::run`] computes any band of its rows. Those two hold all the bounds checks of this
-//! module: the private kernels behind them work on raw pointers.
+//! Each public module holds one kernel, and all have the same life. `check` says whether some [`Grids`] suit it, `new`
+//! checks them again and packs any weights for one instruction set, and `run` computes any band of rows once the
+//! [`Call`] has proved to lie in its memory. Only the private code behind those checks works on raw pointers.
 
 mod activation;
-mod convolution;
-mod copy;
-mod cost;
-mod dense;
+mod call;
+pub mod convolution;
+pub mod copy;
+pub mod dense;
 mod depthwise;
 mod direct;
-mod elementwise;
+pub mod elementwise;
 mod epilogue;
-mod filter;
 mod grid;
-mod layer;
-mod lstm;
+pub mod lstm;
+pub mod normalise;
 mod packing;
 mod plane;
-mod pooling;
-mod shape;
-mod softmax;
+pub mod pooling;
+mod raw;
+mod stencil;
 mod tile;
-mod window;
+mod unpacked;
+mod weights;
 mod winograd;
 
 pub use activation::Activation;
-pub use copy::copy_finite;
-pub use dense::dense_layout;
-pub use elementwise::Combine;
-pub use grid::{Channels, Grid};
-pub use layer::{Call, Layer, OVERREAD, Parameters, Weights};
-pub use shape::{LayerShape, Operation, ShapeError};
-pub use softmax::softmax;
-pub use window::{Pool, Window};
+pub use call::{Call, OVERREAD, Reach};
+pub use grid::{Channels, Grid, Grids, ShapeError};
+pub use stencil::Stencil;
+pub use weights::Weights;

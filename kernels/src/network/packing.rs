@@ -1,20 +1,44 @@
-//! Packing a filter's weights into the panels that tiles walk.
+//! Packing a convolution's weights into the panels that tiles walk.
+//!
+//! A tile knows nothing of taps, groups or strides. It is given a list of offsets from an input pixel, and for each a
+//! row of weights with one for every output channel in its panel. Packing works out that list.
+//!
+//! Output channel `c` reads `tap + input` for each tap's offset and for the offset of each input channel in its group,
+//! which is group `c / (outputs / groups)`. The channels of a panel may read different offsets. The panel then lists
+//! the union, and a channel has a weight of zero where it does not read.
+//!
+//! A *fold* fills the vectors of a narrow layer by treating `f` neighbouring pixels as one pixel of `f * outputs`
+//! channels. Folded channel `c` is channel `c % outputs` of pixel `c / outputs`, so its offsets are those of that
+//! channel, moved along by that many strides. For example, take taps `a b c` along a row of single values, with two
+//! outputs and a fold of two:
+//!
+//! ```text
+//! offset   pixel 0    pixel 1
+//!   0      a0  a1     0   0
+//!   1      b0  b1     a0  a1
+//!   2      c0  c1     b0  b1
+//!   3      0   0      c0  c1
+//! ```
+//!
+//! Four rows of four lanes replace six rows of two.
 
 use std::ops::Range;
 
-use super::filter::Filter;
+use super::activation::Activation;
+use super::grid::Grid;
+use super::stencil::Stencil;
 use super::tile::{self, Panel, Tap};
-use super::{Activation, Grid, Window};
+use super::unpacked::Unpacked;
 use crate::{AlignedFloats, Isa};
 
 /// The most weights for which folding pixels, which multiplies them, is worth trying.
 const MOST_TO_FOLD: usize = 4096;
 
 /// The panels of a convolution, and how many neighbouring pixels they compute as one pixel with more channels.
-pub fn convolution(isa: Isa, filter: &Filter<'_>) -> (Vec<Panel>, usize) {
+pub fn convolution(isa: Isa, filter: &Unpacked<'_>) -> (Vec<Panel>, usize) {
     let outputs = filter.bias.len();
     if filter.is_depthwise() {
-        let offsets = filter.window.offsets(filter.input);
+        let offsets = filter.stencil.offsets(filter.input);
         let pack = |channels: Range<usize>| {
             let mut panel = empty_panel(isa, Tap::Depthwise, channels.clone(), &offsets, filter.activation);
             filter.pack_depthwise(channels, isa.lanes(), &mut panel.weights);
@@ -33,8 +57,8 @@ pub fn convolution(isa: Isa, filter: &Filter<'_>) -> (Vec<Panel>, usize) {
     (panels.map(|panel| sources.in_pairs(isa, &panel).unwrap_or(panel)).collect(), fold)
 }
 
-pub fn max_pool(isa: Isa, window: Window, input: &Grid) -> Vec<Panel> {
-    let offsets = window.offsets(input);
+pub fn max_pool(isa: Isa, stencil: Stencil, input: &Grid) -> Vec<Panel> {
+    let offsets = stencil.offsets(input);
     let panel = |channels| empty_panel(isa, Tap::Max, channels, &offsets, Activation::Identity);
     split_into_panels(isa, 0..input.channels.count()).map(panel).collect()
 }
@@ -56,14 +80,14 @@ fn split_into_panels(isa: Isa, channels: Range<usize>) -> impl Iterator<Item = R
 
 /// Finds the inputs behind each output channel. In a fold, channel c is channel c % n of pixel c / n.
 struct Sources<'a> {
-    filter: &'a Filter<'a>,
+    filter: &'a Unpacked<'a>,
     taps: Vec<usize>,
     channels: Vec<usize>,
 }
 
 impl<'a> Sources<'a> {
-    fn new(filter: &'a Filter<'a>) -> Self {
-        Self { filter, taps: filter.window.offsets(filter.input), channels: filter.input.channels.offsets().collect() }
+    fn new(filter: &'a Unpacked<'a>) -> Self {
+        Self { filter, taps: filter.stencil.offsets(filter.input), channels: filter.input.channels.offsets().collect() }
     }
 
     /// Splits `channels` into runs that have the same inputs.
@@ -75,8 +99,8 @@ impl<'a> Sources<'a> {
 
     /// The offsets that `channel` reads, in the order of the weights.
     fn offsets(&self, channel: usize) -> impl Iterator<Item = usize> {
-        let Filter { groups, window, input, bias, .. } = self.filter;
-        let shift = channel / bias.len() * window.stride[1] * input.pixel_stride;
+        let Unpacked { groups, stencil, input, bias, .. } = self.filter;
+        let shift = channel / bias.len() * stencil.stride[1] * input.pixel_stride;
         let (group, per_group) = (channel % bias.len() / (bias.len() / groups), self.channels.len() / groups);
         let inputs = &self.channels[group * per_group..][..per_group];
         self.taps.iter().flat_map(move |tap| inputs.iter().map(move |input| shift + tap + input))
@@ -93,7 +117,7 @@ impl<'a> Sources<'a> {
     /// The fold that needs the fewest vector operations for a pixel.
     fn best_fold(&self, isa: Isa) -> usize {
         const STORE_COST: usize = 3;
-        let Filter { groups, output, weights, bias, has_residual, .. } = self.filter;
+        let Unpacked { groups, output, weights, bias, has_residual, .. } = self.filter;
         let is_wasteful = !bias.len().is_multiple_of(isa.lanes()) && weights.len() <= MOST_TO_FOLD;
         if *groups > 1 || *has_residual || !output.has_dense_rows() || !is_wasteful {
             return 1;
@@ -109,7 +133,7 @@ impl<'a> Sources<'a> {
     }
 
     fn pack(&self, isa: Isa, channels: Range<usize>) -> Panel {
-        let Filter { weights, bias, activation, .. } = self.filter;
+        let Unpacked { weights, bias, activation, .. } = self.filter;
         let union = self.union(channels.clone());
         let mut panel = empty_panel(isa, Tap::Broadcast, channels.clone(), &union, *activation);
         let mut rows: Vec<_> = panel.weights.chunks_mut(channels.len().next_multiple_of(isa.lanes())).collect();
@@ -133,6 +157,10 @@ impl<'a> Sources<'a> {
     }
 
     /// A panel of one vector loads an input for every multiply. This repacks it to take two inputs with each load.
+    ///
+    /// The load repeats inputs `x y` across a vector, so channel `c` takes lanes `2c` and `2c + 1` of a row two vectors
+    /// long, with its weights for `x` and `y`. The tile adds each pair of lanes at the end. If the two halves of the
+    /// channels read different inputs, as two groups do, each vector of the row gets an offset of its own.
     fn in_pairs(&self, isa: Isa, single: &Panel) -> Option<Panel> {
         let (lanes, Range { start, end }) = (isa.lanes(), single.channels.clone());
         if end - start > lanes || single.offsets.len() < 8 {

@@ -1,6 +1,6 @@
 //! A grid pinned to an address, and the loop shapes that kernels derive from it.
 
-use super::Grid;
+use super::grid::Grid;
 
 /// The address of a first pixel, and the strides to the others.
 #[derive(Clone, Copy)]

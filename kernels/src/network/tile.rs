@@ -1,14 +1,15 @@
-//! The register tile behind every convolution and window pooling.
+//! The register tile behind every convolution and pooling.
 //!
 //! A tile is a few neighbouring pixels by a few vectors of output channels. It stays in registers while the loop walks
 //! a table of tap offsets, so kernel size, stride, dilation, groups and channel order are all just data.
 
 use std::ops::Range;
 
-use super::Activation;
+use super::activation::Activation;
 use super::epilogue::Epilogue;
 use super::plane::{Plane, Sweep};
-use crate::simd::{Kernel, Simd, Vector};
+use super::raw::{self, RawKernel};
+use crate::simd::{Simd, Vector};
 use crate::{AlignedFloats, Isa};
 
 /// What a tap contributes.
@@ -68,16 +69,10 @@ pub fn widest(isa: Isa) -> usize {
 }
 
 /// Pixels down the tallest tile that is `vectors` across: all the registers that weights and inputs leave over, or
-/// as many row addresses as x86 can hold. Rare taps make do with four, to keep the library small.
+/// as many row addresses as x86 can hold.
 const fn tallest<S: Simd>(tap: u8, vectors: usize) -> usize {
     let vectors = if is_paired(tap) { 2 } else { vectors };
-    if !S::TUNED || is_per_channel(tap) {
-        4
-    } else if vectors * 8 < S::REGISTERS {
-        8
-    } else {
-        6
-    }
+    if vectors * 8 < S::REGISTERS { 8 } else { 6 }
 }
 
 /// Computes `panel` for every pixel of `sweep`, whose `other` operand is a residual.
@@ -87,15 +82,13 @@ const fn tallest<S: Simd>(tap: u8, vectors: usize) -> usize {
 /// tap needs. The residual must be absent or readable for whole vectors, and the output writable for the channels.
 #[inline]
 pub unsafe fn compute(isa: Isa, panel: &Panel, sweep: &Sweep) {
-    isa.dispatch(Select { panel, sweep });
+    // SAFETY: passed on from the caller.
+    unsafe { raw::dispatch(isa, Select { panel, sweep }) };
 }
 
 /// Tile heights and counts that add up to `pixels`. A tile of one pixel wastes most of the CPU, so it is the last resort.
 #[inline(always)]
 fn cover(pixels: usize, tall: usize) -> [(usize, usize); 4] {
-    if tall == 4 {
-        return [(4, pixels / 4), (4, 0), (3, 0), (1, pixels % 4)];
-    }
     let awkward = pixels > tall && matches!(pixels % tall, 1 | 2 | 5);
     let whole = pixels / tall - usize::from(awkward);
     let rest = pixels - whole * tall;
@@ -120,35 +113,39 @@ struct Select<'a> {
     sweep: &'a Sweep,
 }
 
-impl Kernel for Select<'_> {
-    type Output = ();
-
+impl RawKernel for Select<'_> {
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        match self.panel.tap {
-            Tap::Broadcast => self.by_width::<S, { Tap::Broadcast as u8 }>(simd),
-            Tap::Pair => self.by_height::<S, { Tap::Pair as u8 }, 1>(simd),
-            Tap::SplitPair => self.by_height::<S, { Tap::SplitPair as u8 }, 1>(simd),
-            Tap::Depthwise => self.by_width::<S, { Tap::Depthwise as u8 }>(simd),
-            Tap::Max => self.by_width::<S, { Tap::Max as u8 }>(simd),
+    unsafe fn run<S: Simd>(self, simd: S) {
+        // SAFETY: passed on from the caller of `compute`.
+        unsafe {
+            match self.panel.tap {
+                Tap::Broadcast => self.by_width::<S, { Tap::Broadcast as u8 }>(simd),
+                Tap::Pair => self.by_height::<S, { Tap::Pair as u8 }, 1>(simd),
+                Tap::SplitPair => self.by_height::<S, { Tap::SplitPair as u8 }, 1>(simd),
+                Tap::Depthwise => self.by_width::<S, { Tap::Depthwise as u8 }>(simd),
+                Tap::Max => self.by_width::<S, { Tap::Max as u8 }>(simd),
+            }
         }
     }
 }
 
 impl Select<'_> {
     #[inline(always)]
-    fn by_width<S: Simd, const TAP: u8>(self, simd: S) {
-        match self.panel.channels.len().div_ceil(S::LANES) {
-            1 => self.by_height::<S, TAP, 1>(simd),
-            2 => self.by_height::<S, TAP, 2>(simd),
-            3 if const { S::REGISTERS == 32 } => self.by_height::<S, TAP, 3>(simd),
-            4 if const { S::REGISTERS == 32 } => self.by_height::<S, TAP, 4>(simd),
-            _ => unreachable!("no panel is wider than the widest tile"),
+    unsafe fn by_width<S: Simd, const TAP: u8>(self, simd: S) {
+        // SAFETY: passed on from the caller of `compute`.
+        unsafe {
+            match self.panel.channels.len().div_ceil(S::LANES) {
+                1 => self.by_height::<S, TAP, 1>(simd),
+                2 => self.by_height::<S, TAP, 2>(simd),
+                3 if const { S::REGISTERS == 32 } => self.by_height::<S, TAP, 3>(simd),
+                4 if const { S::REGISTERS == 32 } => self.by_height::<S, TAP, 4>(simd),
+                _ => unreachable!("no panel is wider than the widest tile"),
+            }
         }
     }
 
     #[inline(always)]
-    fn by_height<S: Simd, const TAP: u8, const VECTORS: usize>(self, simd: S) {
+    unsafe fn by_height<S: Simd, const TAP: u8, const VECTORS: usize>(self, simd: S) {
         let Panel { tap, offsets, weights, channels, .. } = self.panel;
         assert!(weights.len() == tap.weight_vectors(offsets.len(), VECTORS) * S::LANES);
         assert!(channels.len().div_ceil(S::LANES) == VECTORS);
@@ -156,14 +153,21 @@ impl Select<'_> {
         for (height, count) in cover(self.sweep.pixels, const { tallest::<S>(TAP, VECTORS) }) {
             let tiles = Tiles { panel: self.panel, sweep: self.sweep, first, count };
             first += height * count;
-            match height {
-                _ if count == 0 => continue,
-                1 => Fixed::<TAP, 1, VECTORS>(tiles).call(simd),
-                3 if const { tallest::<S>(TAP, VECTORS) > 4 } => Fixed::<TAP, 3, VECTORS>(tiles).call(simd),
-                4 => Fixed::<TAP, 4, VECTORS>(tiles).call(simd),
-                _ if const { tallest::<S>(TAP, VECTORS) == 6 } => Fixed::<TAP, 6, VECTORS>(tiles).call(simd),
-                _ if const { tallest::<S>(TAP, VECTORS) == 8 } => Fixed::<TAP, 8, VECTORS>(tiles).call(simd),
-                _ => unreachable!("`cover` gives no other height"),
+            // SAFETY: passed on from the caller of `compute`, and the panel's weights were just checked.
+            unsafe {
+                match height {
+                    _ if count == 0 => continue,
+                    1 => raw::call_apart(simd, Fixed::<TAP, 1, VECTORS>(tiles)),
+                    3 => raw::call_apart(simd, Fixed::<TAP, 3, VECTORS>(tiles)),
+                    4 => raw::call_apart(simd, Fixed::<TAP, 4, VECTORS>(tiles)),
+                    _ if const { tallest::<S>(TAP, VECTORS) == 6 } => {
+                        raw::call_apart(simd, Fixed::<TAP, 6, VECTORS>(tiles))
+                    }
+                    _ if const { tallest::<S>(TAP, VECTORS) == 8 } => {
+                        raw::call_apart(simd, Fixed::<TAP, 8, VECTORS>(tiles))
+                    }
+                    _ => unreachable!("`cover` gives no other height"),
+                }
             }
         }
     }
@@ -172,11 +176,9 @@ impl Select<'_> {
 /// Tiles whose kind and size are constants.
 struct Fixed<'a, const TAP: u8, const PIXELS: usize, const VECTORS: usize>(Tiles<'a>);
 
-impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Kernel for Fixed<'_, TAP, PIXELS, VECTORS> {
-    type Output = ();
-
+impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> RawKernel for Fixed<'_, TAP, PIXELS, VECTORS> {
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
+    unsafe fn run<S: Simd>(self, simd: S) {
         let Tiles { panel, sweep, first, count } = self.0;
         let (channel, channels) = (panel.channels.start, panel.channels.len());
         let input = if is_per_channel(TAP) { sweep.input.skip_channels(channel) } else { sweep.input };
@@ -203,14 +205,6 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Kernel for Fixed<
                 }
             }
         }
-    }
-}
-
-impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> Fixed<'_, TAP, PIXELS, VECTORS> {
-    /// Each tile gets a function, and so a register allocation, of its own.
-    #[inline(never)]
-    fn call<S: Simd>(self, simd: S) {
-        simd.vectorize(self);
     }
 }
 

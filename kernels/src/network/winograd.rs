@@ -3,11 +3,14 @@
 //! Working along one axis keeps both transforms plain sums of whole rows, which vectorise for any channel count. It
 //! also keeps the rounding error near that of the direct method, and suits bands of rows.
 
+use super::activation::Activation;
 use super::direct::Direct;
-use super::filter::Filter;
+use super::grid::{Channels, Grid};
 use super::plane::{Plane, Sweep};
-use super::{Activation, Channels, Grid, Window};
-use crate::simd::{Kernel, Simd, Vector};
+use super::raw::{self, RawKernel};
+use super::stencil::Stencil;
+use super::unpacked::Unpacked;
+use crate::simd::{Simd, Vector};
 use crate::{ALIGNMENT, Isa};
 
 const POINTS: usize = 8;
@@ -25,15 +28,16 @@ const NODES: [(f64, f64); POINTS - 1] = [
 const PIXELS_PER_PASS: usize = 48;
 
 /// The output rows that eight products give, if this method suits the convolution.
-pub fn rows_per_group(window: &Window, groups: usize, input: &Grid, outputs: usize) -> Option<usize> {
+pub fn rows_per_group(stencil: &Stencil, groups: usize, input: &Grid, outputs: usize) -> Option<usize> {
     let channels = input.channels.count();
     let compact = is_planar(input) || input.row_span() <= 2 * input.width.saturating_mul(channels);
     // Thin filters spend more on the transforms than they save.
-    let worthwhile = channels.saturating_mul(window.size[1]).saturating_mul(window.size[0]) >= 64 && outputs >= 4;
-    let suitable = matches!(window.size[0], 3 | 5) && window.stride[0] == 1 && window.dilation[0] == 1 && groups == 1;
+    let worthwhile = channels.saturating_mul(stencil.size[1]).saturating_mul(stencil.size[0]) >= 64 && outputs >= 4;
+    let suitable =
+        matches!(stencil.size[0], 3 | 5) && stencil.stride[0] == 1 && stencil.dilation[0] == 1 && groups == 1;
     // On a small image, large weights are used so few times that fetching eight rows of them for three costs too much.
     let reused = input.width == 1 || input.width >= 12 || channels.saturating_mul(outputs) <= 128 * 128;
-    (suitable && compact && worthwhile && reused).then(|| POINTS + 1 - window.size[0])
+    (suitable && compact && worthwhile && reused).then(|| POINTS + 1 - stencil.size[0])
 }
 
 fn is_planar(input: &Grid) -> bool {
@@ -52,9 +56,11 @@ pub struct Winograd {
 }
 
 impl Winograd {
-    pub fn new(isa: Isa, filter: &Filter<'_>) -> Option<Self> {
-        let Filter { window, input, output, bias, .. } = *filter;
-        let group_rows = rows_per_group(&window, filter.groups, input, bias.len())?;
+    /// The method, if it suits and the floats by which it enlarges the weights can be taken from `spare_floats`.
+    pub fn new(isa: Isa, filter: &Unpacked<'_>, spare_floats: &mut usize) -> Option<Self> {
+        let Unpacked { stencil, input, output, bias, .. } = *filter;
+        let group_rows = rows_per_group(&stencil, filter.groups, input, bias.len())?;
+        *spare_floats = spare_floats.checked_sub(filter.weights.len() / stencil.size[0] * (group_rows - 1))?;
         let (stretches, channels) = if is_planar(input) {
             let length = input.width.next_multiple_of(ALIGNMENT);
             let channels = (0..input.channels.count()).map(|channel| channel * length).collect();
@@ -62,19 +68,19 @@ impl Winograd {
         } else {
             ((vec![0], input.row_span()), input.channels.clone())
         };
-        let row_stride = stretches.0.len() * stretches.1.next_multiple_of(ALIGNMENT);
+        let row_stride = stretches.0.len().strict_mul(stretches.1.next_multiple_of(ALIGNMENT));
         let transformed = Grid { row_stride, channels, ..*input };
         let mut products = Grid::dense(output.width, bias.len());
         products.row_stride = products.row_stride.next_multiple_of(ALIGNMENT);
 
         let no_bias = vec![0.0; bias.len()];
         let multipliers = (0..POINTS).map(|point| {
-            let row_filter = Filter {
-                window: Window { size: [1, window.size[1]], ..window },
+            let row_filter = Unpacked {
+                stencil: Stencil { size: [1, stencil.size[1]], ..stencil },
                 groups: 1,
                 input: &transformed,
                 output: &products,
-                weights: &transform_weights(filter.weights, window.size[0], point),
+                weights: &transform_weights(filter.weights, stencil.size[0], point),
                 // The product at x = 1 enters every output row exactly once.
                 bias: if point == 1 { bias } else { &no_bias },
                 activation: Activation::Identity,
@@ -101,12 +107,12 @@ impl Winograd {
     }
 
     pub fn scratch_len(&self) -> usize {
-        POINTS * (self.point_stride(&self.transformed) + self.point_stride(&self.products))
+        POINTS.strict_mul(self.point_stride(&self.transformed).strict_add(self.point_stride(&self.products)))
     }
 
     /// The spare cache line keeps the eight rows of a transform out of each other's cache sets.
     fn point_stride(&self, grid: &Grid) -> usize {
-        self.groups_per_pass * grid.row_stride + ALIGNMENT
+        self.groups_per_pass.strict_mul(grid.row_stride).strict_add(ALIGNMENT)
     }
 
     /// # Safety
@@ -118,7 +124,8 @@ impl Winograd {
         for first in (0..sweep.lines).step_by(self.rows_per_pass()) {
             let rows = self.rows_per_pass().min(sweep.lines - first);
             let input = sweep.input.from(first, 0);
-            isa.dispatch(Forward { method: self, rows, input, transformed });
+            // SAFETY: the caller vouches for the input's rows and for the scratch.
+            unsafe { raw::dispatch(isa, Forward { method: self, rows, input, transformed }) };
             for (point, multiplier) in self.multipliers.iter().enumerate() {
                 let (input, output) =
                     (transformed.skip_channels(point * inputs), products.skip_channels(point * outputs));
@@ -130,9 +137,12 @@ impl Winograd {
             }
             let (output, other) = (sweep.output.from(first, 0), sweep.other.from(first, 0));
             let sweep = Sweep { lines: rows, pixels: sweep.pixels, output, input: products, other };
-            match self.group_rows {
-                4 => isa.dispatch(Backward::<4> { method: self, sweep }),
-                _ => isa.dispatch(Backward::<6> { method: self, sweep }),
+            // SAFETY: the products lie in the scratch, and the caller vouches for the other two operands.
+            unsafe {
+                match self.group_rows {
+                    4 => raw::dispatch(isa, Backward::<4> { method: self, sweep }),
+                    _ => raw::dispatch(isa, Backward::<6> { method: self, sweep }),
+                }
             }
         }
     }
@@ -153,11 +163,9 @@ struct Forward<'a> {
     transformed: Plane,
 }
 
-impl Kernel for Forward<'_> {
-    type Output = ();
-
+impl RawKernel for Forward<'_> {
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
+    unsafe fn run<S: Simd>(self, simd: S) {
         let Self { method, rows, input, transformed } = self;
         let (starts, length) = (&method.stretches.0, method.stretches.1);
         let point_stride = method.point_stride(&method.transformed);
@@ -213,11 +221,9 @@ struct Backward<'a, const ROWS: usize> {
     sweep: Sweep,
 }
 
-impl<const ROWS: usize> Kernel for Backward<'_, ROWS> {
-    type Output = ();
-
+impl<const ROWS: usize> RawKernel for Backward<'_, ROWS> {
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
+    unsafe fn run<S: Simd>(self, simd: S) {
         let (activation, point_stride) = (self.method.activation, self.method.point_stride(&self.method.products));
         let (sweep, channels) = self.sweep.flattened(self.method.products.channels.count());
         for group in 0..sweep.lines.div_ceil(ROWS) {

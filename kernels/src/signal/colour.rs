@@ -1,7 +1,5 @@
 //! From values to the colours of an image.
 
-use serde::{Deserialize, Serialize};
-
 use super::square::zeros;
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{ALIGNMENT, AlignedFloats, Isa};
@@ -20,8 +18,7 @@ const TABLE: usize = COLOURS * ENTRY + ALIGNMENT;
 const ROUNDER: f32 = (3 << 22) as f32;
 
 /// How a value picks its colour.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shading {
     /// It blends the two nearest entries.
     Smooth,

@@ -1,19 +1,18 @@
 //! A bank of filters run through the FFT, with one filter in each lane: the continuous wavelet transform.
 
-use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 use super::complex::{Complex, as_complex, as_vectors};
 use super::fft::Fft;
-use super::filter_bank::{Band, Pack};
+use super::filter_bank::{Pack, PackedFilters, reach};
 use super::spectrum::Spectrum;
 use super::square::first_square;
-use super::{Conditioning, Filter, Padding, extremes};
+use super::{Conditioning, Extension, Filter, extremes};
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{ALIGNMENT, AlignedFloats, Isa};
 
 /// What is kept of a complex coefficient.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Measure {
     /// Its absolute value.
     #[default]
@@ -25,8 +24,7 @@ pub enum Measure {
 }
 
 /// Which coefficients are computed, and how they are averaged.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug)]
 pub struct CwtShape {
     /// Coefficients are taken at samples `hop / 2`, `hop / 2 + hop` and so on.
     pub hop: usize,
@@ -42,23 +40,23 @@ impl CwtShape {
         window.saturating_sub(self.hop / 2).div_ceil(self.hop) / self.pool[1]
     }
 
-    /// Upper bounds on the operations and on the floats of spectra that `filters` need.
-    pub fn cost(&self, window: usize, filters: &[Filter]) -> [u64; 2] {
-        filters.chunks(ALIGNMENT).fold([0; 2], |[work, floats], filters| {
-            let len = self.circle(window, filters) * self.hop;
+    /// Upper bounds on the operations and on the floats of spectra that filters with these `lags` need.
+    pub fn cost(&self, window: usize, lags: &[Range<i32>]) -> [u64; 2] {
+        lags.chunks(ALIGNMENT).fold([0; 2], |[work, floats], lags| {
+            let len = self.circle(window, lags) * self.hop;
             let more = (Fft::work(len) + 16 * len as u64).saturating_mul(ALIGNMENT as u64);
             [more.saturating_add(work), floats + (2 * len * ALIGNMENT) as u64]
         })
     }
 
-    /// Floats of working memory, at most, that preparing and running `filters` take.
-    pub fn most_scratch(&self, window: usize, filters: &[Filter]) -> usize {
-        (self.circle(window, filters) * self.hop).saturating_mul(3 * ALIGNMENT + 8)
+    /// Floats of working memory, at most, that preparing and running filters with these `lags` take.
+    pub fn most_scratch(&self, window: usize, lags: &[Range<i32>]) -> usize {
+        (self.circle(window, lags) * self.hop).saturating_mul(3 * ALIGNMENT + 8)
     }
 
     /// The length of the inverse transform: quick, and long enough that no filter wraps round into the window.
-    fn circle(&self, window: usize, filters: &[Filter]) -> usize {
-        let needed = (window + filters.iter().map(Filter::reach).max().unwrap_or(0)).div_ceil(self.hop);
+    fn circle(&self, window: usize, lags: &[Range<i32>]) -> usize {
+        let needed = (window + lags.iter().map(reach).max().unwrap_or(0)).div_ceil(self.hop);
         Fft::quick_len(needed, ALIGNMENT)
     }
 }
@@ -79,18 +77,23 @@ struct Circle {
     /// Where `inverse` leaves each column.
     columns: Vec<u32>,
     /// Each with the row of its first filter.
-    bands: Vec<(usize, Band)>,
+    bands: Vec<(usize, PackedFilters)>,
 }
 
 impl Cwt {
     /// Prepares `filters`, which must fill the pooled rows and reach less far than `window`.
     pub fn new(isa: Isa, shape: CwtShape, window: usize, filters: &[Filter]) -> Self {
-        assert!(filters.len().is_multiple_of(shape.pool[0]) && filters.iter().all(|filter| filter.reach() < window));
+        assert!(
+            filters.len().is_multiple_of(shape.pool[0]) && filters.iter().all(|filter| reach(&filter.lags) < window)
+        );
         let (width, lanes) = (shape.width(window), isa.lanes());
+        let circle = |filters: &[Filter]| {
+            shape.circle(window, &Vec::from_iter(filters.iter().map(|filter| filter.lags.clone())))
+        };
         let mut groups: Vec<_> = (0..).step_by(ALIGNMENT).zip(filters.chunks(ALIGNMENT)).collect();
-        groups.sort_by_key(|(_, filters)| shape.circle(window, filters));
-        let circles = groups.chunk_by(|a, b| shape.circle(window, a.1) == shape.circle(window, b.1)).map(|groups| {
-            let circle = shape.circle(window, groups[0].1);
+        groups.sort_by_cached_key(|(_, filters)| circle(filters));
+        let circles = groups.chunk_by(|a, b| circle(a.1) == circle(b.1)).map(|groups| {
+            let circle = circle(groups[0].1);
             let (fft, inverse) = (Fft::new(circle * shape.hop), Fft::new(circle));
             let buffer = &mut AlignedFloats::zeroed(2 * fft.buffer_len * lanes);
             let batches = groups.iter().flat_map(|&(row, filters)| (row..).step_by(lanes).zip(filters.chunks(lanes)));
@@ -126,8 +129,8 @@ impl Cwt {
             // Rotated, so that the first column falls on sample 0.
             let signal = &mut scratch[2 * len..3 * len];
             let (rest, head) = signal.split_at_mut(len - hop / 2);
-            waveform.read((hop / 2) as isize, Padding::Zeros, rest);
-            waveform.read(0, Padding::Zeros, head);
+            waveform.read((hop / 2) as isize, Extension::Zeros, rest);
+            waveform.read(0, Extension::Zeros, head);
             // At a peak of 1, no square of a coefficient that matters overflows or underflows.
             let [low, high] = extremes(self.isa, signal);
             let peak = if high > -low { high } else { -low } + f32::MIN_POSITIVE;

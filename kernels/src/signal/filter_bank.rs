@@ -30,17 +30,17 @@ pub enum Taps<'a> {
     Scaled(&'a Wavelet, f64),
 }
 
-impl Filter<'_> {
-    /// How far the furthest tap is from the output.
-    pub fn reach(&self) -> usize {
-        (-i64::from(self.lags.start)).max(i64::from(self.lags.end) - 1).max(0) as usize
-    }
+/// How far the furthest of a filter's `lags` is from its output.
+pub fn reach(lags: &Range<i32>) -> usize {
+    (-i64::from(lags.start)).max(i64::from(lags.end) - 1).max(0) as usize
+}
 
+impl Filter<'_> {
     fn values(&self) -> Cow<'_, [[f32; 2]]> {
         match self.taps {
             Taps::Listed(taps) => taps.into(),
             Taps::Scaled(wavelet, scale) => {
-                let half = wavelet.half_taps(scale, self.reach());
+                let half = wavelet.half_taps(scale, reach(&self.lags));
                 let tap = |lag: i32| {
                     let [re, im] = half[lag.unsigned_abs() as usize];
                     [re, if lag < 0 { -im } else { im }]
@@ -63,7 +63,7 @@ impl Filter<'_> {
 }
 
 /// The spectra of one vector's worth of filters.
-pub(super) struct Band {
+pub(super) struct PackedFilters {
     /// The first bin. The band may wrap around the end of the spectrum.
     first: usize,
     bins: usize,
@@ -73,7 +73,7 @@ pub(super) struct Band {
     gains: AlignedFloats,
 }
 
-/// Makes a [`Band`] of up to `LANES` filters, for a circular convolution of `fft`'s length.
+/// Makes a [`PackedFilters`] of up to `LANES` filters, for a circular convolution of `fft`'s length.
 pub(super) struct Pack<'a> {
     pub filters: &'a [Filter<'a>],
     pub fft: &'a Fft,
@@ -81,10 +81,10 @@ pub(super) struct Pack<'a> {
 }
 
 impl Kernel for Pack<'_> {
-    type Output = Band;
+    type Output = PackedFilters;
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) -> Band {
+    fn run<S: Simd>(self, simd: S) -> PackedFilters {
         let Self { filters, fft, buffer } = self;
         let len = fft.len();
         buffer.fill(0.0);
@@ -122,7 +122,7 @@ impl Kernel for Pack<'_> {
         for (gain, &place) in gains.chunks_exact_mut(width).zip(fft.outputs[first..].iter().chain(&fft.outputs)) {
             gain.copy_from_slice(&buffer[2 * S::LANES * place as usize..][..width]);
         }
-        Band { first, bins, real, gains }
+        PackedFilters { first, bins, real, gains }
     }
 }
 
@@ -133,7 +133,7 @@ fn shortest_arc(bins: &[usize], len: usize) -> (usize, usize) {
     arcs.min_by_key(|&(_, count)| count).unwrap_or_default()
 }
 
-impl Band {
+impl PackedFilters {
     /// Multiplies the band into a spectrum, and folds the product onto the shorter circle of `places` in `points`.
     /// Transforming that gives every few outputs of the filters, at a cost that falls with the hop.
     #[inline(always)]

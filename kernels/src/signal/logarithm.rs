@@ -1,15 +1,12 @@
 //! Logarithmic scales.
 
-use serde::{Deserialize, Serialize};
-
 use super::extremes;
 use super::square::{Group, Pointwise};
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{Isa, math};
 
 /// `scale · ln(max(x + offset, floor))`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug)]
 pub struct Logarithm {
     /// Added first.
     pub offset: f32,
@@ -27,8 +24,7 @@ impl Logarithm {
 }
 
 /// Measures values against the largest of them.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug)]
 pub struct Peak {
     /// Values further than this below the largest are raised to that level.
     pub depth: Option<f32>,

@@ -2,19 +2,16 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::complex::{Complex, as_complex, as_vectors, root_of_unity};
 use super::fft::Fft;
 use super::square::{Unchanged, load_rows, scatter};
 use super::waveform::Waveform;
-use super::{BandMatrix, Conditioning, Logarithm, Padding};
+use super::{BandMatrix, Conditioning, Extension, Logarithm};
 use crate::simd::{Kernel, Simd, Vector};
 use crate::{ALIGNMENT, AlignedFloats, Isa};
 
 /// Where the frames lie, and how they are transformed.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug)]
 pub struct Framing {
     /// How many frames there are.
     pub frames: usize,
@@ -23,7 +20,7 @@ pub struct Framing {
     /// Samples from one frame to the next.
     pub hop: usize,
     /// What frames see beyond the window.
-    pub padding: Padding,
+    pub extension: Extension,
     /// The length to which zeros extend each frame.
     pub fft: usize,
     /// Whether bins hold the magnitude rather than its square.
@@ -66,8 +63,6 @@ pub struct Readout {
     pub selection: Selection,
     /// Its scale, unless that is linear.
     pub logarithm: Option<Logarithm>,
-    /// Where it starts in the memory that a run is given.
-    pub offset: usize,
 }
 
 impl Readout {
@@ -122,10 +117,17 @@ impl Stft {
         self.points_len() + self.span_len().max((self.framing.bins() + ALIGNMENT) * self.isa.lanes())
     }
 
-    /// Writes every readout of `samples` to its place in `memory`.
-    pub fn run(&self, conditioning: Conditioning, samples: &[f32], memory: &mut [f32], scratch: &mut [f32]) {
+    /// Writes every readout of `samples` to `memory`, each at its own of the `offsets`.
+    pub fn run(
+        &self,
+        conditioning: Conditioning,
+        samples: &[f32],
+        memory: &mut [f32],
+        offsets: &[usize],
+        scratch: &mut [f32],
+    ) {
         let waveform = conditioning.measure(self.isa, samples);
-        self.isa.dispatch(Run { stft: self, waveform, memory, scratch });
+        self.isa.dispatch(Run { stft: self, waveform, memory, offsets, scratch });
     }
 
     /// Floats for the FFT's points, which later hold the bands.
@@ -184,6 +186,7 @@ struct Run<'a> {
     stft: &'a Stft,
     waveform: Waveform<'a>,
     memory: &'a mut [f32],
+    offsets: &'a [usize],
     scratch: &'a mut [f32],
 }
 
@@ -192,13 +195,13 @@ impl Kernel for Run<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Self { stft, waveform, memory, scratch } = self;
+        let Self { stft, waveform, memory, offsets, scratch } = self;
         let framing = &stft.framing;
         // The second part holds the samples before the FFT and the spectrum after it.
         let (points, shared) = scratch.split_at_mut(stft.points_len());
         for frame in (0..framing.frames).step_by(S::LANES) {
             let span = &mut shared[..stft.span_len()];
-            waveform.read(framing.start as isize + (frame * framing.hop) as isize, framing.padding, span);
+            waveform.read(framing.start as isize + (frame * framing.hop) as isize, framing.extension, span);
             if framing.packed() {
                 stft.load::<S, true>(simd, span, as_complex(simd, points));
             } else {
@@ -212,7 +215,7 @@ impl Kernel for Run<'_> {
                     *bin = bin.sqrt();
                 }
             }
-            for readout in &stft.readouts {
+            for (readout, offset) in stft.readouts.iter().zip(offsets) {
                 let columns = match &readout.selection {
                     Selection::Bins(bins) => &spectrum[bins.start..],
                     Selection::Bands(matrix) => {
@@ -222,7 +225,7 @@ impl Kernel for Run<'_> {
                     }
                 };
                 let width = readout.width();
-                let rows = &mut memory[readout.offset + frame * width..];
+                let rows = &mut memory[offset + frame * width..];
                 let shape = [framing.frames - frame, width];
                 match readout.logarithm {
                     Some(logarithm) => scatter(simd, columns, logarithm, rows, shape),

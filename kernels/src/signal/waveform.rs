@@ -1,7 +1,5 @@
 //! The window as the transforms see it: levelled, pre-emphasised and padded.
 
-use serde::{Deserialize, Serialize};
-
 use crate::Isa;
 use crate::simd::{Kernel, Simd, Vector};
 
@@ -13,8 +11,7 @@ const CHAINS: usize = 4;
 const BLOCK: usize = 1024;
 
 /// How a window's level is removed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Level {
     /// The samples stay as they are.
     #[default]
@@ -26,9 +23,8 @@ pub enum Level {
 }
 
 /// What lies beyond the ends of a window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Padding {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
     /// Zeros.
     Zeros,
     /// One mirror image, without the end sample itself.
@@ -36,8 +32,7 @@ pub enum Padding {
 }
 
 /// What is done to a window before any transform.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Conditioning {
     /// Applied first.
     pub level: Level,
@@ -48,7 +43,7 @@ pub struct Conditioning {
 impl Conditioning {
     /// Writes the conditioned `samples` to `output`.
     pub fn apply(self, isa: Isa, samples: &[f32], output: &mut [f32]) {
-        self.measure(isa, samples).read(0, Padding::Zeros, output);
+        self.measure(isa, samples).read(0, Extension::Zeros, output);
     }
 
     pub(super) fn measure(self, isa: Isa, samples: &[f32]) -> Waveform<'_> {
@@ -82,7 +77,7 @@ pub(super) struct Waveform<'a> {
 
 impl Waveform<'_> {
     /// Fills `output` from sample `start` on.
-    pub fn read(&self, start: isize, padding: Padding, output: &mut [f32]) {
+    pub fn read(&self, start: isize, extension: Extension, output: &mut [f32]) {
         let (len, wanted) = (self.samples.len() as isize, output.len() as isize);
         // The vector loop takes whole vectors of the samples that have a predecessor.
         let from = (1 - start).clamp(0, wanted) as usize;
@@ -91,14 +86,14 @@ impl Waveform<'_> {
             let samples = &self.samples[(start + from as isize - 1) as usize..];
             self.isa.dispatch(Interior { waveform: self, samples, output: &mut output[from..from + count] });
         }
-        let end = match padding {
-            Padding::Zeros => len,
-            Padding::Reflect => 2 * len - 1,
+        let end = match extension {
+            Extension::Zeros => len,
+            Extension::Reflect => 2 * len - 1,
         };
         let end = (end - start).clamp(0, wanted) as usize;
         for index in (0..from).chain(from + count..end) {
             let at = start + index as isize;
-            let at = if padding == Padding::Reflect { at.abs().min(2 * (len - 1) - at) } else { at };
+            let at = if extension == Extension::Reflect { at.abs().min(2 * (len - 1) - at) } else { at };
             output[index] = if (0..len).contains(&at) { self.sample(at as usize) } else { 0.0 };
         }
         output[end..].fill(0.0);

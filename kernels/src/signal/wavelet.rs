@@ -1,13 +1,10 @@
 //! Wavelets by their formula. A bank's taps would be as large as a small network's weights, so a plan holds only this.
 
-use serde::{Deserialize, Serialize};
-
 /// Taps that follow from one another by products, before the formula gives a fresh start free of their rounding.
 const STRETCH: usize = 256;
 
 /// `gain · (1 + curvature·t²) · e^(−t²/width) · e^(−i·turn·t)`: the conjugate of a Morlet wavelet or a Mexican hat.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug)]
 pub struct Wavelet {
     /// Its value at time zero.
     pub gain: f64,

@@ -36,6 +36,8 @@ arithmetic!(
     Mul mul |a, b| Self(a.1.avx._mm256_mul_ps(a.0, b.0), a.1),
 );
 
+impl super::sealed::Sealed for Avx2 {}
+
 impl Simd for Avx2 {
     type Vector = F32x8;
     const NAME: &'static str = "avx2";
@@ -77,6 +79,8 @@ impl Simd for Avx2 {
         F32x8(unsafe { _mm256_cvtph_ps(_mm_loadu_si128(source.cast())) }, self.0)
     }
 }
+
+impl super::sealed::Sealed for F32x8 {}
 
 impl Vector for F32x8 {
     const LANES: usize = 8;

@@ -34,6 +34,8 @@ arithmetic!(
     Mul mul |a, b| Self(a.1.avx512f._mm512_mul_ps(a.0, b.0), a.1),
 );
 
+impl super::sealed::Sealed for Avx512 {}
+
 impl Simd for Avx512 {
     type Vector = F32x16;
     const NAME: &'static str = "avx512";
@@ -71,6 +73,8 @@ impl Simd for Avx512 {
         F32x16(unsafe { _mm512_cvtph_ps(_mm256_loadu_si256(source.cast())) }, self.0)
     }
 }
+
+impl super::sealed::Sealed for F32x16 {}
 
 impl Vector for F32x16 {
     const LANES: usize = 16;

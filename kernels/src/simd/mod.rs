@@ -51,6 +51,10 @@ pub(crate) use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx512::Avx512};
 
+mod sealed {
+    pub trait Sealed {}
+}
+
 /// A piece of work that can run on any instruction set.
 pub trait Kernel {
     /// What the work returns.
@@ -61,7 +65,15 @@ pub trait Kernel {
 }
 
 /// Proof that the CPU has an instruction set, and the way to make its vectors.
-pub trait Simd: Copy {
+///
+/// Unsafe code trusts its constants and the layout of its vectors, so only this crate can implement it:
+///
+/// ```compile_fail,E0603
+/// #[derive(Clone, Copy)]
+/// struct Mine;
+/// impl corehum_kernels::simd::sealed::Sealed for Mine {}
+/// ```
+pub trait Simd: Copy + sealed::Sealed {
     /// A register of [`Self::LANES`] floats.
     type Vector: Vector;
     /// The name that `COREHUM_ISA` uses.
@@ -70,8 +82,6 @@ pub trait Simd: Copy {
     const LANES: usize;
     /// Vector registers that a kernel can count on.
     const REGISTERS: usize;
-    /// Whether speed on this set is worth the code that many special cases take.
-    const TUNED: bool = true;
 
     /// Runs `kernel` in a function that is compiled with these instructions enabled.
     fn vectorize<K: Kernel>(self, kernel: K) -> K::Output;
@@ -164,7 +174,9 @@ pub trait Simd: Copy {
 }
 
 /// A register of floats. Every operation works lane by lane unless it says otherwise.
-pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+///
+/// It has the layout of `[f32; LANES]`, and like [`Simd`] only this crate can implement it.
+pub trait Vector: Copy + sealed::Sealed + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
     /// Floats in this vector.
     const LANES: usize;
 

@@ -28,6 +28,8 @@ arithmetic!(
     Mul mul |a, b| Self(a.1.neon.vmulq_f32(a.0, b.0), a.1),
 );
 
+impl super::sealed::Sealed for Neon {}
+
 impl Simd for Neon {
     type Vector = F32x4;
     const NAME: &'static str = "neon";
@@ -74,6 +76,8 @@ impl Simd for Neon {
         F32x4(unsafe { vcvt_f32_f16(source.cast::<float16x4_t>().read_unaligned()) }, self.0)
     }
 }
+
+impl super::sealed::Sealed for F32x4 {}
 
 impl Vector for F32x4 {
     const LANES: usize = 4;

@@ -31,12 +31,13 @@ arithmetic!(
     Mul mul |a, b| a.zip(b, |a, b| a * b),
 );
 
+impl super::sealed::Sealed for Portable {}
+
 impl Simd for Portable {
     type Vector = F32x4;
     const NAME: &'static str = "portable";
     const LANES: usize = F32x4::LANES;
     const REGISTERS: usize = 16;
-    const TUNED: bool = false;
 
     #[inline(always)]
     fn vectorize<K: Kernel>(self, kernel: K) -> K::Output {
@@ -67,6 +68,8 @@ impl Simd for Portable {
         F32x4(unsafe { source.cast::<[f16; 4]>().read() }.map(f16::to_f32_const))
     }
 }
+
+impl super::sealed::Sealed for F32x4 {}
 
 impl Vector for F32x4 {
     const LANES: usize = 4;

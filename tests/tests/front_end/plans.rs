@@ -2,6 +2,7 @@
 
 use corehum_compiler::compile_front_end;
 use corehum_engine::{Isa, Plan, Session};
+use corehum_tests::footprints::assert_steps_keep_to_their_footprints;
 use serde_json::{Value, json};
 
 use crate::noise;
@@ -48,17 +49,23 @@ fn variations(value: &Value) -> Vec<Value> {
 }
 
 #[test]
+fn every_step_keeps_to_its_footprint() {
+    let program = compile_front_end(EVERY_STEP).unwrap();
+    Isa::available().for_each(|isa| assert_steps_keep_to_their_footprints(&program, isa));
+}
+
+#[test]
 fn no_single_change_makes_a_front_end_panic() {
     let program = compile_front_end(EVERY_STEP).unwrap();
-    let original = serde_json::to_value(&program.front_end).unwrap();
+    let original = serde_json::to_value((&program.front_end, &program.layers, &program.steps)).unwrap();
     let (mut ran, mut refused) = (0, 0);
     for (place, isa) in places(&original, String::new()).iter().zip(Isa::available().collect::<Vec<_>>().iter().cycle())
     {
         for value in variations(original.pointer(place).unwrap()) {
             let (mut changed, mut program) = (original.clone(), program.clone());
             *changed.pointer_mut(place).unwrap() = value;
-            let Ok(front_end) = serde_json::from_value(changed) else { continue };
-            program.front_end = front_end;
+            let Ok(parts) = serde_json::from_value(changed) else { continue };
+            (program.front_end, program.layers, program.steps) = parts;
             match Plan::from_program(program, *isa) {
                 Ok(plan) => ran += u32::from(Session::new(&plan).features(&noise(plan.window().unwrap())).is_ok()),
                 Err(_) => refused += 1,

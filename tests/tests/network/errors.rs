@@ -98,7 +98,7 @@ fn typos_get_their_line_and_the_nearest_name() {
 
 #[test]
 fn what_is_unsupported_is_named_with_its_layer() {
-    assert_refused(with_text("batch_norm", "layer_norm"), &["line 4", "layer `norm`", "unknown operator `layer_norm`"]);
+    assert_refused(with_text("batch_norm", "box_norm"), &["line 4", "layer `norm`", "unknown operator `box_norm`"]);
     assert_refused(
         with_text("stride = 2", "padding_mode = 'reflect'"),
         &["layer `conv`", "unknown key `padding_mode`"],
@@ -155,6 +155,26 @@ fn files_that_are_no_model_are_explained() {
         compile(&safetensors::serialize::<&str, TensorView<'_>, _>([], None).unwrap(), &options),
         &["--arch"],
     );
+}
+
+/// Such a file starts with the bytes `PK`.
+#[test]
+fn a_header_of_19280_bytes_is_not_taken_for_an_archive() {
+    let padded = |spaces| {
+        let (file, mut header) = (model().file(), Vec::new());
+        let (length, rest) = file.split_first_chunk().unwrap();
+        let (json, data) = rest.split_at(u64::from_le_bytes(*length) as usize);
+        header.extend(json);
+        header.resize(spaces, b' ');
+        [&(spaces as u64).to_le_bytes(), &header[..], data].concat()
+    };
+    assert!(padded(19_280).starts_with(b"PK"));
+    // An odd length also leaves the tensors unaligned.
+    for length in [19_280, 19_281] {
+        assert!(
+            compile(padded(length), &Options::default()).unwrap().to_bytes() == model().compile().unwrap().to_bytes()
+        );
+    }
 }
 
 #[test]

@@ -3,13 +3,13 @@
 mod bounds;
 mod damaged;
 mod errors;
+mod extremes;
 mod limits;
 mod passes;
 mod pytorch;
 mod random;
 mod sessions;
 mod stored;
-mod sweeps;
 
 use std::path::Path;
 

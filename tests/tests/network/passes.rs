@@ -1,14 +1,17 @@
 //! Each pass alone against the unfused reference, and what the whole compiler makes of typical blocks.
 
-use corehum_compiler::graph::Graph;
-use corehum_compiler::{Options, import, passes, reference};
-use corehum_engine::format::{Operation, Program};
+use corehum_compiler::{Graph, Options, import, passes, reference};
+use corehum_engine::format::{Layer, Program};
+use corehum_engine::operators::Operator;
 use corehum_tests::model::{Model, assert_close};
 use corehum_tests::random_network::random_network;
 
 type Pass = fn(&mut Graph);
 
-const PASSES: [(&str, Pass); 5] = [
+const PASSES: [(&str, Pass); 8] = [
+    ("slice_before_concatenating", passes::slice_before_concatenating),
+    ("cancel_rearrangements", passes::cancel_rearrangements),
+    ("fold_padding", passes::fold_padding),
     ("fold_affine_into_producer", passes::fold_affine_into_producer),
     ("fold_affine_into_consumer", passes::fold_affine_into_consumer),
     ("fuse_residual", passes::fuse_residual),
@@ -19,15 +22,20 @@ const PASSES: [(&str, Pass); 5] = [
 #[test]
 fn each_pass_fires_and_keeps_the_outputs() {
     let mut fired = [0; PASSES.len()];
-    for seed in 0..200 {
+    for seed in 0..300 {
         let model = random_network(seed, 10, 300);
-        let (mut graph, inputs) = (import(&model.file(), &Options::default()).unwrap(), model.test_inputs());
-        let expected = reference::evaluate(&graph, &inputs);
-        passes::remove_unused(&mut graph);
+        let (file, inputs) = (model.file(), model.test_inputs());
+        let pruned = || {
+            let mut graph = import(&file, &Options::default()).unwrap();
+            passes::remove_unused(&mut graph);
+            graph
+        };
+        let (expected, nodes) =
+            (reference::evaluate(&import(&file, &Options::default()).unwrap(), &inputs), pruned().node_count());
         for ((name, pass), fired) in PASSES.iter().zip(&mut fired) {
-            let mut rewritten = graph.clone();
+            let mut rewritten = pruned();
             pass(&mut rewritten);
-            if rewritten.nodes.len() < graph.nodes.len() {
+            if rewritten.node_count() < nodes {
                 *fired += 1;
                 for (found, expected) in reference::evaluate(&rewritten, &inputs).iter().zip(&expected) {
                     assert_close(found, expected, 1e-5, format_args!("{name} on\n{}", model.description()));
@@ -40,13 +48,10 @@ fn each_pass_fires_and_keeps_the_outputs() {
 
 /// The plan's layers, without those that only keep up buffers.
 fn kernels(program: &Program) -> Vec<String> {
-    let layers = program
-        .network
-        .layers
-        .iter()
-        .filter(|layer| !matches!(layer.shape.operation, Operation::Fill(_) | Operation::Slide));
-    let label = |layer: &corehum_engine::format::Layer| match layer.shape.operation {
-        Operation::Copy => format!("copy for {}", layer.name),
+    let layers =
+        program.layers.iter().filter(|layer| !matches!(layer.operator, Operator::Fill(_) | Operator::Slide(_)));
+    let label = |layer: &Layer| match layer.operator {
+        Operator::Gather(_) => format!("copy for {}", layer.name),
         _ => std::iter::once(&layer.name).chain(&layer.fused).cloned().collect::<Vec<_>>().join("+"),
     };
     layers.map(label).collect()
@@ -83,6 +88,39 @@ fn concatenate_shuffle_slice_transpose_and_flatten_cost_no_copy() {
 }
 
 #[test]
+fn zero_padding_goes_into_the_convolution_after_it() {
+    let mut model = Model::new(0);
+    model.input("x", &[4, 6, 7]).learnt("a", r#"op = "conv""#, &[4, 4, 1, 1]);
+    model.layer("pad", r#"op = "pad", padding = [[0, 0], [0, 1], [2, 1]]"#).learnt(
+        "b",
+        r#"op = "conv", padding = 1"#,
+        &[2, 4, 3, 3],
+    );
+    assert_eq!(
+        kernels(&model.layer("mean", r#"op = "mean", axes = [1, 2]"#).assert_matches_reference()),
+        ["a", "b+pad+mean"]
+    );
+}
+
+#[test]
+fn a_normalisation_between_two_transpositions_goes_into_the_lstm() {
+    let mut model = Model::new(0);
+    model.input("x", &[9, 3]).layer("there", r#"op = "transpose", axes = [1, 0]"#).norm_tensors("norm", 3);
+    model.layer("norm", r#"op = "batch_norm""#).layer("back", r#"op = "transpose", axes = [1, 0]"#);
+    model.lstm_tensors("lstm", 3, 4, 1, 2).layer("lstm", r#"op = "lstm", output = "final""#);
+    // The other direction is never needed.
+    model.layer("forwards", r#"op = "slice", end = 4"#);
+    assert_eq!(kernels(&model.assert_matches_reference()), ["lstm.l0+norm", "lstm.l0"]);
+}
+
+#[test]
+fn more_runs_of_indices_than_can_be_copied_go_through_a_table() {
+    let mut model = Model::new(0);
+    model.input("x", &[2, 700]).layer("pad", r#"op = "pad", padding = [[0, 0], [600, 600]], mode = "reflect""#);
+    assert_eq!(kernels(&model.assert_matches_reference()), ["copy for pad"]);
+}
+
+#[test]
 fn normalisation_stays_apart_from_a_padded_convolution() {
     let mut model = Model::new(0);
     model.input("x", &[1, 6, 7]).norm_tensors("norm", 1).layer("norm", r#"op = "batch_norm""#);
@@ -108,7 +146,7 @@ fn an_lstm_never_holds_the_gates_of_every_step() {
 }
 
 #[test]
-fn independent_branches_become_lanes() {
+fn independent_branches_are_found() {
     for join in [r#"op = "concatenate", inputs = ["left", "right"]"#, r#"op = "multiply", inputs = ["left", "right"]"#]
     {
         for size in [1, 24] {
@@ -123,9 +161,9 @@ fn independent_branches_become_lanes() {
                 r#"op = "conv""#,
                 &[2, if join.contains("concatenate") { 56 } else { 28 }, 1, 1],
             );
-            // Two lanes cannot share the rows of a concatenated image.
+            // Two threads cannot share the rows of a concatenated image.
             let shares_an_image = size > 1 && join.contains("concatenate");
-            assert_eq!(model.assert_matches_reference().network.lanes.is_none(), shares_an_image);
+            assert_eq!(model.assert_matches_reference().branches.is_none(), shares_an_image);
         }
     }
 }

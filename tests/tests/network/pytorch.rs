@@ -18,10 +18,10 @@ fn check(case: &str, options: &Options) -> Vec<Vec<f32>> {
         read("tests/fixtures/network/expected.safetensors"),
     );
     let (program, file) = (compile(&model, options).unwrap(), SafeTensors::deserialize(&expected).unwrap());
-    let inputs: Vec<_> = program.network.inputs.iter().map(|input| wave(input.size())).collect();
+    let inputs: Vec<_> = program.inputs.iter().map(|input| wave(input.size())).collect();
     let naive = reference::evaluate(&import(&model, options).unwrap(), &inputs);
     let mut checked = Vec::new();
-    for (output, naive) in program.network.outputs.iter().zip(naive) {
+    for (output, naive) in program.outputs.iter().zip(naive) {
         let view = file.tensor(&format!("{case}/{}", output.name)).unwrap();
         let expected: Vec<f32> = bytemuck::pod_collect_to_vec(view.data());
         assert_eq!(output.shape, view.shape());

@@ -1,0 +1,97 @@
+//! Normalisation along an axis.
+
+use corehum_engine::operators::{self, Activation};
+
+use super::activation::Affine;
+use crate::array::Array;
+use crate::described::{DescribedLayer, Reader, keys};
+use crate::error::{Error, ensure};
+use crate::exact::{Evaluate, Exact};
+use crate::graph::{GraphBuilder, NodeId};
+use crate::lower::{Layout, Lower, Lowering};
+
+/// PyTorch's default.
+const EPS: f64 = 1e-5;
+
+/// The softmax along this axis.
+#[derive(Debug)]
+struct Softmax(usize);
+
+/// What a batch normalisation has learnt. Each array has one value for each channel.
+#[derive(Clone, Debug)]
+pub struct BatchNorm<'a> {
+    /// The running mean.
+    pub mean: Array<'a>,
+    /// The running variance.
+    pub variance: Array<'a>,
+    /// Multiplies the normalised values.
+    pub weight: Option<Array<'a>>,
+    /// Is added last.
+    pub bias: Option<Array<'a>>,
+    /// Is added to the variance.
+    pub eps: f64,
+}
+
+impl GraphBuilder {
+    /// Normalises with fixed statistics, whose channels lie along `axis`.
+    pub fn batch_norm(&mut self, input: NodeId, norm: &BatchNorm<'_>, axis: isize) -> Result<NodeId, Error> {
+        let axis = self.axis(input, axis)?;
+        let channels = self.shape(input)[axis];
+        let (mean, variance) = (norm.mean.shaped(&[channels])?, norm.variance.shaped(&[channels])?);
+        let mut scale = Array::vector_or(norm.weight.as_ref(), channels, 1.0)?;
+        let mut shift = Array::vector_or(norm.bias.as_ref(), channels, 0.0)?;
+        for channel in 0..channels {
+            let (spread, name) = (f64::from(variance[channel]) + norm.eps, norm.variance.name());
+            ensure!(spread > 0.0, "tensor `{name}` plus `eps` is {spread} at index {channel}; expected more than 0");
+            let factor = f64::from(scale[channel]) / spread.sqrt();
+            scale[channel] = factor as f32;
+            shift[channel] = (f64::from(shift[channel]) - factor * f64::from(mean[channel])) as f32;
+        }
+        self.push_alike(Affine { axis, scale, shift, activation: Activation::Identity }, input)
+    }
+
+    /// The softmax along `axis`.
+    pub fn softmax(&mut self, input: NodeId, axis: isize) -> Result<NodeId, Error> {
+        self.push_alike(Softmax(self.axis(input, axis)?), input)
+    }
+}
+
+pub const READERS: &[(&str, Reader)] = &[("batch_norm", read_batch_norm), ("softmax", read_softmax)];
+
+impl<'file> BatchNorm<'file> {
+    /// Reads the tensors whose names, after the layer's prefix, start with `part`.
+    pub(super) fn read(layer: &mut DescribedLayer<'_, 'file>, part: &str, eps: Option<f64>) -> Result<Self, Error> {
+        Ok(Self {
+            mean: layer.tensor(&format!("{part}running_mean"))?,
+            variance: layer.tensor(&format!("{part}running_var"))?,
+            weight: layer.optional_tensor(&format!("{part}weight"))?,
+            bias: layer.optional_tensor(&format!("{part}bias"))?,
+            eps: eps.unwrap_or(EPS),
+        })
+    }
+}
+
+fn read_batch_norm(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
+    keys!(layer => { eps: Option<f64>, axis: Option<isize> });
+    builder.batch_norm(layer.input()?, &BatchNorm::read(layer, "", eps)?, axis.unwrap_or(0))
+}
+
+fn read_softmax(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
+    keys!(layer => { axis: Option<isize> });
+    builder.softmax(layer.input()?, axis.unwrap_or(-1))
+}
+
+impl Lower for Softmax {
+    fn lower(&self, lowering: &mut Lowering<'_>) -> Result<Layout, Error> {
+        Ok(lowering.per_pixel(self.0, |output, input| operators::Softmax { output, input }))
+    }
+}
+
+impl Evaluate for Softmax {
+    fn evaluate(&self, inputs: &[&Exact], shape: &[usize]) -> Exact {
+        Exact::from_fn(shape, |index| {
+            let ratio = |other| (inputs[0].along(index, self.0, other) - inputs[0].at(index)).exp();
+            1.0 / (0..shape[self.0]).map(ratio).sum::<f64>()
+        })
+    }
+}

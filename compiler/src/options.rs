@@ -1,0 +1,20 @@
+//! How to compile a model.
+
+use crate::lower::Precision;
+
+/// How to compile a model. Whatever is `None` comes from the model file.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The description, as TOML.
+    pub description: Option<String>,
+    /// One name for each logit.
+    pub labels: Option<Vec<String>>,
+    /// The labels that need no alarm.
+    pub healthy: Option<Vec<String>>,
+    /// The labels that raise an alarm on one confident window.
+    pub critical: Option<Vec<String>>,
+    /// How weights are stored.
+    pub precision: Precision,
+    /// Fuses nothing and makes every layer an output, to find where a model goes wrong.
+    pub expose_layers: bool,
+}

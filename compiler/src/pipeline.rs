@@ -1,0 +1,89 @@
+//! The compiler's stages, in order.
+
+use corehum_engine::format::Program;
+use corehum_engine::{Isa, Plan};
+
+use crate::calibration::StoredCalibration;
+use crate::described::Tensors;
+use crate::description::Description;
+use crate::error::Error;
+use crate::graph::{Graph, GraphBuilder};
+use crate::labels::DescribedLabels;
+use crate::lower::Precision;
+use crate::options::Options;
+use crate::self_check::{self, StoredTest};
+use crate::{emit, importer, passes};
+
+/// The key of the description in a self-describing file's safetensors metadata.
+pub const METADATA_KEY: &str = "corehum";
+
+/// All that is needed of a model file, which can then be let go.
+#[derive(Default)]
+struct Model {
+    graph: Graph,
+    labels: DescribedLabels,
+    calibration: Option<StoredCalibration>,
+    test: StoredTest,
+}
+
+/// Compiles the bytes of a safetensors file. The same input always gives the same program.
+pub fn compile(model: impl AsRef<[u8]>, options: &Options) -> Result<Program, Error> {
+    verified(read(model, options)?.into_program(options)?)
+}
+
+/// Compiles a model to run at once on `isa`. That is quicker than loading the result of [`compile`], and the same.
+pub fn prepare(model: impl AsRef<[u8]>, options: &Options, isa: Isa) -> Result<Plan, Error> {
+    load(read(model, options)?.into_program(options)?, isa)
+}
+
+/// Compiles a graph that a [`GraphBuilder`] made. The options' `description` is not used.
+pub fn compile_graph(graph: Graph, options: &Options) -> Result<Program, Error> {
+    verified(Model { graph, ..Model::default() }.into_program(options)?)
+}
+
+/// Compiles a description's front end alone, for [`Session::features`](corehum_engine::Session::features).
+pub fn compile_front_end(description: &str) -> Result<Program, Error> {
+    let spec =
+        Description::parse(description)?.front_end.ok_or_else(|| Error::new("the description has no `front_end`"))?;
+    verified(emit::program(GraphBuilder::with_front_end(&spec)?.finish(), Precision::F32)?)
+}
+
+/// A model's graph as its description states it, before any pass.
+pub fn import(model: impl AsRef<[u8]>, options: &Options) -> Result<Graph, Error> {
+    read(model, options).map(|model| model.graph)
+}
+
+/// Loads the program as the engine will, so that no plan is ever written that the engine refuses.
+pub fn verified(program: Program) -> Result<Program, Error> {
+    load(program.clone(), Isa::PORTABLE).map(|_| program)
+}
+
+fn load(program: Program, isa: Isa) -> Result<Plan, Error> {
+    program.check_size()?;
+    Ok(Plan::from_program(program, isa)?)
+}
+
+fn read(file: impl AsRef<[u8]>, options: &Options) -> Result<Model, Error> {
+    let mut tensors = Tensors::parse(file.as_ref())?;
+    let text =
+        options.description.as_deref().or(tensors.metadata(METADATA_KEY)).ok_or(Error::NoDescription)?.to_owned();
+    let mut description = Description::parse(&text)?;
+    let graph = importer::graph(&mut description, &mut tensors, options.expose_layers)?;
+    let calibration = StoredCalibration::take(&mut tensors, &description.screening)?;
+    let test = StoredTest::take(&mut tensors)?;
+    tensors.expect_all_used()?;
+    Ok(Model { graph, labels: description.labels, calibration, test })
+}
+
+impl Model {
+    fn into_program(mut self, options: &Options) -> Result<Program, Error> {
+        let labels = self.labels.choose(options, &self.graph)?;
+        if !options.expose_layers {
+            passes::optimise(&mut self.graph, options.precision);
+        }
+        let mut program = Program { labels, ..emit::program(self.graph, options.precision)? };
+        self.calibration.map(|calibration| calibration.attach(&mut program)).transpose()?;
+        self_check::attach(self.test, options, &mut program)?;
+        Ok(program)
+    }
+}

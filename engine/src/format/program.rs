@@ -1,0 +1,175 @@
+//! The plan's header. Offsets and lengths in the arena count 4-byte floats.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::screening::Screening;
+use super::self_check::SelfCheck;
+use crate::constants::Constants;
+use crate::operators::{Operand, Operator};
+
+/// The output that a diagnosis is made from.
+pub const LOGITS: &str = "logits";
+/// The output that calibration and a baseline are learnt on.
+pub const EMBEDDING: &str = "embedding";
+
+/// Everything in a plan.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Program {
+    /// What the logits mean.
+    pub labels: Labels,
+    /// The samples that the first steps read, unless the model takes tensors.
+    pub front_end: Option<FrontEnd>,
+    /// The channel or column that the plan was learnt on: a name, or a number from 1. It is the one to read by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<String>,
+    /// What the network's steps start from.
+    pub inputs: Vec<Tensor>,
+    /// What is in the arena after the last step.
+    pub outputs: Vec<Tensor>,
+    /// What the steps call.
+    pub layers: Vec<Layer>,
+    /// The front end's steps and then the network's, in an order that is right for one thread.
+    pub steps: Vec<Step>,
+    /// Steps that two threads may run side by side.
+    pub branches: Option<Branches>,
+    /// What decides whether a window may have a label.
+    pub screening: Screening,
+    /// A test input, and the values that it should give.
+    pub self_check: Option<SelfCheck>,
+    /// Floats in the arena.
+    pub arena_len: usize,
+    /// Weights and tables.
+    #[serde(skip)]
+    pub constants: Constants,
+}
+
+impl Program {
+    /// What the front end leaves in the arena. The network's inputs are among these.
+    pub fn stages(&self) -> &[Tensor] {
+        self.front_end.as_ref().map_or(&[], |front_end| &front_end.stages)
+    }
+
+    /// The steps from samples to stages.
+    pub fn front_end_steps(&self) -> Range<usize> {
+        0..self.front_end.as_ref().map_or(0, |front_end| front_end.steps)
+    }
+
+    /// The steps from inputs to outputs.
+    pub fn network_steps(&self) -> Range<usize> {
+        self.front_end_steps().end..self.steps.len()
+    }
+
+    /// The network's steps in three parts: the side branch, the main branch, and what follows both.
+    pub fn branch_steps(&self) -> [Range<usize>; 3] {
+        let Range { start, end } = self.network_steps();
+        let [side, main] = self.branches.as_ref().map_or([0; 2], |branches| [branches.side_steps, branches.main_steps]);
+        [start..start + side, start + side..start + side + main, start + side + main..end]
+    }
+}
+
+/// The signal that a model takes, and what is made of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FrontEnd {
+    /// Samples in a second.
+    pub rate: u32,
+    /// Samples in a window.
+    pub window: usize,
+    /// The top of the band that the features depend on, in hertz.
+    pub highest_frequency: f32,
+    /// Every stage's result.
+    pub stages: Vec<Tensor>,
+    /// How many of the plan's steps, from the first, compute the stages. Only these may read the samples.
+    pub steps: usize,
+}
+
+/// A classifier's labels. All three are empty for a model that does not classify.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Labels {
+    /// One for each logit.
+    pub names: Vec<String>,
+    /// Those that need no alarm.
+    pub healthy: Vec<String>,
+    /// Those that raise an alarm on one confident window.
+    pub critical: Vec<String>,
+}
+
+/// Named floats in the arena, without gaps and in PyTorch's order, with no batch axis.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tensor {
+    /// Its name in the model description.
+    pub name: String,
+    /// The length of each axis.
+    pub shape: Vec<usize>,
+    /// Where it starts in the arena.
+    pub offset: usize,
+}
+
+impl Tensor {
+    /// How many values it holds.
+    pub fn size(&self) -> usize {
+        self.shape.iter().fold(1, |size, &length| size.saturating_mul(length))
+    }
+
+    /// The tensor as a front end's operators see it: how many matrices its last two axes make, and their layout.
+    pub fn matrices(&self) -> (usize, Operand) {
+        let mut axes = self.shape.iter().rev().copied();
+        let (columns, rows) = (axes.next().unwrap_or(1), axes.next().unwrap_or(1));
+        (axes.fold(1, usize::saturating_mul), Operand::dense(rows, columns))
+    }
+
+    /// Its place in the arena.
+    pub fn range(&self) -> Range<usize> {
+        self.offset..self.offset.saturating_add(self.size())
+    }
+}
+
+/// An operator with its operands and constants, under a name from the model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Layer {
+    /// The model's layer or stage that this computes or serves.
+    pub name: String,
+    /// The model's other layers or stages that were fused into it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fused: Vec<String>,
+    /// What it computes.
+    pub operator: Operator,
+}
+
+/// One call of a layer. Steps are many, so each is stored as a list of its three fields.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    /// The layer's index.
+    pub layer: usize,
+    /// Rows to compute.
+    pub rows: usize,
+    /// Where each of the layer's operands starts in the arena, in the order that its operator lists them.
+    pub offsets: Vec<usize>,
+}
+
+impl Serialize for Step {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.layer, self.rows, &self.offsets).serialize(serializer)
+    }
+}
+
+/// Two independent runs of steps at the start of the network. A worker thread runs the first in an arena of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Branches {
+    /// How many of the network's steps, from its first, form the side branch.
+    pub side_steps: usize,
+    /// How many steps after those form the main branch.
+    pub main_steps: usize,
+    /// The parts of the arena that the side branch reads.
+    pub imports: Vec<Range<usize>>,
+    /// The parts of the arena that hold its results.
+    pub exports: Vec<Range<usize>>,
+}

@@ -1,0 +1,76 @@
+//! What a plan's steps can compute: one module for each operator, behind the one interface [`Operate`].
+//!
+//! An operator's struct is its part of the plan format, so its fields change only with a new format version. The
+//! kernels' own types are never stored.
+
+mod activation;
+mod interface;
+mod matrix;
+mod operand;
+mod stencil;
+mod waveform;
+
+pub use activation::Activation;
+pub use corehum_kernels::network::{Call, Reach};
+pub use interface::{Access, Cost, Footprint, Mode, Operate, Preparation, Prepared, State};
+pub use matrix::Matrix;
+pub use operand::{ALIGNMENT, Channels, Operand};
+use serde::{Deserialize, Serialize};
+pub use stencil::{Pool, Stencil};
+pub use waveform::{Level, Waveform};
+
+/// Declares each operator's module, and makes it a variant of [`Operator`].
+macro_rules! operators {
+    ($($module:ident::$name:ident,)+) => {
+        $(
+            pub mod $module;
+            pub use $module::$name;
+
+            impl From<$name> for Operator {
+                fn from(operator: $name) -> Self {
+                    Self::$name(operator)
+                }
+            }
+        )+
+
+        /// Any operator. It dereferences to [`Operate`].
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Operator {
+            $(#[doc = concat!("See [`", stringify!($name), "`].")] $name($name),)+
+        }
+
+        impl std::ops::Deref for Operator {
+            type Target = dyn Operate;
+
+            fn deref(&self) -> &Self::Target {
+                match self {
+                    $(Self::$name(operator) => operator,)+
+                }
+            }
+        }
+    };
+}
+
+operators! {
+    colour::Colour,
+    convolution::Convolution,
+    cwt::Cwt,
+    dense::Dense,
+    dynamics::Dynamics,
+    elementwise::Elementwise,
+    fill::Fill,
+    gather::Gather,
+    load::Load,
+    logarithm::Logarithm,
+    lstm::Lstm,
+    mix_columns::MixColumns,
+    mix_rows::MixRows,
+    peak::Peak,
+    pooling::Pooling,
+    samples::Samples,
+    slide::Slide,
+    softmax::Softmax,
+    stft::Stft,
+    transpose::Transpose,
+}

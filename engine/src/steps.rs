@@ -1,0 +1,41 @@
+//! Preparing a verified program's layers, and running its steps.
+
+use std::ops::Range;
+
+use corehum_kernels::Isa;
+
+use crate::error::Error;
+use crate::format::{Program, Step};
+use crate::operators::{Call, Preparation, Prepared};
+use crate::verify;
+
+/// Floats that any plan may spend on faster forms of its weights: 32 MiB.
+const SPARE_FLOATS: usize = 8 << 20;
+
+/// A program's layers, prepared for one instruction set.
+pub struct Layers(Vec<Prepared>);
+
+impl Layers {
+    /// Verifies `program` first.
+    pub fn prepare(program: &Program, isa: Isa) -> Result<Self, Error> {
+        verify::verify(program)?;
+        // A large plan then takes less than three times its constants: once as stored, once packed, and the spare.
+        let spare_floats = SPARE_FLOATS.max(program.constants.bytes() / size_of::<f32>() / 2);
+        let mut preparation = Preparation { isa, constants: &program.constants, spare_floats };
+        let prepare = |layer: &crate::format::Layer| {
+            layer.operator.prepare(&mut preparation).map_err(|error| verify::within(layer, error))
+        };
+        program.layers.iter().map(prepare).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn scratch_len(&self) -> usize {
+        self.0.iter().map(Prepared::scratch_len).max().unwrap_or(0)
+    }
+
+    /// Runs some steps of the `program` that these were prepared from.
+    pub fn run(&self, program: &Program, steps: Range<usize>, samples: &[f32], arena: &mut [f32], scratch: &mut [f32]) {
+        for Step { layer, rows, offsets } in &program.steps[steps] {
+            self.0[*layer].run(Call { rows: *rows, offsets, memory: arena, scratch }, samples);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Which floats of an arena have been written, with a bit for each.
+
+use std::ops::Range;
+
+use crate::operators::{Channels, Operand};
+
+const BITS: usize = u64::BITS as usize;
+
+#[derive(Clone)]
+pub struct Written(Vec<u64>);
+
+impl Written {
+    pub fn nothing(arena_len: usize) -> Self {
+        Self(vec![0; arena_len.div_ceil(BITS)])
+    }
+
+    pub fn holds(&self, range: Range<usize>) -> bool {
+        masks(range).all(|(word, mask)| self.0[word] & mask == mask)
+    }
+
+    pub fn insert(&mut self, range: Range<usize>) {
+        masks(range).for_each(|(word, mask)| self.0[word] |= mask);
+    }
+
+    pub fn holds_operand(&self, operand: &Operand, offset: usize, rows: usize) -> bool {
+        self.holds_span(operand, offset, rows) || runs(operand, offset, rows).all(|run| self.holds(run))
+    }
+
+    pub fn insert_operand(&mut self, operand: &Operand, offset: usize, rows: usize) {
+        if !self.holds_span(operand, offset, rows) {
+            runs(operand, offset, rows).for_each(|run| self.insert(run));
+        }
+    }
+
+    /// Makes `range` as it is in `source`, as copying from another arena does.
+    pub fn copy_from(&mut self, source: &Self, range: Range<usize>) {
+        masks(range).for_each(|(word, mask)| self.0[word] = self.0[word] & !mask | source.0[word] & mask);
+    }
+
+    /// Follows the floats of `source` as they move to `target`.
+    pub fn shift(&mut self, source: Range<usize>, target: usize) {
+        if self.holds(source.clone()) {
+            return self.insert(target..target + source.len());
+        }
+        let bits: Vec<_> = source.map(|at| self.0[at / BITS] >> (at % BITS) & 1 == 1).collect();
+        for (at, bit) in (target..).zip(bits) {
+            self.0[at / BITS] = self.0[at / BITS] & !(1 << (at % BITS)) | u64::from(bit) << (at % BITS);
+        }
+    }
+
+    /// A shortcut for the usual operand, which lies in memory that is written throughout. It is not taken where it would
+    /// cost more than visiting the values, so verifying never costs more than the work that was checked.
+    fn holds_span(&self, operand: &Operand, offset: usize, rows: usize) -> bool {
+        let span = operand.span(rows);
+        (span / BITS) as u64 <= operand.values(rows) && self.holds(offset..offset + span)
+    }
+}
+
+/// Each word that `range` touches, with the bits that it has there.
+fn masks(Range { start, end }: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    (start / BITS..end.div_ceil(BITS)).map(move |word| {
+        let below = |at: usize| u64::MAX.unbounded_shr((BITS - at.saturating_sub(word * BITS).min(BITS)) as u32);
+        (word, below(end) & !below(start))
+    })
+}
+
+/// The runs of neighbouring floats that make up an operand.
+fn runs(operand: &Operand, offset: usize, rows: usize) -> impl Iterator<Item = Range<usize>> {
+    let joined = if operand.channels == Channels::Run(operand.pixel_stride) { operand.width } else { 1 };
+    let pixels = move |row| {
+        (0..operand.width / joined).map(move |pixel| offset + row * operand.row_stride + pixel * operand.pixel_stride)
+    };
+    (0..rows).flat_map(pixels).flat_map(move |pixel| {
+        operand.channels.runs().map(move |(first, len)| pixel + first..pixel + first + len * joined)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_follows_a_list_of_flags() {
+        let (mut written, mut flags) = (Written::nothing(300), [false; 300]);
+        let number = |round: usize, salt: usize, below: usize| (round * round * 31 + round * salt) % 1009 % below;
+        for round in 0..400 {
+            let (start, len, target) = (number(round, 7, 150), number(round, 13, 150), number(round, 29, 150));
+            if round % 40 == 0 {
+                written.copy_from(&Written::nothing(300), start..start + len);
+                flags[start..start + len].fill(false);
+            } else if round % 9 == 0 {
+                written.insert(start..start + len / 3);
+                flags[start..start + len / 3].fill(true);
+            } else {
+                written.shift(start..start + len, target);
+                flags.copy_within(start..start + len, target);
+            }
+            assert!((0..300).all(|at| written.holds(at..at + 1) == flags[at]), "round {round}");
+            assert_eq!(written.holds(start..start + len), !flags[start..start + len].contains(&false));
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The kernels that make each pixel from the same pixel of their input.
+
+use corehum_kernels::network::copy::Gather;
+use corehum_kernels::network::elementwise::{Combine, Elementwise, Formula};
+use corehum_kernels::network::normalise::{Norm, Normalisation};
+use corehum_kernels::network::{Activation, Call, Grid};
+
+use crate::case::{Case, INPUT, OTHER};
+use crate::{layouts, planar, sizes};
+
+#[test]
+fn sums_and_products_with_and_without_broadcasting() {
+    for (width, channels) in sizes() {
+        for (combine, others) in [(Combine::Add, channels), (Combine::Multiply, 1)] {
+            for output in layouts(width, channels) {
+                let case = Case::row_by_row(output, Grid::dense(width, channels), Some(Grid::dense(width, others)), 2);
+                let case = case.expecting(|case, [row, pixel, channel]| {
+                    let (a, b) =
+                        (case.at(INPUT, [row, pixel, channel]), case.at(OTHER, [row, pixel, channel % others]));
+                    (0.5 * if combine == Combine::Add { a + b } else { a * b } - 0.25).max(0.0)
+                });
+                case.check(|isa, grids| {
+                    let formula =
+                        Formula { combine: Some(combine), scale: 0.5, shift: -0.25, activation: Activation::Relu };
+                    let kernel = Elementwise::new(isa, grids, formula).unwrap();
+                    (0, move |call: Call<'_>| kernel.run(call))
+                });
+            }
+        }
+    }
+}
+
+#[test]
+fn copies_of_adjacent_and_scattered_channels() {
+    for (width, channels) in sizes() {
+        for (output, input) in
+            layouts(width, channels).into_iter().zip([planar(2, width, channels), Grid::dense(width, channels)])
+        {
+            Case::row_by_row(output, input, None, 2).expecting(|case, index| case.at(INPUT, index)).check(
+                |isa, grids| {
+                    let kernel = Gather::new(isa, grids).unwrap();
+                    (0, move |call: Call<'_>| kernel.run(call))
+                },
+            );
+        }
+    }
+}
+
+/// `formula` is given a pixel's channels and one of them.
+fn check_norm(norm: Norm, gains: [f32; 2], formula: impl Fn(&[f64], f64) -> f64) {
+    for (width, channels) in sizes() {
+        for (output, gain) in layouts(width, channels).into_iter().zip(gains) {
+            let case = Case::row_by_row(output, Grid::dense(width, channels), None, 2).amplified(gain);
+            let case = case.expecting(|case, [row, pixel, channel]| {
+                let values: Vec<_> = (0..channels).map(|channel| case.at(INPUT, [row, pixel, channel])).collect();
+                formula(&values, values[channel])
+            });
+            case.check(|isa, grids| {
+                let kernel = Normalisation::new(isa, grids, norm).unwrap();
+                (0, move |call: Call<'_>| kernel.run(call))
+            });
+        }
+    }
+}
+
+#[test]
+fn softmax_even_of_values_whose_exponentials_overflow() {
+    check_norm(Norm::Softmax, [1.0, 128.0], |values, x| {
+        values.iter().map(|other| (other - x).exp()).sum::<f64>().recip()
+    });
+}

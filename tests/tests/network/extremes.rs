@@ -1,0 +1,43 @@
+//! Overflows and long sequences, through the whole compiler.
+
+use corehum_compiler::Activation;
+use corehum_engine::{Isa, Plan, Session};
+use corehum_tests::model::Model;
+
+/// A model whose layer `x` is channels-last, as it is in the middle of a network.
+fn image(channels: usize, rows: usize, width: usize) -> Model {
+    let mut model = Model::new((channels * 1000 + rows * 100 + width) as u64);
+    model.input("input", &[rows, width, channels]).layer("x", r#"op = "transpose", axes = [2, 0, 1]"#);
+    model
+}
+
+/// A ReLU follows, because it turns the minus infinity that a lost NaN may leave into a harmless-looking zero.
+#[test]
+fn no_operator_hides_an_overflow() {
+    let simple = Activation::NAMED.iter().map(|(name, _)| *name).chain(["leaky_relu", "softmax"]);
+    let pools = ["'max_pool', kernel = 2", "'average_pool', kernel = 2", "'global_max_pool'", "'global_average_pool'"];
+    for op in simple.map(|op| format!("'{op}'")).chain(pools.map(String::from)) {
+        let mut model = image(1, 2, 2);
+        model.layer("huge", "op = 'affine', scale = 1e30").layer("opposite", "op = 'affine', scale = -1");
+        model.layer("nan", "op = 'add', inputs = ['huge', 'opposite']").layer("y", &format!("op = {op}"));
+        let program = model.layer("out", "op = 'relu'").compile().unwrap();
+        for (isa, place) in Isa::available().flat_map(|isa| (0..4).map(move |place| (isa, place))) {
+            let mut session = Session::new(&Plan::from_program(program.clone(), isa).unwrap());
+            let input: [f32; 4] = std::array::from_fn(|at| if at == place { 1e30 } else { 0.0 });
+            let output = session.forward(&[input]).unwrap().get("logits").unwrap();
+            assert!(output.iter().any(|value| value.is_nan()), "{op} on {isa} lost a NaN at {place}: {output:?}");
+        }
+    }
+}
+
+#[test]
+fn an_lstm_carries_its_state_across_the_edges_of_its_chunks() {
+    for time in [1, 47, 48, 49, 97] {
+        let mut model = Model::new(time as u64);
+        model
+            .input("x", &[time, 3])
+            .lstm_tensors("lstm", 3, 5, 1, 2)
+            .layer("lstm", r#"op = "lstm""#)
+            .assert_matches_reference();
+    }
+}
