@@ -13,7 +13,7 @@ AARCH64 = "aarch64-unknown-linux-gnu"
 PACKAGE = OUTPUT / "package"
 COMMAND = ROOT / "target/release/corehum"
 AARCH64_COMMAND = ROOT / "target/cross" / AARCH64 / "release/corehum"
-CRITERION = ["cargo", "bench", "-p", "corehum-bench", "--features", "criterion"]
+CRITERION = ["cargo", "bench", "-p", "corehum-bench", "--features", "criterion", "--bench", "criterion"]
 
 
 def package() -> None:

@@ -1,6 +1,6 @@
 //! Every kernel, front end and shipped model, in time and as a share of this CPU's multiply-add peak.
 //!
-//! `cargo bench -p corehum-bench --features criterion [FILTER]`. `COREHUM_ISA` picks the kernel set.
+//! `cargo bench -p corehum-bench --features criterion --bench criterion [FILTER]`. `COREHUM_ISA` picks the kernel set.
 
 mod kernels;
 mod models;

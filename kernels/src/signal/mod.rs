@@ -30,6 +30,7 @@ pub use colour::{COLOURS, ColourMap, Shading};
 pub use cwt::{Cwt, CwtShape, Measure};
 pub use dynamics::dynamics;
 pub use extremes::extremes;
+pub use fft::Fft;
 pub use filter_bank::{Filter, Taps, reach};
 pub use logarithm::{Logarithm, Peak};
 pub use polyphase::Polyphase;
