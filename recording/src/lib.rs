@@ -20,6 +20,7 @@
 
 mod audio;
 mod channel;
+mod decoder;
 mod encoding;
 mod error;
 mod excerpts;
@@ -31,8 +32,9 @@ pub use audio::PcmFormat;
 pub use channel::Channel;
 pub use corehum_engine::screening::Quantisation;
 pub use corehum_engine::stream::{Excerpt, Windowing};
+pub use decoder::{Info, ReadOptions};
 pub use encoding::{Encoding, pcm_quantisation};
 pub use error::{Error, Result};
 pub use excerpts::Excerpts;
 pub use folder::{Labelled, find_labelled, find_recordings};
-pub use recording::{Info, ReadOptions, Recording};
+pub use recording::Recording;

@@ -8,55 +8,17 @@ use std::{
 
 use corehum_engine::stream::check_rate;
 
-use crate::{Channel, Error, PcmFormat, Quantisation, Result, audio, error::invalid, table};
-
-/// The most samples that a source hands over at once.
-pub(crate) const CHUNK: usize = 16_384;
-
-pub(crate) type Stream = Box<dyn Read + Send>;
-
-/// What the user says about a recording.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// The channel or column to read. The default is the first that holds a signal.
-    pub channel: Option<Channel>,
-    /// The rate, in hertz, of a file that does not state its own.
-    pub rate: Option<f64>,
-}
-
-impl ReadOptions {
-    /// These options, with the channel that `plan` was learnt on unless they name one.
-    #[must_use]
-    pub fn for_plan(self, plan: &corehum_engine::Plan) -> Self {
-        Self { channel: self.channel.or_else(|| Channel::of(plan)), ..self }
-    }
-}
-
-/// What is known about a recording before its samples are read.
-#[derive(Clone, Debug)]
-pub struct Info {
-    /// Samples per second.
-    pub rate: f64,
-    /// Which channel is being read, for people: `channel 1 of 2`, `column 2 "Accel (g)"`.
-    pub channel: String,
-    /// Whether there was no other channel to choose.
-    pub is_only_channel: bool,
-    /// The converter's full scale and step. Float data has neither.
-    pub quantisation: Option<Quantisation>,
-    /// How many samples to expect, where the file says. It is for showing progress: a damaged file holds fewer.
-    pub length: Option<u64>,
-}
-
-/// A decoder for one format.
-pub(crate) trait Source: Send {
-    /// Appends some samples, or none at the end. Anything that the user should be told goes into `notes`.
-    fn read(&mut self, samples: &mut Vec<f32>, notes: &mut Vec<String>) -> Result<()>;
-}
+use crate::{
+    Channel, Error, PcmFormat, Quantisation, Result, audio,
+    decoder::{ByteSource, CHUNK, Decoder, Info, Opened, ReadOptions},
+    error::invalid,
+    table,
+};
 
 /// One channel of a WAV, FLAC, text, LabVIEW, NumPy or MATLAB file, or of raw PCM, at the source's own rate.
 pub struct Recording {
     info: Info,
-    source: Option<Box<dyn Source>>,
+    decoder: Option<Box<dyn Decoder>>,
     notes: Vec<String>,
 }
 
@@ -75,7 +37,7 @@ impl Recording {
 
     /// Reads headerless PCM until the stream ends.
     pub fn from_pcm(reader: impl Read + Send + 'static, format: PcmFormat, channel: Option<&Channel>) -> Result<Self> {
-        audio::pcm::open(Box::new(reader), format, audio::pcm::Extent::Unknown, channel)
+        Self::new(audio::pcm::open(Box::new(reader), format, audio::pcm::Extent::Unknown, channel)?)
     }
 
     /// Wraps a signal that is already in memory.
@@ -87,36 +49,37 @@ impl Recording {
             quantisation,
             length: Some(samples.len() as u64),
         };
-        Self::new(info, samples.into_iter())
+        Self::new(Opened::new(info, samples.into_iter()))
     }
 
-    pub(crate) fn new(info: Info, source: impl Source + 'static) -> Result<Self> {
+    fn new(Opened { info, decoder }: Opened) -> Result<Self> {
         check_rate(info.rate)?;
-        Ok(Self { info, source: Some(Box::new(source)), notes: Vec::new() })
+        Ok(Self { info, decoder: Some(decoder), notes: Vec::new() })
     }
 
-    fn identify(mut stream: Stream, seekable: Option<File>, options: &ReadOptions) -> Result<Self> {
+    fn identify(mut stream: ByteSource, seekable: Option<File>, options: &ReadOptions) -> Result<Self> {
         options.rate.map(check_rate).transpose()?;
         let mut magic = Vec::new();
         stream.by_ref().take(12).read_to_end(&mut magic)?;
-        let stream: Stream = Box::new(BufReader::new(Cursor::new(magic.clone()).chain(stream)));
+        let stream: ByteSource = Box::new(BufReader::new(Cursor::new(magic.clone()).chain(stream)));
         let starts_with = |signatures: &[&[u8]]| signatures.iter().any(|signature| magic.starts_with(signature));
 
-        let mut recording = if starts_with(&[b"RIFF", b"RIFX", b"RF64", b"BW64"]) {
+        let opened = if starts_with(&[b"RIFF", b"RIFX", b"RF64", b"BW64"]) {
             audio::wav::open(stream, options.channel.as_ref())?
         } else if starts_with(&[b"fLaC"]) {
             audio::flac::open(stream, options.channel.as_ref())?
         } else if starts_with(&[b"\x93NUMPY"]) {
-            return table::npy::open(stream, seekable, options);
+            return Self::new(table::npy::open(stream, seekable, options)?);
         } else if starts_with(&[b"MATLAB 5.0", b"MATLAB 7.3"]) {
-            return table::mat::open(stream, options);
+            return Self::new(table::mat::open(stream, options)?);
         } else if magic.is_empty() {
             return Err(Error::NotARecording("the file is empty".into()));
         } else if let Some(format) = foreign_format(&magic) {
             invalid!("this is {format}, which is not read; convert it to WAV, FLAC, CSV or NumPy .npy");
         } else {
-            return table::text::open(stream, options);
+            return Self::new(table::text::open(stream, options)?);
         };
+        let mut recording = Self::new(opened)?;
         if let Some(rate) = options.rate.filter(|rate| *rate != recording.info.rate) {
             let stated = recording.info.rate;
             recording.notes.push(format!("read at the {stated} Hz that its header states, not at {rate} Hz"));
@@ -138,11 +101,11 @@ impl Recording {
     ///
     /// On a live WAV or PCM stream it returns what has arrived, without waiting for more.
     pub fn read(&mut self, samples: &mut Vec<f32>) -> Result<usize> {
-        let Some(mut source) = self.source.take() else { return Ok(0) };
+        let Some(mut decoder) = self.decoder.take() else { return Ok(0) };
         let before = samples.len();
-        source.read(samples, &mut self.notes)?;
+        decoder.read(samples, &mut self.notes)?;
         if samples.len() > before {
-            self.source = Some(source);
+            self.decoder = Some(decoder);
         }
         Ok(samples.len() - before)
     }
@@ -155,7 +118,7 @@ impl Recording {
     }
 }
 
-impl Source for std::vec::IntoIter<f32> {
+impl Decoder for std::vec::IntoIter<f32> {
     fn read(&mut self, samples: &mut Vec<f32>, _: &mut Vec<String>) -> Result<()> {
         samples.extend(self.take(CHUNK));
         Ok(())

@@ -1,6 +1,7 @@
 //! `corehum features`
 
 use std::{
+    collections::HashMap,
     fs::File,
     io::{self, Seek, Write},
     path::{Path, PathBuf},
@@ -10,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use corehum_engine::{Plan, Session, format::Tensor};
 use corehum_recording::Windowing;
-use serde_json::json;
+use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 
 use crate::{
     args::{SourceArgs, positive},
@@ -136,8 +137,9 @@ impl Args {
         if failures > 0 {
             return Ok(ExitCode::FAILURE);
         }
+        let header = safetensors_header(stages, &starts)?;
         output::write_file_with(&self.output, &self.inputs(), |file| {
-            file.write_all(&safetensors_header(stages, &starts))?;
+            file.write_all(&header)?;
             spools
                 .into_iter()
                 .try_for_each(|mut spool| spool.rewind().and_then(|()| io::copy(&mut spool, file)).map(drop))
@@ -148,16 +150,18 @@ impl Args {
 }
 
 /// The start of a safetensors file that holds each of `stages` for the windows at `starts`.
-fn safetensors_header(stages: &[&Tensor], starts: &[f64]) -> Vec<u8> {
-    let mut header = json!({ "__metadata__": { "start": json!(starts).to_string() } });
-    let mut offset = 0;
+///
+/// The crate's own writers take each tensor whole in memory, so it makes only the header.
+fn safetensors_header(stages: &[&Tensor], starts: &[f64]) -> Result<Vec<u8>> {
+    let (mut tensors, mut offset) = (Vec::new(), 0);
     for stage in stages {
         let shape = [&[starts.len()], &stage.shape[..]].concat();
         let end = offset + starts.len() * stage.size() * size_of::<f32>();
-        header[&stage.name] = json!({ "dtype": "F32", "shape": shape, "data_offsets": [offset, end] });
+        tensors.push((stage.name.clone(), TensorInfo { dtype: Dtype::F32, shape, data_offsets: (offset, end) }));
         offset = end;
     }
-    let mut text = header.to_string().into_bytes();
+    let notes = HashMap::from([("start".to_owned(), serde_json::to_string(starts)?)]);
+    let mut text = serde_json::to_vec(&Metadata::new(Some(notes), tensors)?)?;
     text.resize(text.len().next_multiple_of(8), b' ');
-    [&(text.len() as u64).to_le_bytes(), &text[..]].concat()
+    Ok([&(text.len() as u64).to_le_bytes(), &text[..]].concat())
 }

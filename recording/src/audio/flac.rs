@@ -4,23 +4,23 @@ use std::io::{BufReader, ErrorKind};
 
 use flac_codec::decode::{FlacChannelReader, Metadata};
 
-use super::{cut_short, describe_channel};
+use super::messages::{cut_short, describe_channel};
 use crate::{
-    Channel, Error, Info, Recording, Result,
+    Channel, Error, Info, Result,
+    decoder::{ByteSource, Decoder, Opened},
     error::invalid,
     pcm_quantisation,
-    recording::{Source, Stream},
 };
 
 struct Flac {
     /// It reads a byte at a time, which is quick only from a buffer whose type it can see.
-    reader: FlacChannelReader<BufReader<Stream>>,
+    reader: FlacChannelReader<BufReader<ByteSource>>,
     channel: usize,
     step: f32,
     frames_read: u64,
 }
 
-pub(crate) fn open(stream: Stream, channel: Option<&Channel>) -> Result<Recording> {
+pub(crate) fn open(stream: ByteSource, channel: Option<&Channel>) -> Result<Opened> {
     let reader = FlacChannelReader::new(BufReader::with_capacity(1 << 16, stream))
         .map_err(|error| Error::Invalid(format!("the FLAC header is damaged: {error}")))?;
     let channels = reader.channel_count().into();
@@ -33,10 +33,10 @@ pub(crate) fn open(stream: Stream, channel: Option<&Channel>) -> Result<Recordin
         quantisation: Some(quantisation),
         length: reader.total_samples(),
     };
-    Recording::new(info, Flac { reader, channel, step: quantisation.step, frames_read: 0 })
+    Ok(Opened::new(info, Flac { reader, channel, step: quantisation.step, frames_read: 0 }))
 }
 
-impl Source for Flac {
+impl Decoder for Flac {
     fn read(&mut self, samples: &mut Vec<f32>, notes: &mut Vec<String>) -> Result<()> {
         let (rate, promised) = (f64::from(self.reader.sample_rate()), self.reader.total_samples());
         if promised.is_some_and(|promised| self.frames_read >= promised) {

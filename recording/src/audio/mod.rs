@@ -1,22 +1,8 @@
 //! WAV, FLAC and raw PCM.
 
 pub(crate) mod flac;
+mod messages;
 pub(crate) mod pcm;
 pub(crate) mod wav;
 
 pub use pcm::PcmFormat;
-
-fn describe_channel(index: usize, count: usize) -> String {
-    format!("channel {} of {count}", index + 1)
-}
-
-/// The note for a recording that stops before its header says it does.
-fn cut_short(read: u64, promised: Option<u64>, rate: f64) -> String {
-    let held = read as f64 / rate;
-    match promised {
-        Some(promised) => {
-            format!("the file was cut short: it holds {held:.2} s of the {:.2} s in its header", promised as f64 / rate)
-        }
-        None => format!("the file was cut short or never closed; read the {held:.2} s that it holds"),
-    }
-}

@@ -2,11 +2,11 @@
 
 use std::io::{ErrorKind, Read};
 
-use super::{cut_short, describe_channel, wav::starts_with_chunk};
+use super::messages::{cut_short, describe_channel};
 use crate::{
-    Channel, Encoding, Info, Quantisation, Recording, Result,
+    Channel, Encoding, Info, Quantisation, Result,
+    decoder::{ByteSource, Decoder, Opened},
     error::invalid,
-    recording::{Source, Stream},
 };
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -36,7 +36,7 @@ pub(crate) enum Extent {
 }
 
 pub(super) struct Pcm {
-    stream: Stream,
+    stream: ByteSource,
     format: PcmFormat,
     channel: usize,
     extent: Extent,
@@ -46,13 +46,18 @@ pub(super) struct Pcm {
     frames_read: u64,
 }
 
-pub(crate) fn open(stream: Stream, format: PcmFormat, extent: Extent, channel: Option<&Channel>) -> Result<Recording> {
+pub(crate) fn open(stream: ByteSource, format: PcmFormat, extent: Extent, channel: Option<&Channel>) -> Result<Opened> {
     let pcm = Pcm::new(stream, format, extent, channel)?;
-    Recording::new(pcm.info(format.encoding.quantisation()), pcm)
+    Ok(Opened::new(pcm.info(format.encoding.quantisation()), pcm))
 }
 
 impl Pcm {
-    pub(super) fn new(stream: Stream, format: PcmFormat, extent: Extent, channel: Option<&Channel>) -> Result<Self> {
+    pub(super) fn new(
+        stream: ByteSource,
+        format: PcmFormat,
+        extent: Extent,
+        channel: Option<&Channel>,
+    ) -> Result<Self> {
         if !(1..=BUFFER_BYTES / 8).contains(&format.channels) {
             invalid!("a recording cannot have {} channels", format.channels);
         }
@@ -92,7 +97,7 @@ impl Pcm {
     }
 }
 
-impl Source for Pcm {
+impl Decoder for Pcm {
     fn read(&mut self, samples: &mut Vec<f32>, notes: &mut Vec<String>) -> Result<()> {
         let PcmFormat { encoding, channels, rate } = self.format;
         let frame_bytes = encoding.bytes() * channels;
@@ -121,4 +126,11 @@ impl Source for Pcm {
         self.frames_read += frames;
         Ok(())
     }
+}
+
+/// Whether `bytes` begin with a plausible WAV chunk: a printable name and a length below 16 MiB.
+fn starts_with_chunk(bytes: &[u8]) -> bool {
+    bytes.len() >= 8
+        && bytes[..4].iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte))
+        && bytes[7] == 0
 }

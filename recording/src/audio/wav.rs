@@ -6,15 +6,18 @@ use std::io::{self, ErrorKind, Read};
 
 use super::pcm::{Extent, Pcm, PcmFormat};
 use crate::{
-    Channel, Encoding, Error, Quantisation, Recording, Result, encoding::Kind, error::invalid, pcm_quantisation,
-    recording::Stream,
+    Channel, Encoding, Error, Quantisation, Result,
+    decoder::{ByteSource, Opened},
+    encoding::Kind,
+    error::invalid,
+    pcm_quantisation,
 };
 
 const INTEGER: u64 = 1;
 const FLOAT: u64 = 3;
 const EXTENSIBLE: u64 = 0xfffe;
 
-pub(crate) fn open(mut stream: Stream, channel: Option<&Channel>) -> Result<Recording> {
+pub(crate) fn open(mut stream: ByteSource, channel: Option<&Channel>) -> Result<Opened> {
     let (format, quantisation, extent) = read_header(&mut stream).map_err(|error| match error {
         Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
             Error::Invalid("the WAV file ends in its header, before any samples".into())
@@ -22,14 +25,7 @@ pub(crate) fn open(mut stream: Stream, channel: Option<&Channel>) -> Result<Reco
         other => other,
     })?;
     let pcm = Pcm::new(stream, format, extent, channel)?;
-    Recording::new(pcm.info(quantisation), pcm)
-}
-
-/// Whether `bytes` begin with a plausible chunk: a printable name and a length below 16 MiB.
-pub(super) fn starts_with_chunk(bytes: &[u8]) -> bool {
-    bytes.len() >= 8
-        && bytes[..4].iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte))
-        && bytes[7] == 0
+    Ok(Opened::new(pcm.info(quantisation), pcm))
 }
 
 /// The start of a chunk, with its byte order.
@@ -39,7 +35,7 @@ struct Fields {
 }
 
 impl Fields {
-    fn read(stream: &mut Stream, length: u64, big_endian: bool) -> io::Result<Self> {
+    fn read(stream: &mut ByteSource, length: u64, big_endian: bool) -> io::Result<Self> {
         let mut bytes = vec![0; length as usize];
         stream.read_exact(&mut bytes)?;
         Ok(Self { bytes, big_endian })
@@ -53,7 +49,7 @@ impl Fields {
 }
 
 /// Reads up to the first sample.
-fn read_header(stream: &mut Stream) -> Result<(PcmFormat, Option<Quantisation>, Extent)> {
+fn read_header(stream: &mut ByteSource) -> Result<(PcmFormat, Option<Quantisation>, Extent)> {
     let mut riff = Fields::read(stream, 12, false)?;
     riff.big_endian = riff.bytes.starts_with(b"RIFX");
     if !riff.bytes.ends_with(b"WAVE") {

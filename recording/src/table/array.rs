@@ -3,12 +3,18 @@
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::{
-    Rows,
-    collector::{Collector, Place},
+    collector::Collector,
     column::{self, Column},
+    place::Place,
+    rows::{self, Rows},
     timeline::Stamp,
 };
-use crate::{Encoding, Quantisation, ReadOptions, Recording, Result, encoding::Kind, error::invalid, recording::CHUNK};
+use crate::{
+    Encoding, Quantisation, ReadOptions, Result,
+    decoder::{CHUNK, Opened},
+    encoding::Kind,
+    error::invalid,
+};
 
 /// A matrix with more channels than this is a stack of examples or a spectrogram, not one recording.
 const MOST_CHANNELS: u64 = 64;
@@ -94,7 +100,7 @@ pub(super) fn open(
     series: Vec<Series>,
     stated_rate: Option<f64>,
     options: &ReadOptions,
-) -> Result<Recording> {
+) -> Result<Opened> {
     let (mut columns, mut block) = (Vec::new(), Vec::new());
     for (index, series) in series.iter().enumerate() {
         series.read(&mut bytes, 0, &mut block)?;
@@ -108,7 +114,7 @@ pub(super) fn open(
     let selection = column::select(&columns, options.channel.as_ref())?;
     let (signal, time) = (series[selection.signal].clone(), selection.time.map(|index| series[index].clone()));
     let rows = ArrayRows { bytes, signal, time, block, rows_read: 0 };
-    super::open(rows, &columns, selection, stated_rate, options)
+    rows::open(rows, &columns, selection, stated_rate, options)
 }
 
 impl<B: Read + Seek + Send + 'static> Rows for ArrayRows<B> {

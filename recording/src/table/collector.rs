@@ -1,30 +1,13 @@
 //! Gathering a table's rows: its signal's values are kept, and their times checked.
 
-use std::fmt;
-
 use corehum_kernels::{Isa, signal::extremes};
 
 use super::{
     column::Column,
+    place::Place,
     timeline::{Stamp, Timeline},
 };
 use crate::Result;
-
-/// Where in its file a row is, counted from 1.
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    Line(u64),
-    Row(u64),
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Line(number) => write!(f, "line {number}"),
-            Self::Row(number) => write!(f, "row {number}"),
-        }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Collector {

@@ -9,7 +9,12 @@ use super::{
     array::{self, LARGEST_IN_MEMORY, Series},
     units::stated_rate,
 };
-use crate::{Encoding, Error, ReadOptions, Recording, Result, encoding::Kind, error::invalid, recording::Stream};
+use crate::{
+    Encoding, Error, ReadOptions, Result,
+    decoder::{ByteSource, Opened},
+    encoding::Kind,
+    error::invalid,
+};
 
 const HEADER_BYTES: usize = 128;
 const MATRIX: u32 = 14;
@@ -18,7 +23,7 @@ const INT32_CLASS: u8 = 12;
 const INT64_CLASS: u8 = 14;
 const MOST_COLUMNS: usize = 1_024;
 
-pub(crate) fn open(mut stream: Stream, options: &ReadOptions) -> Result<Recording> {
+pub(crate) fn open(mut stream: ByteSource, options: &ReadOptions) -> Result<Opened> {
     let mut header = [0; HEADER_BYTES];
     stream.read_exact(&mut header).map_err(|_| Error::Invalid("the MATLAB file ends in its header".into()))?;
     if header.starts_with(b"MATLAB 7.3") {
@@ -55,7 +60,7 @@ pub(crate) fn open(mut stream: Stream, options: &ReadOptions) -> Result<Recordin
 type Parsed = std::result::Result<MatFile, matfile::Error>;
 
 /// What `matfile` makes of the next variable, which is decompressed within `budget` bytes.
-fn next_variable(stream: &mut Stream, header: &[u8], budget: &mut u64) -> Result<Option<Parsed>> {
+fn next_variable(stream: &mut ByteSource, header: &[u8], budget: &mut u64) -> Result<Option<Parsed>> {
     let big_endian = header.ends_with(b"MI");
     let from_bytes = if big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
     let read_tag = |stream: &mut dyn Read| {

@@ -8,21 +8,26 @@ use std::{
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::array::{self, Series};
-use crate::{Encoding, Error, ReadOptions, Recording, Result, encoding::Kind, error::invalid, recording::Stream};
+use crate::{
+    Encoding, Error, ReadOptions, Result,
+    decoder::{ByteSource, Opened},
+    encoding::Kind,
+    error::invalid,
+};
 
 /// NumPy's own limit.
 const LONGEST_HEADER: usize = 10_000;
 const LONGEST_RECORD: u64 = 1_024;
 
 /// Streams the file if it can be read out of order, and otherwise holds it in memory.
-pub(crate) fn open(stream: Stream, seekable: Option<File>, options: &ReadOptions) -> Result<Recording> {
+pub(crate) fn open(stream: ByteSource, seekable: Option<File>, options: &ReadOptions) -> Result<Opened> {
     match seekable {
         Some(file) => open_seekable(file, options),
         None => open_seekable(Cursor::new(array::read_limited(stream, "a piped NumPy array")?), options),
     }
 }
 
-fn open_seekable(mut bytes: impl Read + Seek + Send + 'static, options: &ReadOptions) -> Result<Recording> {
+fn open_seekable(mut bytes: impl Read + Seek + Send + 'static, options: &ReadOptions) -> Result<Opened> {
     bytes.rewind()?;
     let (header, offset) = read_header(&mut bytes)?;
     let mut shape = header.shape().to_vec();

@@ -1,11 +1,10 @@
 //! Checking that a time or index column advances evenly.
 
-use super::{collector::Place, column::Column};
+use super::{column::Column, place::Place};
 use crate::{Result, error::invalid};
 
 /// The pace is compared over stretches of this many rows, which shows a change too small to see from row to row.
 const STRETCH: u64 = 1_024;
-const DAY: f64 = 86_400.0;
 
 /// One value of a time column.
 #[derive(Clone, Copy)]
@@ -19,7 +18,6 @@ pub(super) struct Stamp {
 
 pub(super) struct Timeline {
     name: String,
-    is_clock: bool,
     /// The usual distance between rows.
     typical_step: f64,
     last: Stamp,
@@ -35,12 +33,11 @@ impl Timeline {
     /// Checks the first `stamps` of `column`. Gives `None` if they never advance, and so say nothing.
     pub fn measure(column: &Column, stamps: &[(Stamp, Place)]) -> Result<Option<Self>> {
         let [(first, _), .., (last, _)] = stamps else { return Ok(None) };
-        let is_clock = column.is_clock;
         // A median, so that a gap is blamed on its own row; over several rows if rounding hides a single step.
         let mut typical_step = 0.0;
         for lag in [1, 64, stamps.len() / 2].into_iter().filter(|lag| *lag <= stamps.len() / 2) {
             let pairs = stamps.iter().zip(&stamps[lag..]);
-            let mut steps: Vec<f64> = pairs.map(|(from, to)| advance(from.0, to.0, is_clock)).collect();
+            let mut steps: Vec<f64> = pairs.map(|(from, to)| to.0.value - from.0.value).collect();
             let middle = (steps.len() - 1) / 2;
             let median = *steps.select_nth_unstable_by(middle, f64::total_cmp).1;
             typical_step = median / lag as f64;
@@ -56,7 +53,6 @@ impl Timeline {
         }
         let mut timeline = Self {
             name: column.to_string(),
-            is_clock,
             typical_step,
             last: *first,
             rows: 0,
@@ -78,7 +74,7 @@ impl Timeline {
     #[inline]
     pub fn check(&mut self, stamp: Stamp, place: Place) -> Result<()> {
         let Self { name, typical_step, last, .. } = &*self;
-        let step = if stamp.restart { *typical_step } else { advance(*last, stamp, self.is_clock) };
+        let step = if stamp.restart { *typical_step } else { stamp.value - last.value };
         // Rounding moves a step by less than one unit of the last digit, so a whole unit is a missing row.
         let tolerance = (0.5 * typical_step).max(stamp.rounding - 0.01 * typical_step.min(stamp.rounding));
         let error = (step - typical_step).abs();
@@ -104,10 +100,4 @@ impl Timeline {
         }
         Ok(())
     }
-}
-
-/// The time from one stamp to another. A time of day starts again at midnight.
-fn advance(from: Stamp, to: Stamp, is_clock: bool) -> f64 {
-    let step = to.value - from.value;
-    if is_clock && step < -DAY / 2.0 { step + DAY } else { step }
 }

@@ -239,3 +239,70 @@ fn labview_segments_join_unless_there_is_a_gap() {
     }
     assert_refused(read(lvm([0.0; 3], false).replace("\tTime\t", "\tFrequency\t"), "", 0.0), "not against time");
 }
+
+/// A table whose clock passes midnight at its 801st row, with these texts round the time of day before and after.
+fn overnight(headings: &str, before: [&str; 2], after: [&str; 2]) -> String {
+    table(headings, ROWS, |n, t, x| match n < 800 {
+        true => format!("{}23:59:{:09.6}{},{x}", before[0], 59.9 + t, before[1]),
+        false => format!("{}00:00:{:09.6}{},{x}", after[0], t - 0.1, after[1]),
+    })
+}
+
+#[test]
+fn a_clock_runs_on_into_the_next_day_but_no_other() {
+    for (first, next, later) in [
+        ("2024-02-28", "2024-02-29", "2024-03-01"),
+        ("2023-02-28", "2023-03-01", "2024-03-01"),
+        ("2024/12/31", "2025/01/01", "2025/01/02"),
+        ("31.05.2024", "01.06.2024", "02.06.2024"),
+        ("05/01/2024", "05/02/2024", "05/03/2024"),
+        ("01/05/2024", "02/05/2024", "03/05/2024"),
+        ("5/31/24", "6/1/24", "6/2/24"),
+        ("30-Apr-2024", "01-May-2024", "01-Jun-2024"),
+    ] {
+        for (headings, separator) in [("when,x\n", " "), ("date,time,x\n", ",")] {
+            let to = |date: &str| {
+                overnight(headings, [&(first.to_owned() + separator), ""], [&(date.to_owned() + separator), ""])
+            };
+            assert_clean(to(next), "", 0.0);
+            assert_refused(read(to(later), "", 0.0), "line 802: there is a gap");
+            assert_refused(read(to(first), "", 0.0), "line 802: the rows are not evenly spaced");
+        }
+    }
+    assert_clean(overnight("when,x\n", ["", ""], ["", ""]), "", 0.0);
+    assert_clean(overnight("when,x\n", ["31-Mai-2024 ", ""], ["01-Juni-2024 ", ""]), "", 0.0);
+}
+
+#[test]
+fn a_gap_of_whole_days_is_a_gap() {
+    for [first, later] in [["2024-05-01", "2024-05-02"], ["20240501", "20240508"], ["1.Mai.24", "2.Mai.24"]] {
+        let text =
+            table("when,x\n", ROWS, |n, t, x| format!("{}T12:00:{t:09.6},{x}", if n < 800 { first } else { later }));
+        assert_refused(read(text, "", 0.0), "line 802: there is a gap");
+    }
+}
+
+#[test]
+fn a_change_of_utc_offset_counts() {
+    for [winter, summer] in [["-01:00", "+00:00"], ["-0100", "Z"], ["+01", "+02"]] {
+        let text = table("when,x\n", ROWS, |n, t, x| match n < 800 {
+            true => format!("2024-03-31T01:59:{:09.6}{winter},{x}", 59.9 + t),
+            false => format!("2024-03-31T03:00:{:09.6}{summer},{x}", t - 0.1),
+        });
+        assert_clean(text, "", 0.0);
+        let text = overnight("when,x\n", ["2024-10-26T", summer], ["2024-10-27T", winter]);
+        assert_refused(read(text, "", 0.0), "line 802: there is a gap");
+    }
+}
+
+#[test]
+fn labview_segments_must_follow_on_in_their_dates_too() {
+    let dated = |last: &str| {
+        lvm([0.0, 0.125, 0.25], false)
+            .replace("Time\t12:00:00,000", "Date\t2024/05/31\t\nTime\t23:59:59.750")
+            .replace("Time\t12:00:00,125", "Date\t2024/05/31\t\nTime\t23:59:59.875")
+            .replace("Time\t12:00:00,250", &format!("Date\t{last}\t\nTime\t00:00:00.000"))
+    };
+    assert_clean(dated("2024/06/01"), "Accel", 0.0);
+    assert_refused(read(dated("2024/06/02"), "", 0.0), "there is a gap");
+}

@@ -131,9 +131,20 @@ pub(super) fn decimal_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<O
     }
 }
 
-/// The time of day in a cell such as `12:30:05.125` or `2024-05-01T12:30:05,125+02:00`: its seconds since midnight,
-/// and the text of its seconds field.
-pub(super) fn clock(cell: &str) -> Option<(f64, &str)> {
+/// The parts of a cell such as `12:30:05.125` or `2024-05-01T12:30:05,125+02:00`.
+#[derive(Clone, Copy)]
+pub(super) struct Clock<'a> {
+    /// Empty if there is none.
+    pub date: &'a str,
+    pub since_midnight: f64,
+    /// The seconds field, whose digits show how precise the time is.
+    pub seconds: &'a str,
+    /// Such as `+02:00`, or empty.
+    pub utc_offset: &'a str,
+}
+
+/// Splits a time of day, with or without a date. This runs for every row, and leaves dates as text.
+pub(super) fn clock(cell: &str) -> Option<Clock<'_>> {
     let (before, rest) = cell.split_once(':')?;
     let (minutes, rest) = rest.split_once(':')?;
     let (date, hours) = before.rsplit_once([' ', 'T', '_']).unwrap_or(("", before));
@@ -150,5 +161,7 @@ pub(super) fn clock(cell: &str) -> Option<(f64, &str)> {
     }
     let minutes = f64::from(hours) * 60.0 + f64::from(minutes.parse::<u8>().ok()?);
     let mark = if seconds.contains(',') { Decimal::Comma } else { Decimal::Point };
-    Some((minutes * 60.0 + number(seconds.as_bytes(), mark)?, seconds))
+    let since_midnight = minutes * 60.0 + number(seconds.as_bytes(), mark)?;
+    let utc_offset = zone.find(['+', '-']).map_or("", |sign| &zone[sign..]);
+    Some(Clock { date, since_midnight, seconds, utc_offset })
 }

@@ -1,6 +1,11 @@
 //! The headers of LabVIEW measurement files: one for the file, and one for each segment of data.
 
-use super::{cell, layout::Layout, records::Line};
+use super::{
+    calendar::Calendar,
+    cell::{self, Clock},
+    layout::Layout,
+    records::Line,
+};
 use crate::{Result, error::invalid, table::rate};
 
 pub(super) const SIGNATURE: &[u8] = b"LabVIEW Measurement";
@@ -41,11 +46,16 @@ pub(super) struct Segment {
     pub rate: Option<f64>,
     /// When the segment starts: by the clock, and by its own first X value.
     starts: [Option<f64>; 2],
+    calendar: Calendar,
 }
 
 impl Segment {
-    /// Reads a segment's header for the data in column `field`.
-    pub fn read(header: &[Line], field: usize) -> Result<Self> {
+    /// Reads the first segment's header for the data in column `field`.
+    pub fn first(header: &[Line], field: usize) -> Result<Self> {
+        Self::read(header, field, Calendar::default())
+    }
+
+    fn read(header: &[Line], field: usize, mut calendar: Calendar) -> Result<Self> {
         let value = |key: &str| header.iter().rfind(|line| line.cell(0) == key).map_or("", |line| line.cell(field));
         let dimension = value("X_Dimension");
         if !["", "Time"].contains(&dimension) {
@@ -53,24 +63,21 @@ impl Segment {
         }
         // LabVIEW writes an interval of 1 when it was given samples without timing.
         let rate = rate::from_interval(value("Delta_X"), 1.0).filter(|rate| *rate != 1.0);
-        let starts = [cell::clock(value("Time")).map(|time| time.0), value("X0").replace(',', ".").parse().ok()];
-        Ok(Self { field, rate, starts })
+        let clock = cell::clock(value("Time")).map(|clock| Clock { date: value("Date"), ..clock });
+        let starts = [clock.map(|clock| calendar.seconds(clock)), value("X0").replace(',', ".").parse().ok()];
+        Ok(Self { field, rate, starts, calendar })
     }
 
     /// Moves on to the segment that `header` opens, after `rows` rows, and refuses one that does not follow on.
     pub fn follow(&mut self, header: &[Line], rows: u64) -> Result<()> {
-        let next = Self::read(header, self.field)?;
+        let next = Self::read(header, self.field, self.calendar.clone())?;
         let line = header[0].number;
         if next.rate != self.rate {
             invalid!("line {line}: this segment has another rate than the one before");
         }
         if let Some(rate) = self.rate {
             let expected = rows as f64 / rate;
-            let advances = self
-                .starts
-                .iter()
-                .zip(next.starts)
-                .filter_map(|(from, to)| Some((to? - (*from)?).rem_euclid(86_400.0)));
+            let advances = self.starts.iter().zip(next.starts).filter_map(|(from, to)| Some(to? - (*from)?));
             let misses: Vec<f64> =
                 advances.filter(|advance| *advance != 0.0).map(|advance| (advance - expected).abs()).collect();
             // Clocks are stamped to a millisecond at best.

@@ -2,6 +2,7 @@
 //!
 //! The start of the file is parsed on its own to learn the layout, and then the whole is streamed.
 
+mod calendar;
 mod cell;
 mod layout;
 mod lvm;
@@ -20,12 +21,16 @@ use self::{
     rows::{Field, TextRows},
 };
 use super::column::{self, Column};
-use crate::{Error, ReadOptions, Recording, Result, error::invalid, recording::Stream};
+use crate::{
+    Error, ReadOptions, Result,
+    decoder::{ByteSource, Opened},
+    error::invalid,
+};
 
 /// How much of a file decides its layout.
 const HEAD_BYTES: usize = 1 << 18;
 
-pub(crate) fn open(stream: Stream, options: &ReadOptions) -> Result<Recording> {
+pub(crate) fn open(stream: ByteSource, options: &ReadOptions) -> Result<Opened> {
     let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
@@ -48,7 +53,7 @@ pub(crate) fn open(stream: Stream, options: &ReadOptions) -> Result<Recording> {
 
     let (columns, marks): (Vec<_>, Vec<_>) = (0..layout.width).map(|index| describe(index, &layout, data)).unzip();
     let mut selection = column::select(&columns, options.channel.as_ref())?;
-    let segment = is_lvm.then(|| lvm::Segment::read(header, selection.signal)).transpose()?;
+    let segment = is_lvm.then(|| lvm::Segment::first(header, selection.signal)).transpose()?;
     if segment.as_ref().is_some_and(|segment| segment.rate.is_none()) {
         // Without timing, LabVIEW's X values only count the rows.
         selection.time = None;
@@ -60,6 +65,7 @@ pub(crate) fn open(stream: Stream, options: &ReadOptions) -> Result<Recording> {
             mark: mark.unwrap_or(usual_mark),
             is_clock: columns[index].is_clock,
             name: columns[index].to_string(),
+            date_index: columns[index].is_clock.then(|| date_column(first, index)).flatten(),
         }),
         Err(cell) => invalid!(
             "line {}: {cell:?} in {} could have a decimal mark or a thousands separator; save the numbers without \
@@ -71,13 +77,19 @@ pub(crate) fn open(stream: Stream, options: &ReadOptions) -> Result<Recording> {
     let (signal, time) = (field(selection.signal)?, selection.time.map(field).transpose()?);
     let stated_rate = segment.as_ref().map_or(layout.stated_rate, |segment| segment.rate);
 
-    let text: Stream = Box::new(Cursor::new(head.clone()).chain(text));
+    let text: ByteSource = Box::new(Cursor::new(head.clone()).chain(text));
     let records = Records::new(BufReader::with_capacity(1 << 16, text), separator)?;
     let widths = if separator == b' ' { layout.width } else { 0 }..=layout.width.max(layout.names.len());
     let rows = TextRows::new(records, header, widths, !columns[0].head.is_empty(), signal, time, segment);
     // The lines take several times the room of their text.
     drop((lines, head));
-    super::open(rows, &columns, selection, stated_rate, options)
+    super::rows::open(rows, &columns, selection, stated_rate, options)
+}
+
+/// The column beside the clock in column `index` that holds its dates, if there is one.
+fn date_column(row: &Line, index: usize) -> Option<usize> {
+    let holds_date = |cell: &str| Content::of(cell) == Content::Text && calendar::is_date(cell);
+    index.checked_sub(1).into_iter().chain([index + 1]).find(|beside| holds_date(row.cell(*beside)))
 }
 
 /// A column's decimal mark if it shows one, or a cell that leaves the mark in doubt.
@@ -89,7 +101,7 @@ fn describe<'a>(index: usize, layout: &Layout, data: &'a [Line]) -> (Column, Mar
     let is_clock = cells().next().map(Content::of) == Some(Content::Clock);
     let mark = cell::decimal_mark(cells());
     let value = |text: &str| match is_clock {
-        true => cell::clock(text).map(|time| time.0),
+        true => cell::clock(text).map(|clock| clock.since_midnight),
         false => cell::number(text.as_bytes(), mark.unwrap_or_default().unwrap_or_default()),
     };
     let mut head: Vec<f64> = cells().filter_map(value).collect();

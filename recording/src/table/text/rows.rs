@@ -3,18 +3,20 @@
 use std::{io::BufReader, ops::RangeInclusive};
 
 use super::{
+    calendar::Calendar,
     cell::{self, Content, Decimal},
     lvm::{self, Segment},
     records::{Line, Records},
 };
 use crate::{
     Error, Quantisation, Result,
+    decoder::{ByteSource, CHUNK},
     error::invalid,
-    recording::{CHUNK, Stream},
     table::{
-        Rows,
-        collector::{Collector, Place},
+        collector::Collector,
+        place::Place,
         precision::{Digits, Precision},
+        rows::Rows,
         timeline::Stamp,
     },
 };
@@ -25,10 +27,12 @@ pub(super) struct Field {
     pub mark: Decimal,
     pub is_clock: bool,
     pub name: String,
+    /// For a clock, the column that holds its dates if they stand apart.
+    pub date_index: Option<usize>,
 }
 
 pub(super) struct TextRows {
-    records: Records<BufReader<Stream>>,
+    records: Records<BufReader<ByteSource>>,
     /// The last line of the header.
     header_end: u64,
     /// The lines of the header, which a logger may repeat.
@@ -40,6 +44,7 @@ pub(super) struct TextRows {
     signal: Field,
     time: Option<Field>,
     time_precision: Precision,
+    calendar: Calendar,
     /// For a LabVIEW file, the segment being read.
     segment: Option<Segment>,
     rows_in_segment: u64,
@@ -47,7 +52,7 @@ pub(super) struct TextRows {
 
 impl TextRows {
     pub fn new(
-        records: Records<BufReader<Stream>>,
+        records: Records<BufReader<ByteSource>>,
         header: &[Line],
         widths: RangeInclusive<usize>,
         starts_with_value: bool,
@@ -66,6 +71,7 @@ impl TextRows {
             signal,
             time,
             time_precision: Precision::default(),
+            calendar: Calendar::default(),
             segment,
             rows_in_segment: 0,
         }
@@ -93,7 +99,11 @@ impl TextRows {
         if let Some(field) = &self.time {
             let text = records.cell(field.index);
             let parsed = match field.is_clock {
-                true => str::from_utf8(text).ok().and_then(cell::clock).map(|(value, text)| (value, text.as_bytes())),
+                true => str::from_utf8(text).ok().and_then(cell::clock).map(|mut clock| {
+                    let date = field.date_index.and_then(|index| str::from_utf8(records.cell(index)).ok());
+                    clock.date = date.unwrap_or(clock.date);
+                    (self.calendar.seconds(clock), clock.seconds.as_bytes())
+                }),
                 false => cell::number(text, field.mark).map(|value| (value, text)),
             };
             let (value, text) = parsed.filter(|time| time.0.is_finite()).ok_or_else(|| complain(field))?;
