@@ -23,7 +23,7 @@ pub struct Contender {
 
 pub fn all(isa: Isa) -> Vec<Contender> {
     let batched = BATCHED.into_iter().flat_map(|len| [our_batch(isa, len), rustfft_batch(len)]);
-    let single = SINGLE.into_iter().flat_map(|len| [our_single(isa, len), rustfft_single(len), realfft_single(len)]);
+    let single = SINGLE.into_iter().flat_map(|len| [our_single(isa, len), rustfft_single(isa, len)]);
     batched.chain(single).collect()
 }
 
@@ -51,38 +51,18 @@ fn rustfft_batch(len: usize) -> Contender {
     })
 }
 
-// A single transform takes a real signal, and must give all its bins in order, with their two parts apart.
-
+/// One signal costs `Fft` a whole vector of them.
 fn our_single(isa: Isa, len: usize) -> Contender {
+    let fft = Fft::new(len);
+    let mut buffer = AlignedFloats::zeroed(2 * fft.buffer_len * isa.lanes());
+    contender(format!("single/{len}/corehum"), move || fft.transform(isa, black_box(&mut buffer)))
+}
+
+/// rustfft, with the copies that `Spectrum` makes on the way in and out.
+fn rustfft_single(isa: Isa, len: usize) -> Contender {
     let spectrum = Spectrum::new(isa, len);
     let [signal, mut re, mut im, mut scratch] = [len, len, len, spectrum.scratch_len()].map(AlignedFloats::zeroed);
-    contender(format!("single/{len}/corehum"), move || {
+    contender(format!("single/{len}/rustfft"), move || {
         spectrum.run(black_box(&signal), 1.0, black_box([&mut re, &mut im]), &mut scratch);
     })
-}
-
-fn rustfft_single(len: usize) -> Contender {
-    let fft = FftPlanner::new().plan_fft_forward(len);
-    let [signal, mut re, mut im] = [len; 3].map(AlignedFloats::zeroed);
-    let [mut bins, mut scratch] = [len, fft.get_inplace_scratch_len()].map(|len| vec![Complex32::ZERO; len]);
-    contender(format!("single/{len}/rustfft"), move || {
-        bins.iter_mut().zip(black_box(&*signal)).for_each(|(bin, sample)| *bin = sample.into());
-        fft.process_with_scratch(&mut bins, &mut scratch);
-        split(&bins, black_box(&mut re), black_box(&mut im));
-    })
-}
-
-/// rustfft at half the length. It gives only the lower half of the bins, which is all that the meter needs.
-fn realfft_single(len: usize) -> Contender {
-    let fft = realfft::RealFftPlanner::<f32>::new().plan_fft_forward(len);
-    let [mut signal, mut re, mut im] = [len; 3].map(AlignedFloats::zeroed);
-    let (mut bins, mut scratch) = (fft.make_output_vec(), fft.make_scratch_vec());
-    contender(format!("single/{len}/realfft"), move || {
-        fft.process_with_scratch(black_box(&mut signal), &mut bins, &mut scratch).unwrap();
-        split(&bins, black_box(&mut re), black_box(&mut im));
-    })
-}
-
-fn split(bins: &[Complex32], re: &mut [f32], im: &mut [f32]) {
-    bins.iter().zip(re).zip(im).for_each(|((bin, re), im)| (*re, *im) = (bin.re, bin.im));
 }

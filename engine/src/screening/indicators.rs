@@ -176,11 +176,11 @@ struct Transform {
 
 impl Transform {
     fn new(isa: Isa, size: usize) -> Self {
-        let (spectrum, zeros) = (Spectrum::new(isa, size), || vec![0.0; size]);
+        let (spectrum, zeros) = (Spectrum::new(isa, size), || vec![0.0; size / 2 + 1]);
         Self {
             scratch: AlignedFloats::zeroed(spectrum.scratch_len()),
             spectrum,
-            frame: zeros(),
+            frame: vec![0.0; size],
             parts: [zeros(), zeros()],
         }
     }

@@ -1,9 +1,11 @@
 //! Rader's transform of a prime length: ordered by the powers of a generator, its points form a circular convolution.
 
+use num_complex::Complex32;
+use rustfft::FftPlanner;
+
 use super::complex::{Complex, as_complex, root_of_unity};
 use super::fft::Fft;
-use crate::AlignedFloats;
-use crate::simd::{Portable, Simd};
+use crate::simd::Simd;
 
 pub(super) struct Rader {
     /// Every point but the first, as the powers of a generator.
@@ -23,17 +25,16 @@ impl Rader {
         let generator = (2..).find(|&base| powers(base).count() == prime - 1).expect("every prime has a generator");
         let (order, fft) = (powers(generator).collect::<Vec<_>>(), Fft::new(convolution_len(prime)));
 
-        let (len, period, lanes) = (fft.len(), prime - 1, Portable::LANES);
-        let mut buffer = AlignedFloats::zeroed(2 * lanes * fft.buffer_len);
+        let (len, period) = (fft.len(), prime - 1);
+        let mut roots = vec![Complex32::ZERO; len];
         for lag in 0..period {
             for (point, power) in [(lag, (period - lag) % period), ((len - lag) % len, lag)] {
-                let at = 2 * lanes * fft.inputs[point] as usize;
-                [buffer[at], buffer[at + lanes]] = root_of_unity(order[power], prime).map(|part| part / len as f32);
+                let [re, im] = root_of_unity(order[power], prime);
+                roots[point] = Complex32::new(re, im) / len as f32;
             }
         }
-        fft.run(Portable, &mut buffer);
-        let gains = fft.outputs.iter().map(|&place| [0, lanes].map(|part| buffer[2 * lanes * place as usize + part]));
-        Self { order, gains: gains.collect(), fft }
+        FftPlanner::new().plan_fft_forward(len).process(&mut roots);
+        Self { order, gains: roots.iter().map(|gain| [gain.re, gain.im]).collect(), fft }
     }
 
     /// Roughly the arithmetic operations in one transform.

@@ -1,48 +1,47 @@
-//! The spectrum of one long signal, computed in all lanes.
+//! The spectrum of one long signal, by rustfft.
 //!
-//! Lane p takes every `LANES`-th sample from p on, which is how the samples already lie in memory. After one FFT of
-//! those, a twiddle factor and a transposition, an FFT of `LANES` points finishes `LANES` bins at a time.
+//! [`Fft`](super::Fft) is quicker only when each lane has a signal of its own. rustfft picks its own instructions.
 
-use super::complex::{Complex, as_complex, root_of_unity};
-use super::fft::Fft;
-use super::square::zeros;
-use crate::simd::{Kernel, Simd, Vector};
-use crate::{ALIGNMENT, AlignedFloats, Isa};
+use std::sync::Arc;
+
+use num_complex::Complex32;
+use realfft::{RealFftPlanner, RealToComplex};
+
+use crate::simd::{Kernel, Simd};
+use crate::{ALIGNMENT, Isa};
 
 /// The discrete Fourier transform of real signals of one length.
 pub struct Spectrum {
     isa: Isa,
-    along: Fft,
-    across: Fft,
-    /// A complex vector for each bin of `along`.
-    twiddles: AlignedFloats,
+    fft: Arc<dyn RealToComplex<f32>>,
 }
 
 impl Spectrum {
     /// For `len` samples, a multiple of [`ALIGNMENT`].
     pub fn new(isa: Isa, len: usize) -> Self {
         assert!(len > 0 && len.is_multiple_of(ALIGNMENT));
-        let lanes = isa.lanes();
-        let mut twiddles = AlignedFloats::zeroed(2 * len);
-        for (bin, vectors) in twiddles.chunks_exact_mut(2 * lanes).enumerate() {
-            for lane in 0..lanes {
-                [vectors[lane], vectors[lanes + lane]] = root_of_unity(bin * lane, len);
-            }
-        }
-        Self { isa, along: Fft::new(len / lanes), across: Fft::new(lanes), twiddles }
+        Self { isa, fft: RealFftPlanner::new().plan_fft_forward(len) }
     }
 
     /// Floats of scratch that a run needs, starting on a cache line.
     pub fn scratch_len(&self) -> usize {
-        2 * (self.along.buffer_len + self.across.buffer_len) * self.across.len()
+        self.fft.len() + self.bins_len() + 2 * self.fft.get_scratch_len()
     }
 
-    /// Writes the real and imaginary parts of the spectrum of `gain · signal`.
+    /// Writes the real and imaginary parts of the spectrum of `gain · signal`, for as many bins as `parts` hold.
+    ///
+    /// Those past the middle mirror the ones before it.
     pub fn run(&self, signal: &[f32], gain: f32, parts: [&mut [f32]; 2], scratch: &mut [f32]) {
         self.isa.dispatch(Run { spectrum: self, signal, gain, parts, scratch });
     }
+
+    /// Floats for the bins up to the middle, in whole cache lines.
+    fn bins_len(&self) -> usize {
+        self.fft.len() + ALIGNMENT
+    }
 }
 
+/// A kernel only so that the compiler vectorises its copies with the widest instructions.
 struct Run<'a> {
     spectrum: &'a Spectrum,
     signal: &'a [f32],
@@ -55,33 +54,51 @@ impl Kernel for Run<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
+    fn run<S: Simd>(self, _: S) {
         let Self { spectrum, signal, gain, parts: [re, im], scratch } = self;
-        let (across, along) = scratch.split_at_mut(2 * spectrum.across.buffer_len * S::LANES);
-        let points = as_complex(simd, along);
-        for (&place, samples) in spectrum.along.inputs.iter().zip(signal.chunks_exact(S::LANES)) {
-            points[place as usize] = Complex { re: simd.load(samples) * simd.splat(gain), im: simd.splat(0.0) };
+        let (fft, middle) = (&spectrum.fft, spectrum.fft.len() / 2);
+        let (scaled, rest) = scratch[..spectrum.scratch_len()].split_at_mut(fft.len());
+        let (bins, rest) = bytemuck::cast_slice_mut::<_, Complex32>(rest).split_at_mut(spectrum.bins_len() / 2);
+        let bins = &mut bins[..=middle];
+
+        for (scaled, sample) in scaled.iter_mut().zip(&signal[..fft.len()]) {
+            *scaled = sample * gain;
         }
-        spectrum.along.run(simd, along);
-        let bins = spectrum.along.outputs.chunks(S::LANES).zip(spectrum.twiddles.chunks(2 * S::LANES * S::LANES));
-        for (index, (places, twiddles)) in bins.enumerate() {
-            let (points, mut reals, mut imaginaries) = (as_complex(simd, along), zeros(simd), zeros(simd));
-            for (row, (&place, twiddle)) in places.iter().zip(twiddles.chunks_exact(2 * S::LANES)).enumerate() {
-                let twiddle = Complex { re: simd.load(twiddle), im: simd.load(&twiddle[S::LANES..]) };
-                Complex { re: reals[row], im: imaginaries[row] } = points[place as usize].times(twiddle);
+        fft.process_with_scratch(scaled, bins, rest).expect("the buffers were cut to its lengths");
+        for ((re, im), bin) in re.iter_mut().zip(&mut *im).zip(&*bins) {
+            (*re, *im) = (bin.re, bin.im);
+        }
+        for (part, sign) in [(re, 1.0), (im, -1.0)] {
+            let Some((lower, upper)) = part.split_at_mut_checked(middle + 1) else { continue };
+            for (upper, lower) in upper.iter_mut().zip(lower[1..middle].iter().rev()) {
+                *upper = lower * sign;
             }
-            S::Vector::transpose(&mut reals);
-            S::Vector::transpose(&mut imaginaries);
-            let points = as_complex(simd, across);
-            for (row, &place) in spectrum.across.inputs[..S::LANES].iter().enumerate() {
-                points[place as usize] = Complex { re: reals[row], im: imaginaries[row] };
-            }
-            spectrum.across.run(simd, across);
-            let points = as_complex(simd, across);
-            for (row, &place) in spectrum.across.outputs.iter().enumerate() {
-                let first = row * spectrum.along.len() + index * S::LANES;
-                points[place as usize].re.store(&mut re[first..][..places.len()]);
-                points[place as usize].im.store(&mut im[first..][..places.len()]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::complex::root_of_unity;
+    use super::*;
+    use crate::AlignedFloats;
+
+    #[test]
+    fn any_number_of_bins_matches_the_definition() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (len, bins) in [(16, 16), (16, 3), (64, 33), (80, 80), (16 * 23, 300)] {
+            let signal: Vec<_> = (0..len).map(|_| random.f32() - 0.5).collect();
+            let exact = |bin: usize, part: usize| -> f32 {
+                (0..len).map(|point| 2.0 * signal[point] * root_of_unity(bin * point, len)[part]).sum()
+            };
+            for isa in Isa::available() {
+                let spectrum = Spectrum::new(isa, len);
+                let [mut re, mut im, mut scratch] = [bins, bins, spectrum.scratch_len()].map(AlignedFloats::zeroed);
+                spectrum.run(&signal, 2.0, [&mut re, &mut im], &mut scratch);
+                for bin in 0..bins {
+                    let error = (re[bin] - exact(bin, 0)).hypot(im[bin] - exact(bin, 1));
+                    assert!(error < 2e-6 * (len as f32).sqrt(), "{isa}, bin {bin} of {len}: {error}");
+                }
             }
         }
     }
