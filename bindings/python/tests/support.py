@@ -1,5 +1,6 @@
 """What several test files use."""
 
+import json
 import tomllib
 
 import numpy as np
@@ -42,6 +43,13 @@ def in_pytorch(module, *inputs):
 def description_of(path):
     with safe_open(path, "np") as file:
         return tomllib.loads(file.metadata()["corehum"])
+
+
+def operators_of(plan):
+    """The operator of each layer in a plan file, without those that only keep up buffers."""
+    data = plan.read_bytes()
+    layers = json.loads(data[24:][: int.from_bytes(data[16:20], "little")])["layers"]
+    return [operator for layer in layers for operator in layer["operator"] if operator not in ("fill", "slide")]
 
 
 def hum(seconds, rate, seed=0):

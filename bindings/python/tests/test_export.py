@@ -53,7 +53,6 @@ def write_through_view(_, x):
         (nn.Sequential(nn.LayerNorm(6)), r"LayerNorm.*layer_norm"),
         (nn.Sequential(nn.BatchNorm1d(4, track_running_stats=False)), r"layer `0`.*track_running_stats"),
         (nn.Sequential(nn.AvgPool2d(2, divisor_override=3)), "divisor_override"),
-        (nn.Sequential(nn.AdaptiveMaxPool1d(4)), r"output_size=\[4\]"),
         (nn.Sequential(nn.LogSoftmax(1), nn.ReLU()), r"layer `0`: `log_softmax`"),
         (Net(lambda self, x: self.rnn(x)[0], rnn=nn.LSTM(6, 5, batch_first=True, proj_size=2)), "`rnn`.*proj_size"),
         (Net(lambda self, x: self.rnn(x)[1][1], rnn=nn.LSTM(6, 5, batch_first=True)), "c_n"),

@@ -4,7 +4,7 @@ import corehum
 import numpy as np
 import pytest
 import torch
-from support import Net, description_of, in_pytorch, with_statistics
+from support import Net, in_pytorch, operators_of, with_statistics
 from torch import nn
 from torch.nn import functional as F
 
@@ -108,6 +108,8 @@ CASES = {
         IMAGE, nn.MaxPool2d((2, 3), (1, 2), (1, 0), (2, 1)), nn.AvgPool2d((3, 2), 1, 1, count_include_pad=False)
     ),
     "adaptive pools": lambda: chain(IMAGE, nn.AdaptiveAvgPool2d((4, 6)), nn.AdaptiveMaxPool2d((2, 2))),
+    "uneven adaptive max pool": lambda: chain(IMAGE, nn.AdaptiveMaxPool2d((4, 5))),
+    "long reflection": lambda: chain((2, 700), nn.ReflectionPad1d(600)),
     "global pools": lambda: plain(lambda x: F.adaptive_max_pool2d(x, 1) + F.avg_pool2d(x, x.shape[2:])),
     "activations": lambda: plain(
         lambda x: torch.stack(
@@ -185,19 +187,20 @@ def test_matches_pytorch(case, tmp_path):
 @pytest.mark.parametrize(
     ("case", "operators"),
     [
-        ("view shuffle", ["shuffle", "shuffle", "add"]),
-        ("lstm final state", ["lstm"]),
-        ("normalised sequence", ["batch_norm"]),
-        ("lstm stacked final state", ["lstm", "lstm", "lstm"]),
         (
-            "squeeze and excite",
-            ["global_average_pool", "reshape", "linear", "relu", "linear", "sigmoid", "reshape", "multiply"],
+            "causal conv",
+            ["gather", "convolution", "elementwise", "convolution", "elementwise", "elementwise", "gather"],
         ),
+        ("lstm final state", 2 * ["convolution", "lstm"]),
+        ("normalised sequence", ["convolution"]),
+        ("lstm stacked final state", 3 * ["convolution", "lstm"]),
+        ("squeeze and excite", ["gather", "pooling", "dense", "dense", "gather", "elementwise", "gather"]),
     ],
 )
-def test_idioms_become_the_layers_that_they_mean(case, operators, tmp_path):
-    exported(case, tmp_path / "model.safetensors")
-    assert [layer["op"] for layer in description_of(tmp_path / "model.safetensors")["layers"]] == operators
+def test_idioms_cost_only_the_operators_that_they_mean(case, operators, tmp_path):
+    *_, model = exported(case, tmp_path / "model.safetensors")
+    model.save(tmp_path / "model.plan")
+    assert operators_of(tmp_path / "model.plan") == operators
 
 
 def test_the_last_output_and_the_final_state_differ(tmp_path):

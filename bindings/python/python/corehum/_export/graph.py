@@ -3,6 +3,8 @@
 A module is traced with a batch of one, so the batch axis is just another axis of length 1 and needs no tracking. A
 `Value` pairs a shape as PyTorch sees it with a layer that holds the same numbers in the same order. Views therefore
 cost nothing, and a `reshape` layer appears only where an operator needs its input in some other shape.
+
+Each operator is passed on as it is. The compiler does the rewriting, since every importer needs that.
 """
 
 import math
@@ -31,9 +33,6 @@ class Layer:
 class Value:
     layer: Layer
     shape: Shape
-    # What this was before it was padded with zeros or broadcast, for operators that can do so for nothing.
-    unpadded: "tuple[Value, list[int]] | None" = None
-    unexpanded: "Value | None" = None
 
     @property
     def size(self) -> int:
@@ -93,6 +92,15 @@ class Graph:
                 return value.layer, own
         shape = unbatched(value.shape) if axis else value.shape
         return self.take(value, shape), axis - len(value.shape) + len(shape)
+
+    def resize(
+        self, op: str, value: Value, shape: Shape, key: str, per_axis: Sequence[Any], /, **options: Any
+    ) -> Value:
+        """Applies an operator that gives `shape`, and whose option `key` has an entry for each of its axes."""
+        ranked = (1,) * (len(shape) - len(value.shape)) + value.shape
+        batch = int(len(shape) > 1 and shape[0] == ranked[0] == 1)
+        source = self.take(value, ranked[batch:])
+        return Value(self.add(op, [source], shape[batch:], **{key: list(per_axis[batch:])}, **options), shape)
 
     def map(self, op: str, value: Value, **options: Any) -> Value:
         """Applies an operator that treats each number alone."""

@@ -31,10 +31,8 @@ def leaky_relu(graph: Graph, _: Shape, x: Value, slope: float) -> Value:
 @converts("prelu")
 def prelu(graph: Graph, shape: Shape, x: Value, slopes: Floats) -> Value:
     require_fixed(slopes)
-    if slopes.size == 1:
-        return leaky_relu(graph, shape, x, slopes.item())
-    below = multiply(graph, shape, clamp_max(graph, shape, x, 0), slopes.reshape(-1, *[1] * (len(shape) - 2)))
-    return add(graph, shape, graph.map("relu", x), below)
+    layer, axis = graph.along(x, 1)
+    return Value(graph.add("prelu", [layer], layer.shape, {"weight": slopes.ravel()}, axis=axis), shape)
 
 
 @converts("clamp.default", "clip.default", "hardtanh", "clamp_min.default")
@@ -109,10 +107,7 @@ def square(graph: Graph, shape: Shape, x: Value, exponent: float = 2) -> Value:
 
 @converts("expand", "expand_as", "broadcast_to")
 def expand(graph: Graph, shape: Shape, x: Value, *_: Any) -> Value:
-    if x.size == math.prod(shape):
-        return x.view(shape)
-    zeros = np.zeros([full // own for full, own in zip(shape, _ranked(x.shape, shape), strict=True)], np.float32)
-    return Value(add(graph, shape, x, zeros).layer, shape, unexpanded=x)
+    return x.view(shape) if x.size == math.prod(shape) else graph.resize("broadcast", x, shape, "shape_", shape)
 
 
 def _combine(graph: Graph, shape: Shape, op: str, scalar_key: str, *pair: Operand | float) -> Value:
@@ -122,10 +117,6 @@ def _combine(graph: Graph, shape: Shape, op: str, scalar_key: str, *pair: Operan
         other = floats(other)
         if other.size == 1:
             return graph.map("affine", x, **{scalar_key: other.item()}).view(shape)
-    elif other.unexpanded and x.shape == shape:
-        other = other.unexpanded
-    elif x.unexpanded and other.shape == shape:
-        return _combine(graph, shape, op, scalar_key, other, x.unexpanded)
 
     if x.size == other.size == math.prod(shape):
         return Value(graph.add(op, [x.layer, graph.take(other, x.layer.shape)], x.layer.shape), shape)

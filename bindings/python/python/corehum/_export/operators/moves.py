@@ -7,13 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from corehum._export.errors import Unsupported
-from corehum._export.graph import Graph, Layer, Operand, Value, unbatched
+from corehum._export.graph import Graph, Operand, Value, unbatched
 from corehum._export.operators.registry import converts, require, require_fixed
 from corehum._types import Floats, Shape
-
-# Gathering is done with a slice for each run of neighbours.
-_MOST_RUNS = 512
 
 
 @converts(
@@ -42,8 +38,6 @@ def permute(graph: Graph, _: Shape, x: Value, order: Sequence[int]) -> Value:
     if x.shape[0] == 1 and order[0] == 0 and x.layer.shape == unbatched(x.shape):
         lengths, moves = x.layer.shape, [axis - 1 for axis in order[1:]]
     source = graph.take(x, lengths)
-    if source.op == "transpose" and [source.options["axes"][axis] for axis in moves] == sorted(moves):
-        return Value(source.inputs[0], shape)
     return Value(graph.add("transpose", [source], [lengths[axis] for axis in moves], axes=moves), shape)
 
 
@@ -99,13 +93,6 @@ def cut(graph: Graph, x: Value, axis: int, indices: range) -> Value:
         row = math.prod(shape[axis + 1 :])
         return cut(graph, x.view([x.size]), 0, range(indices.start * row, indices.stop * row)).view(shape)
     layer, axis = graph.along(x, axis)
-    start, end = indices.start, indices[-1] + 1
-    # Cutting from one part of a concatenation lets the others go, as `h_n[-1]` does an LSTM's earlier states.
-    if layer.op == "concatenate" and layer.options["axis"] == axis:
-        for part in layer.inputs:
-            if start >= 0 and end <= part.shape[axis]:
-                return cut(graph, Value(part, part.shape), axis, range(start, end, indices.step)).view(shape)
-            start, end = start - part.shape[axis], end - part.shape[axis]
     bounds: dict[str, Any] = {"start": indices.start, "end": indices[-1] + 1, "step": indices.step}
     return Value(graph.add("slice", [layer], _resized(layer.shape, axis, len(indices)), axis=axis, **bounds), shape)
 
@@ -151,22 +138,8 @@ def concatenate(graph: Graph, _: Shape, parts: Sequence[Operand], axis: int) -> 
     shape = _resized(first.shape, axis, length)
     frames = [graph.along(part, axis) for part in parts if isinstance(part, Value)]
     frame, own = min(frames, key=lambda frame: len(frame[0].shape))
-    layers = _rejoined([graph.take(part, _resized(frame.shape, own, part.shape[axis])) for part in parts], own)
-    if len(layers) == 1:
-        return Value(layers[0], shape)
+    layers = [graph.take(part, _resized(frame.shape, own, part.shape[axis])) for part in parts]
     return Value(graph.add("concatenate", layers, _resized(frame.shape, own, length), axis=own), shape)
-
-
-def _rejoined(parts: list[Layer], axis: int) -> list[Layer]:
-    """Puts a layer in place of its own slices where they all follow each other, as in `cat([h_n[-2], h_n[-1]])`."""
-    joined: list[Layer] = []
-    for whole, group in itertools.groupby(parts, lambda part: part.inputs[0] if part.op == "slice" else None):
-        pieces = list(group)
-        edges = list(itertools.accumulate((piece.shape[axis] for piece in pieces), initial=0))
-        bounds = [{"axis": axis, "start": start, "end": end, "step": 1} for start, end in itertools.pairwise(edges)]
-        is_whole = whole and whole.shape[axis] == edges[-1] and [piece.options for piece in pieces] == bounds
-        joined += [whole] if whole and is_whole else pieces
-    return joined
 
 
 @converts("stack")
@@ -183,9 +156,12 @@ def stack_columns(graph: Graph, shape: Shape, parts: Sequence[Operand]) -> Value
 @converts("index_select")
 def gather(graph: Graph, shape: Shape, x: Value, axis: int, indices: Iterable[float]) -> Value:
     require_fixed(indices)
-    runs = _runs(int(index) % x.shape[axis] for index in indices)
-    require(len(runs) <= _MOST_RUNS, f"more than {_MOST_RUNS} separate runs of indices")
-    return concatenate(graph, shape, [cut(graph, x, axis, run) for run in runs], axis)
+    layer, axis = graph.along(x, axis)
+    chosen = [int(index) for index in indices]
+    require(chosen, "an empty result")
+    return Value(
+        graph.add("gather", [layer], _resized(layer.shape, axis, len(chosen)), axis=axis, indices=chosen), shape
+    )
 
 
 @converts("index.Tensor")
@@ -201,35 +177,18 @@ def index(graph: Graph, shape: Shape, x: Value, indices: list[Floats | None]) ->
 @converts("flip")
 def flip(graph: Graph, shape: Shape, x: Value, axes: list[int]) -> Value:
     for axis in axes:
-        x = gather(graph, shape, x, axis, range(shape[axis])[::-1])
+        layer, own = graph.along(x, axis)
+        x = Value(graph.add("flip", [layer], layer.shape, axes=own), shape)
     return x
 
 
 @converts("repeat", "tile")
-def repeat(graph: Graph, shape: Shape, x: Value, _counts: list[int]) -> Value:
-    x = x.view((1,) * (len(shape) - len(x.shape)) + x.shape)
-    for axis, length in enumerate(shape):
-        x = concatenate(graph, shape, [x] * (length // x.shape[axis]), axis)
-    return x
+def repeat(graph: Graph, shape: Shape, x: Value, counts: list[int]) -> Value:
+    return graph.resize("repeat", x, shape, "counts", [1] * (len(shape) - len(counts)) + list(counts))
 
 
 @converts("pad")
 def pad(graph: Graph, shape: Shape, x: Value, margins: list[int], mode: str, fill: float | None) -> Value:
-    padded = x
-    for axis, before, after in zip(range(len(shape))[::-1], margins[::2], margins[1::2], strict=False):
-        padded = cut(graph, padded, axis, range(max(-before, 0), padded.shape[axis] + min(after, 0)))
-        sides = (max(before, 0), max(after, 0))
-        if mode == "constant":
-            first, last = (np.full(_resized(padded.shape, axis, side), fill or 0, np.float32) for side in sides)
-            padded = concatenate(graph, shape, [first, padded, last], axis)
-        else:
-            padded = gather(graph, shape, padded, axis, _padded_indices(padded.shape[axis], sides, mode))
-    is_zeros = mode == "constant" and not fill and min(margins, default=0) >= 0
-    return Value(padded.layer, shape, unpadded=(x, margins) if is_zeros else None)
-
-
-def _padded_indices(length: int, sides: tuple[int, int], mode: str) -> Iterable[int]:
-    modes: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
-    if mode not in modes:
-        raise Unsupported(f"mode={mode!r}")
-    return [int(index) for index in np.pad(np.arange(length), sides, modes[mode])]
+    # PyTorch lists the last axis first, and may leave the first ones out.
+    pairs = [margins[side : side + 2] or [0, 0] for side in range(0, 2 * len(shape), 2)][::-1]
+    return graph.resize("pad", x, shape, "padding", pairs, mode=mode, value=fill)

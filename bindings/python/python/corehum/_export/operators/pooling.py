@@ -4,12 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from corehum._export.errors import Unsupported
 from corehum._export.graph import Graph, Operand, Value, unbatched
 from corehum._export.operators.arithmetic import multiply
-from corehum._export.operators.moves import permute, transpose, view
+from corehum._export.operators.moves import view
 from corehum._export.operators.registry import compact, converts, require
 from corehum._export.operators.weighted import linear
 from corehum._types import Shape, floats
@@ -47,73 +45,39 @@ def _register(axes: int) -> None:
 
     @converts(f"adaptive_avg_pool{axes}d")
     def adaptive_average_pool(graph: Graph, shape: Shape, x: Value, _size: list[int]) -> Value:
-        even = _even_pool(graph, "average_pool", shape, x, axes)
-        if even:
-            return even
-        for axis in range(-axes, 0):
-            x = _average_unevenly(graph, x, axis, shape[axis])
-        return x
+        return _pool(graph, "adaptive_average_pool", shape, x, axes, {"size": list(shape[-axes:])})
 
     @converts(f"adaptive_max_pool{axes}d")
-    def adaptive_max_pool(graph: Graph, shapes: list[Shape], x: Value, size: list[int]) -> list[Value | Unsupported]:
-        even = _even_pool(graph, "max_pool", shapes[0], x, axes)
-        return [even or Unsupported(f"output_size={size}, which does not divide {list(x.shape[-axes:])}"), _INDICES]
+    def adaptive_max_pool(graph: Graph, shapes: list[Shape], x: Value, _size: list[int]) -> list[Value | Unsupported]:
+        return [_pool(graph, "adaptive_max_pool", shapes[0], x, axes, {"size": list(shapes[0][-axes:])}), _INDICES]
 
 
 _register(1)
 _register(2)
 
 
-def _even_pool(graph: Graph, op: str, shape: Shape, x: Value, axes: int) -> Value | None:
-    """An adaptive pool whose blocks are all the same size."""
-    if shape == x.shape:
-        return x
-    if math.prod(shape[-axes:]) == 1:
-        return _pool(graph, f"global_{op}", shape, x, axes, {})
-    blocks = [divmod(length, count) for length, count in zip(x.shape[-axes:], shape[-axes:], strict=True)]
-    if any(left_over for _, left_over in blocks):
-        return None
-    return _pool(graph, op, shape, x, axes, {"kernel": [block for block, _ in blocks]})
-
-
-def _average_unevenly(graph: Graph, x: Value, axis: int, count: int) -> Value:
-    length = x.shape[axis]
-    weights = np.zeros((count, length), np.float32)
-    for block, row in enumerate(weights):
-        start, end = block * length // count, math.ceil((block + 1) * length / count)
-        row[start:end] = 1 / (end - start)
-    x = transpose(graph, (), x, axis, -1)
-    return transpose(graph, (), linear(graph, (*x.shape[:-1], count), x, weights), axis, -1)
-
-
-def _reduced_axes(x: Value, axes: Sequence[int] | None) -> list[int]:
-    return sorted({axis % len(x.shape) for axis in axes or range(len(x.shape)) if x.shape[axis] > 1})
-
-
-def _global_pool(graph: Graph, op: str, shape: Shape, x: Value) -> Value:
-    """Reduces the trailing axes of `x`, however many `shape` has lost."""
-    channels = math.prod(shape)
+def _reduce(graph: Graph, op: str, shape: Shape, x: Value, axes: Sequence[int] | None) -> Value:
+    axes = sorted({axis % len(x.shape) for axis in axes or range(len(x.shape)) if x.shape[axis] > 1})
+    if not axes:
+        return x.view(shape)
     held = x.layer.shape
-    source = x.layer if held[0] == channels and len(held) in (2, 3) else graph.take(x, (channels, x.size // channels))
-    return Value(graph.add(op, [source], (channels, *[1] * (len(source.shape) - 1))), shape)
+    if math.prod(x.shape[: axes[0]]) == math.prod(shape) == held[0] and len(held) > 1:
+        # All that follows the layer's first axis goes, however the module has viewed it.
+        return Value(graph.add(op, [x.layer], held[:1], axes=list(range(1, len(held)))), shape)
+    source = graph.take(x, unbatched(x.shape))
+    axes = [axis - len(x.shape) + len(source.shape) for axis in axes]
+    kept = [length for axis, length in enumerate(source.shape) if axis not in axes]
+    return Value(graph.add(op, [source], kept or [1], axes=axes), shape)
 
 
 @converts("mean.dim")
 def mean(graph: Graph, shape: Shape, x: Value, axes: Sequence[int] | None, *_: Any) -> Value:
-    axes = _reduced_axes(x, axes)
-    if not axes:
-        return x.view(shape)
-    if math.prod(x.shape[: axes[0]]) == math.prod(shape):
-        return _global_pool(graph, "global_average_pool", shape, x)
-    source = graph.take(x, unbatched(x.shape))
-    axes = [axis - len(x.shape) + len(source.shape) for axis in axes]
-    kept = [length for axis, length in enumerate(source.shape) if axis not in axes]
-    return Value(graph.add("mean", [source], kept, axes=axes), shape)
+    return _reduce(graph, "mean", shape, x, axes)
 
 
 @converts("sum.dim_IntList")
 def total(graph: Graph, shape: Shape, x: Value, axes: Sequence[int] | None, *_: Any) -> Value:
-    return multiply(graph, shape, mean(graph, shape, x, axes), x.size // math.prod(shape))
+    return _reduce(graph, "sum", shape, x, axes)
 
 
 @converts("matmul", "mm", "bmm")
@@ -130,11 +94,7 @@ def matrix_product(graph: Graph, shape: Shape, left: Operand, right: Operand) ->
 
 @converts("amax")
 def maximum(graph: Graph, shape: Shape, x: Value, axes: Sequence[int], *_: Any) -> Value:
-    axes = _reduced_axes(x, axes)
-    if not axes:
-        return x.view(shape)
-    order = [axis for axis in range(len(x.shape)) if axis not in axes] + axes
-    return _global_pool(graph, "global_max_pool", shape, permute(graph, (), x, order))
+    return _reduce(graph, "max", shape, x, axes)
 
 
 @converts("max.dim")

@@ -23,16 +23,7 @@ def convolution(
     require_fixed(weight, bias)
     axes = weight.ndim - 2
     require(math.prod(x.shape[: -axes - 1]) == 1, "frames or channels folded into the batch axis")
-    padding_option: int | list[int] | str = "same"
-    if padding != "same":
-        each = [0] * axes if isinstance(padding, str) else (list(padding) * axes)[:axes]
-        margins = [margin for margin in each for _ in ("before", "after")]
-        if x.unpadded and len(x.unpadded[1]) <= 2 * axes:
-            x, added = x.unpadded
-            # `pad` lists the last axis first.
-            for side, margin in enumerate(added):
-                margins[2 * (axes - 1 - side // 2) + side % 2] += margin
-        padding_option = compact(margins)
+    padding_option = padding if isinstance(padding, str) else compact(padding)
     options: dict[str, Any] = {"stride": compact(stride), "dilation": compact(dilation), "groups": groups}
     source, tensors = graph.take(x, x.shape[-axes - 1 :]), {"weight": weight, "bias": bias}
     return Value(graph.add("conv", [source], shape[-axes - 1 :], tensors, padding=padding_option, **options), shape)
@@ -69,10 +60,4 @@ def batch_norm(
     require(not training, "the statistics of each batch (training=True or track_running_stats=False)")
     layer, axis = graph.along(x, 1)
     tensors = {"weight": weight, "bias": bias, "running_mean": mean, "running_var": variance}
-    if layer.op != "transpose":
-        return Value(graph.add("batch_norm", [layer], layer.shape, tensors, eps=eps, axis=axis), shape)
-    # A sequence is transposed only to suit BatchNorm1d. Normalising it first lets the way back cancel the way there.
-    source, axes = layer.inputs[0], layer.options["axes"]
-    normalised = graph.add("batch_norm", [source], source.shape, tensors, eps=eps, axis=axes[axis])
-    normalised.name = graph.scope or normalised.name
-    return Value(graph.add("transpose", [normalised], layer.shape, axes=axes), shape)
+    return Value(graph.add("batch_norm", [layer], layer.shape, tensors, eps=eps, axis=axis), shape)
