@@ -47,7 +47,7 @@ def write_through_view(_, x):
 @pytest.mark.parametrize(
     ("module", "message"),
     [
-        (nn.Sequential(nn.ReLU(), nn.Sequential(nn.GELU())), r"layer `1.0` \(GELU\): `gelu` is not supported"),
+        (nn.Sequential(nn.ReLU(), nn.Sequential(nn.RReLU())), r"layer `1.0` \(RReLU\): `rrelu` is not supported"),
         (Net(lambda self, x: self.memory(x)[0], memory=nn.GRU(6, 2)), r"layer `memory` \(GRU\): `gru`"),
         (nn.Sequential(nn.ConvTranspose1d(4, 2, 3)), r"ConvTranspose1d.*conv_transpose1d"),
         (nn.Sequential(nn.LayerNorm(6)), r"LayerNorm.*layer_norm"),

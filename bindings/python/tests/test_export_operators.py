@@ -116,6 +116,7 @@ CASES = {
             [f(4 * x) for f in (F.relu6, F.silu, F.hardswish, F.hardsigmoid, F.hardtanh, F.leaky_relu, torch.abs)], 1
         )
     ),
+    "gelu": lambda: plain(lambda x: torch.stack([F.gelu(3 * x), F.gelu(3 * x, approximate="tanh")], 1)),
     "arithmetic": lambda: plain(lambda x: (1 - x / 3).clamp(min=0.5) ** 2 - torch.add(x, -x.clamp(max=0.2), alpha=3)),
     "normalised input": lambda: plain(lambda x: (x - torch.arange(6.0).view(6, 1, 1)) / torch.arange(1.0, 15.0)),
     "reductions": lambda: plain(

@@ -25,6 +25,10 @@ pub enum Activation {
     Silu,
     /// The hyperbolic tangent.
     Tanh,
+    /// x times the normal distribution's share below x.
+    Gelu,
+    /// GELU, with that share approximated by a hyperbolic tangent.
+    GeluTanh,
 }
 
 impl Activation {
@@ -37,6 +41,8 @@ impl Activation {
         ("sigmoid", Self::Sigmoid),
         ("silu", Self::Silu),
         ("tanh", Self::Tanh),
+        ("gelu", Self::Gelu),
+        ("gelu_tanh", Self::GeluTanh),
     ];
 
     /// The textbook formula in double precision.
@@ -55,6 +61,8 @@ impl Activation {
             Self::Sigmoid => kernels::Activation::Sigmoid,
             Self::Silu => kernels::Activation::Silu,
             Self::Tanh => kernels::Activation::Tanh,
+            Self::Gelu => kernels::Activation::Gelu,
+            Self::GeluTanh => kernels::Activation::GeluTanh,
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The kernels that make each pixel from the same pixel of their input.
 
+use corehum_kernels::Isa;
 use corehum_kernels::network::copy::Gather;
 use corehum_kernels::network::elementwise::{Combine, Elementwise, Formula};
 use corehum_kernels::network::normalise::{Norm, Normalisation};
-use corehum_kernels::network::{Activation, Call, Grid};
+use corehum_kernels::network::{Activation, Call, Grid, Grids, OVERREAD};
 
 use crate::case::{Case, INPUT, OTHER};
 use crate::{layouts, planar, sizes};
@@ -26,6 +27,24 @@ fn sums_and_products_with_and_without_broadcasting() {
                     (0, move |call: Call<'_>| kernel.run(call))
                 });
             }
+        }
+    }
+}
+
+#[test]
+fn gelu_keeps_its_bound_out_to_the_largest_floats() {
+    let inputs: Vec<_> =
+        (-24_000..=24_000).map(|step| step as f32 / 2000.0).chain([1e20, -1e20, f32::MAX, f32::MIN]).collect();
+    let (len, row) = (inputs.len(), Grid::dense(1, inputs.len()));
+    let grids = Grids { output: row.clone(), input: row, other: None };
+    for (isa, activation) in Isa::available().flat_map(|isa| [(isa, Activation::Gelu), (isa, Activation::GeluTanh)]) {
+        let kernel =
+            Elementwise::new(isa, &grids, Formula { combine: None, scale: 1.0, shift: 0.0, activation }).unwrap();
+        let memory = &mut [&inputs[..], &inputs, &[0.0; OVERREAD]].concat();
+        kernel.run(Call { rows: 1, offsets: &[0, len], memory, scratch: &mut [] });
+        for (&x, &y) in inputs.iter().zip(&*memory) {
+            let error = (f64::from(y) - activation.exact(x.into())).abs();
+            assert!(error <= 3e-7 * f64::from(x.max(-10.0).abs().max(1.0)), "{isa}: {activation:?}({x}) = {y}");
         }
     }
 }

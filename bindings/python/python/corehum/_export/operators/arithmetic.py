@@ -23,6 +23,11 @@ def _activation(op: str, graph: Graph, _: Shape, x: Value) -> Value:
 HANDLERS.update({name: partial(_activation, op) for name, op in _ACTIVATIONS.items()})
 
 
+@converts("gelu")
+def gelu(graph: Graph, _: Shape, x: Value, approximate: str) -> Value:
+    return graph.map("gelu_tanh" if approximate == "tanh" else "gelu", x)
+
+
 @converts("leaky_relu")
 def leaky_relu(graph: Graph, _: Shape, x: Value, slope: float) -> Value:
     return graph.map("leaky_relu", x, slope=float(slope))
