@@ -173,6 +173,12 @@ fn add_layer(model: &mut Model, name: &str, values: &[Value]) {
             "{}, size = {kernel:?}",
             from(if random.bool() { "adaptive_max_pool" } else { "adaptive_average_pool" })
         ),
+        31 if random.bool() => {
+            let inner = &shape[axis..];
+            model.tensor(&format!("{name}.weight"), inner, -1.5, 1.5).tensor(&format!("{name}.bias"), inner, -0.5, 0.5);
+            // With a small epsilon, nearly equal values would turn their rounding errors into results.
+            format!("{}, eps = 0.05", from("layer_norm"))
+        }
         30 if random.bool() => from("leaky_relu"),
         30 => {
             model.tensor(&format!("{name}.weight"), &[channels], -0.5, 0.5);

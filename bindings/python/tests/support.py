@@ -23,13 +23,16 @@ class Net(nn.Module):
 
 
 def with_statistics(module, *inputs):
-    """Gives each BatchNorm random gains and the statistics of `inputs`, so that no signal dies out unchecked."""
+    """Gives each normalisation random gains, and each BatchNorm the statistics of `inputs`, so that all are checked."""
     for part in module.modules():
         if isinstance(part, nn.modules.batchnorm._BatchNorm):
             part.momentum = 1.0
             if part.affine:
                 nn.init.uniform_(part.weight, 0.5, 1.5)
                 nn.init.uniform_(part.bias, -0.5, 0.5)
+        elif isinstance(part, nn.LayerNorm):
+            for parameter in part.parameters():
+                nn.init.uniform_(parameter, 0.5, 1.5)
     with torch.no_grad():
         module.train()(*(values.clone() for values in inputs))
     return module.eval()

@@ -50,7 +50,6 @@ def write_through_view(_, x):
         (nn.Sequential(nn.ReLU(), nn.Sequential(nn.RReLU())), r"layer `1.0` \(RReLU\): `rrelu` is not supported"),
         (Net(lambda self, x: self.memory(x)[0], memory=nn.GRU(6, 2)), r"layer `memory` \(GRU\): `gru`"),
         (nn.Sequential(nn.ConvTranspose1d(4, 2, 3)), r"ConvTranspose1d.*conv_transpose1d"),
-        (nn.Sequential(nn.LayerNorm(6)), r"LayerNorm.*layer_norm"),
         (nn.Sequential(nn.BatchNorm1d(4, track_running_stats=False)), r"layer `0`.*track_running_stats"),
         (nn.Sequential(nn.AvgPool2d(2, divisor_override=3)), "divisor_override"),
         (nn.Sequential(nn.LogSoftmax(1), nn.ReLU()), r"layer `0`: `log_softmax`"),

@@ -102,6 +102,8 @@ CASES = {
         IMAGE, nn.BatchNorm2d(6, eps=0.3), nn.Conv2d(6, 4, 3, padding=1), nn.BatchNorm2d(4, eps=1e-3, affine=False)
     ),
     "batch norm of a vector": lambda: chain((12,), nn.Linear(12, 9), nn.BatchNorm1d(9), nn.Tanh(), nn.Linear(9, 2)),
+    "layer norm": lambda: chain(IMAGE, nn.LayerNorm(14, eps=0.2), nn.Linear(14, 5), nn.LayerNorm([11, 5], bias=False)),
+    "layer norm of everything": lambda: chain(SIGNAL, nn.LayerNorm(SIGNAL), nn.LayerNorm(37, elementwise_affine=False)),
     "weight norm": lambda: chain(SIGNAL, nn.utils.parametrizations.weight_norm(nn.Conv1d(4, 3, 3))),
     "ceil mode": lambda: chain(IMAGE, nn.MaxPool2d(2, ceil_mode=True), nn.AvgPool2d(3, 2, 1, ceil_mode=True)),
     "pool options": lambda: chain(

@@ -17,6 +17,10 @@ const EPS: f64 = 1e-5;
 #[derive(Debug)]
 struct Softmax(usize);
 
+/// A mean of zero and a variance of one along the last axis, with this added to the variance.
+#[derive(Debug)]
+struct Standardise(f32);
+
 /// What a batch normalisation has learnt. Each array has one value for each channel.
 #[derive(Clone, Debug)]
 pub struct BatchNorm<'a> {
@@ -50,13 +54,46 @@ impl GraphBuilder {
         self.push_alike(Affine { axis, scale, shift, activation: Activation::Identity }, input)
     }
 
+    /// Normalises the values of the last `axes` axes by their own statistics. `weight` and `bias` have those axes' shape.
+    pub fn layer_norm(
+        &mut self,
+        input: NodeId,
+        axes: usize,
+        weight: Option<&Array<'_>>,
+        bias: Option<&Array<'_>>,
+        eps: f32,
+    ) -> Result<NodeId, Error> {
+        let shape = self.shape(input).to_vec();
+        ensure!((1..=shape.len()).contains(&axes), "`axes` is {axes}; expected from 1 to those of its input {shape:?}");
+        ensure!((0.0..f32::INFINITY).contains(&eps), "`eps` is {eps}; expected a finite number that is not negative");
+        let (outer, inner) = shape.split_at(shape.len() - axes);
+        let channels = inner.iter().product();
+        let learnt = |array: Option<&Array<'_>>, default| {
+            array.map_or(Ok(vec![default; channels]), |array| array.shaped(inner).map(Vec::from))
+        };
+        let affine = Affine {
+            axis: outer.len(),
+            scale: learnt(weight, 1.0)?,
+            shift: learnt(bias, 0.0)?,
+            activation: Activation::Identity,
+        };
+
+        let rows = self.reshape_to(input, [outer, &[channels]].concat())?;
+        let mut rows = self.push_alike(Standardise(eps), rows)?;
+        if weight.is_some() || bias.is_some() {
+            rows = self.push_alike(affine, rows)?;
+        }
+        self.reshape_to(rows, shape)
+    }
+
     /// The softmax along `axis`.
     pub fn softmax(&mut self, input: NodeId, axis: isize) -> Result<NodeId, Error> {
         self.push_alike(Softmax(self.axis(input, axis)?), input)
     }
 }
 
-pub const READERS: &[(&str, Reader)] = &[("batch_norm", read_batch_norm), ("softmax", read_softmax)];
+pub const READERS: &[(&str, Reader)] =
+    &[("batch_norm", read_batch_norm), ("layer_norm", read_layer_norm), ("softmax", read_softmax)];
 
 impl<'file> BatchNorm<'file> {
     /// Reads the tensors whose names, after the layer's prefix, start with `part`.
@@ -76,6 +113,13 @@ fn read_batch_norm(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_
     builder.batch_norm(layer.input()?, &BatchNorm::read(layer, "", eps)?, axis.unwrap_or(0))
 }
 
+fn read_layer_norm(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
+    keys!(layer => { eps: Option<f64>, axes: Option<usize> });
+    let (weight, bias) = (layer.optional_tensor("weight")?, layer.optional_tensor("bias")?);
+    let axes = axes.or(weight.as_ref().map(|weight| weight.shape().len())).unwrap_or(1);
+    builder.layer_norm(layer.input()?, axes, weight.as_ref(), bias.as_ref(), eps.unwrap_or(EPS) as f32)
+}
+
 fn read_softmax(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
     keys!(layer => { axis: Option<isize> });
     builder.softmax(layer.input()?, axis.unwrap_or(-1))
@@ -93,5 +137,26 @@ impl Evaluate for Softmax {
             let ratio = |other| (inputs[0].along(index, self.0, other) - inputs[0].at(index)).exp();
             1.0 / (0..shape[self.0]).map(ratio).sum::<f64>()
         })
+    }
+}
+
+impl Lower for Standardise {
+    fn lower(&self, lowering: &mut Lowering<'_>) -> Result<Layout, Error> {
+        let last = lowering.shape().len() - 1;
+        Ok(lowering.per_pixel(last, |output, input| operators::Standardise { output, input, epsilon: self.0 }))
+    }
+}
+
+impl Evaluate for Standardise {
+    fn evaluate(&self, inputs: &[&Exact], shape: &[usize]) -> Exact {
+        let standardised = |row: &[f64]| {
+            let mean = row.iter().sum::<f64>() / row.len() as f64;
+            let variance = row.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / row.len() as f64;
+            Vec::from_iter(row.iter().map(|value| (value - mean) / (variance + f64::from(self.0)).sqrt()))
+        };
+        Exact {
+            shape: shape.to_vec(),
+            values: inputs[0].values.chunks(shape[shape.len() - 1]).flat_map(standardised).collect(),
+        }
     }
 }

@@ -71,6 +71,7 @@ operators! {
     samples::Samples,
     slide::Slide,
     softmax::Softmax,
+    standardise::Standardise,
     stft::Stft,
     transpose::Transpose,
 }

@@ -16,6 +16,8 @@ const PIXELS: usize = 4;
 pub enum Norm {
     /// Their softmax.
     Softmax,
+    /// Their distances from their mean, over the root of their variance plus this epsilon.
+    Standardise(f32),
 }
 
 /// Applies a [`Norm`] to every pixel.
@@ -78,6 +80,7 @@ impl RawKernel for Pixels {
                 unsafe {
                     match self.norm {
                         Norm::Softmax => exponentiate(simd, inputs, outputs, self.channels),
+                        Norm::Standardise(epsilon) => standardise(simd, inputs, outputs, self.channels, epsilon),
                     }
                 }
             }
@@ -121,6 +124,54 @@ unsafe fn exponentiate<S: Simd>(simd: S, inputs: [*mut f32; PIXELS], outputs: [*
         for channel in (0..last).step_by(S::LANES) {
             for pixel in 0..PIXELS {
                 values[pixel] = simd.read(outputs[pixel].add(channel)) * scales[pixel];
+            }
+            write(values, outputs, channel);
+        }
+        for pixel in 0..PIXELS {
+            (tails[pixel] * scales[pixel]).write_up_to(outputs[pixel].add(last), channels - last);
+        }
+    }
+}
+
+/// The variance is taken about the mean, in a pass of its own, so a large offset costs it no digits.
+#[inline(always)]
+unsafe fn standardise<S: Simd>(
+    simd: S,
+    inputs: [*mut f32; PIXELS],
+    outputs: [*mut f32; PIXELS],
+    channels: usize,
+    epsilon: f32,
+) {
+    let (last, share) = ((channels - 1) / S::LANES * S::LANES, (channels as f32).recip());
+    let [mut means, mut tails, mut scales, mut values] = [[simd.splat(0.0); PIXELS]; 4];
+    // SAFETY: passed on from the caller; nothing past `channels` is touched.
+    unsafe {
+        for channel in (0..last).step_by(S::LANES) {
+            for (sum, input) in means.iter_mut().zip(inputs) {
+                *sum = *sum + simd.read(input.add(channel));
+            }
+        }
+        for pixel in 0..PIXELS {
+            let (tail, count) = (inputs[pixel].add(last), channels - last);
+            let mean = (means[pixel] + simd.read_up_to(tail, count, 0.0)).sum() / channels as f32;
+            means[pixel] = simd.splat(mean);
+            tails[pixel] = simd.read_up_to(tail, count, mean) - means[pixel];
+            scales[pixel] = tails[pixel] * tails[pixel];
+        }
+        for channel in (0..last).step_by(S::LANES) {
+            for pixel in 0..PIXELS {
+                let distance = simd.read(inputs[pixel].add(channel)) - means[pixel];
+                scales[pixel] = distance.mul_add(distance, scales[pixel]);
+            }
+        }
+        for scale in &mut scales {
+            let spread = scale.sum() * share + epsilon;
+            // One over the root would turn an overflow into zeros. This makes it NaN.
+            *scale = simd.splat(spread.sqrt() / spread);
+        }
+        for channel in (0..last).step_by(S::LANES) {
+            for pixel in 0..PIXELS {
+                values[pixel] = (simd.read(inputs[pixel].add(channel)) - means[pixel]) * scales[pixel];
             }
             write(values, outputs, channel);
         }

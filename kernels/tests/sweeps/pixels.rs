@@ -88,3 +88,12 @@ fn softmax_even_of_values_whose_exponentials_overflow() {
         values.iter().map(|other| (other - x).exp()).sum::<f64>().recip()
     });
 }
+
+#[test]
+fn standardising() {
+    check_norm(Norm::Standardise(0.1), [1.0, 8.0], |values, x| {
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
+        (x - mean) / (variance + 0.1).sqrt()
+    });
+}

@@ -14,7 +14,7 @@ fn image(channels: usize, rows: usize, width: usize) -> Model {
 /// A ReLU follows, because it turns the minus infinity that a lost NaN may leave into a harmless-looking zero.
 #[test]
 fn no_operator_hides_an_overflow() {
-    let simple = Activation::NAMED.iter().map(|(name, _)| *name).chain(["leaky_relu", "softmax"]);
+    let simple = Activation::NAMED.iter().map(|(name, _)| *name).chain(["leaky_relu", "softmax", "layer_norm"]);
     let pools = ["'max_pool', kernel = 2", "'average_pool', kernel = 2", "'global_max_pool'", "'global_average_pool'"];
     for op in simple.map(|op| format!("'{op}'")).chain(pools.map(String::from)) {
         let mut model = image(1, 2, 2);
@@ -39,5 +39,14 @@ fn an_lstm_carries_its_state_across_the_edges_of_its_chunks() {
             .lstm_tensors("lstm", 3, 5, 1, 2)
             .layer("lstm", r#"op = "lstm""#)
             .assert_matches_reference();
+    }
+}
+
+#[test]
+fn a_variance_that_overflows_is_not_taken_for_a_steady_input() {
+    let program = Model::new(0).input("x", &[2]).layer("out", "op = 'layer_norm'").compile().unwrap();
+    for isa in Isa::available() {
+        let mut session = Session::new(&Plan::from_program(program.clone(), isa).unwrap());
+        assert!(session.forward(&[[1e30, -1e30]]).unwrap().get("logits").unwrap()[0].is_nan(), "{isa}");
     }
 }

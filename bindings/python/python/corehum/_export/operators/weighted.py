@@ -42,6 +42,23 @@ def linear(graph: Graph, shape: Shape, x: Value, weight: Floats, bias: Floats | 
     return Value(layer, shape)
 
 
+@converts("layer_norm")
+def layer_norm(
+    graph: Graph,
+    shape: Shape,
+    x: Value,
+    inner: list[int],
+    weight: Floats | None,
+    bias: Floats | None,
+    eps: float,
+    _cudnn: bool,
+) -> Value:
+    require_fixed(weight, bias)
+    source = graph.take(x, shape[1:] if len(shape) > len(inner) and shape[0] == 1 else shape)
+    tensors = {"weight": weight, "bias": bias}
+    return Value(graph.add("layer_norm", [source], source.shape, tensors, axes=len(inner), eps=eps), shape)
+
+
 @converts("batch_norm")
 def batch_norm(
     graph: Graph,
