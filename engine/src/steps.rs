@@ -5,7 +5,7 @@ use std::ops::Range;
 use corehum_kernels::Isa;
 
 use crate::error::Error;
-use crate::format::{Program, Step};
+use crate::format::{Layer, Program, Step};
 use crate::operators::{Call, Preparation, Prepared};
 use crate::verify;
 
@@ -20,11 +20,10 @@ impl Layers {
     pub fn prepare(program: &Program, isa: Isa) -> Result<Self, Error> {
         verify::verify(program)?;
         // A large plan then takes less than three times its constants: once as stored, once packed, and the spare.
-        let spare_floats = SPARE_FLOATS.max(program.constants.bytes() / size_of::<f32>() / 2);
+        let spare_floats = SPARE_FLOATS.max(program.constants.bytes() / size_of::<f32>() / 4);
         let mut preparation = Preparation { isa, constants: &program.constants, spare_floats };
-        let prepare = |layer: &crate::format::Layer| {
-            layer.operator.prepare(&mut preparation).map_err(|error| verify::within(layer, error))
-        };
+        let prepare =
+            |layer: &Layer| layer.operator.prepare(&mut preparation).map_err(|error| verify::within(layer, error));
         program.layers.iter().map(prepare).collect::<Result<_, _>>().map(Self)
     }
 
