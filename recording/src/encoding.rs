@@ -16,18 +16,21 @@ pub(crate) enum Kind {
     Float,
 }
 
-/// A binary sample format. It parses from names such as `s16le`, `s24le`, `s32be`, `u8` and `f32le`.
+/// A binary sample format. It parses from names such as `s16le`, `s24le`, `s32be`, `u8` and `f32le`, and from ALSA's,
+/// such as `S16_LE` and `FLOAT_LE`. `s24le` is ALSA's `S24_3LE`, of three bytes; its `S24_LE` takes four.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding {
     kind: Kind,
     bytes: usize,
+    /// The low bits of those bytes that hold the number. The others may hold anything.
+    bits: u32,
     big_endian: bool,
 }
 
 impl Encoding {
     pub(crate) fn new(kind: Kind, bytes: usize, big_endian: bool) -> Option<Self> {
         let exists = if kind == Kind::Float { matches!(bytes, 4 | 8) } else { matches!(bytes, 1..=4 | 8) };
-        exists.then_some(Self { kind, bytes, big_endian })
+        exists.then_some(Self { kind, bytes, bits: 8 * bytes as u32, big_endian })
     }
 
     pub(crate) fn kind(self) -> Kind {
@@ -41,7 +44,7 @@ impl Encoding {
 
     /// The quantisation of what [`decode`](Self::decode) gives. Floats have none.
     pub fn quantisation(self) -> Option<Quantisation> {
-        (self.kind != Kind::Float).then(|| pcm_quantisation(8 * self.bytes as u32))
+        (self.kind != Kind::Float).then(|| pcm_quantisation(self.bits))
     }
 
     /// Appends one channel, counted from 0, of whole interleaved `frames` to `samples`. Integers are scaled to ±1.
@@ -50,7 +53,7 @@ impl Encoding {
     /// If `channel` is not below `channels`.
     pub fn decode(self, frames: &[u8], channel: usize, channels: usize, samples: &mut Vec<f32>) {
         assert!(channel < channels, "channel {channel} of {channels}");
-        let half_range = 2f64.powi(8 * self.bytes as i32 - 1);
+        let half_range = 2f64.powi(self.bits as i32 - 1);
         let (centre, scale) = match self.kind {
             Kind::Signed => (0.0, half_range.recip()),
             Kind::Unsigned => (half_range, half_range.recip()),
@@ -75,7 +78,10 @@ impl Encoding {
                 (i32::from_le_bytes([0, low, middle, high]) >> 8) as f32 * step
             }),
             (Kind::Signed, 4, false) => {
-                gather(frames, offset, stride, samples, |bytes| i32::from_le_bytes(bytes) as f32 * step);
+                let unused = 32 - self.bits;
+                gather(frames, offset, stride, samples, |bytes| {
+                    (i32::from_le_bytes(bytes) << unused >> unused) as f32 * step
+                });
             }
             (Kind::Float, 4, false) => gather(frames, offset, stride, samples, f32::from_le_bytes),
             (Kind::Float, 8, false) => {
@@ -99,10 +105,10 @@ impl Encoding {
         let bytes = &bytes[..self.bytes];
         let append = |bits: u64, byte: &u8| bits << 8 | u64::from(*byte);
         let bits = if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) };
-        let unused = 64 - 8 * self.bytes;
+        let unused = 64 - self.bits;
         match self.kind {
             Kind::Signed => ((bits << unused) as i64 >> unused) as f64,
-            Kind::Unsigned => bits as f64,
+            Kind::Unsigned => (bits << unused >> unused) as f64,
             Kind::Float if self.bytes == 4 => f32::from_bits(bits as u32).into(),
             Kind::Float => f64::from_bits(bits),
         }
@@ -142,9 +148,46 @@ impl FromStr for Encoding {
             let bits: usize = rest.strip_suffix("le").or(rest.strip_suffix("be"))?.parse().ok()?;
             Self::new(kind, bits / 8, rest.ends_with("be")).filter(|_| bits.is_multiple_of(8))
         };
-        match parse(&name.to_ascii_lowercase()) {
+        let lower = name.to_ascii_lowercase();
+        let encoding = match lower.split_once('_') {
+            None => parse(&lower),
+            Some((number @ ("s24" | "u24"), order)) => match order.strip_prefix('3') {
+                Some(order) => parse(&format!("{number}{order}")),
+                None => parse(&format!("{number}{order}")).map(|packed| Self { bytes: 4, ..packed }),
+            },
+            Some(("float", order)) => parse(&format!("f32{order}")),
+            Some(("float64", order)) => parse(&format!("f64{order}")),
+            Some((number, order)) => parse(&format!("{number}{order}")).filter(|_| order.len() == 2),
+        };
+        match encoding {
             Some(encoding) => Ok(encoding),
-            None => invalid!("unknown sample format {name:?}; the usual ones are s16le, s24le, s32le, u8 and f32le"),
+            None => invalid!(
+                "unknown sample format {name:?}; the usual ones are s16le, s24le, s32le, u8 and f32le, or ALSA's \
+                 names, such as S24_LE"
+            ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn alsa_s_24_bits_take_four_bytes_whatever_the_spare_one_holds() {
+        let decode = |name: &str, bytes: &[u8]| {
+            let (encoding, mut samples) = (name.parse::<Encoding>().unwrap(), Vec::new());
+            assert_eq!(encoding.quantisation(), Some(pcm_quantisation(24)), "{name}");
+            encoding.decode(bytes, 0, 1, &mut samples);
+            samples
+        };
+        let expected = [0.5, -0.5, -0.5];
+        assert_eq!(decode("S24_LE", &[0, 0, 0x40, 0x77, 0, 0, 0xc0, 0, 0, 0, 0xc0, 0xff]), expected);
+        assert_eq!(decode("S24_BE", &[0x77, 0x40, 0, 0, 0, 0xc0, 0, 0, 0xff, 0xc0, 0, 0]), expected);
+        assert_eq!(decode("U24_LE", &[0, 0, 0xc0, 0x77, 0, 0, 0x40, 0, 0, 0, 0x40, 0xff]), expected);
+        assert_eq!(decode("S24_3LE", &[0, 0, 0x40, 0, 0, 0xc0, 0, 0, 0xc0]), expected);
+        for (alsa, own) in [("S24_3LE", "s24le"), ("S16_BE", "s16be"), ("S32_LE", "s32le"), ("FLOAT_LE", "f32le")] {
+            assert_eq!(alsa.parse::<Encoding>().unwrap(), own.parse().unwrap());
         }
     }
 }
