@@ -4,12 +4,15 @@ use std::{fs, path::Path};
 
 use serde::Serialize;
 
-/// The bits of the Raspberry Pi firmware's `get_throttled`. Sixteen places higher, each means "since boot".
+/// The bits of the Raspberry Pi firmware's `get_throttled`. Sixteen places higher, each means "since it was last
+/// cleared", and the kernel clears them every two seconds.
 const THROTTLING: [&str; 4] = ["under-voltage", "frequency capped", "throttled", "soft temperature limit"];
+const LATELY: &str = "in the last 2 s";
 
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub struct System {
     cpu: Option<String>,
+    /// What the kernel asked for. A Pi's firmware throttles below that without telling it.
     clock_mhz: Option<f64>,
     max_clock_mhz: Option<f64>,
     governor: Option<String>,
@@ -26,12 +29,12 @@ impl System {
         let cpuinfo = text("proc/cpuinfo").unwrap_or_default();
         let flags = text("sys/devices/platform/soc/soc:firmware/get_throttled");
         let flags = flags.and_then(|flags| u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok());
-        // Kernels without that file have a hardware monitor for the supply alone.
+        // Kernels without that file have a hardware monitor for one of its bits: a weak supply in the last poll.
         let supply_alarm = || {
             let monitors = (0..16).map(|number| format!("sys/class/hwmon/hwmon{number}"));
             let mut supplies =
                 monitors.filter(|monitor| text(&format!("{monitor}/name")).as_deref() == Some("rpi_volt"));
-            text(&format!("{}/in0_lcrit_alarm", supplies.next()?))?.parse().ok()
+            text(&format!("{}/in0_lcrit_alarm", supplies.next()?))?.parse().ok().map(|alarm: u32| alarm << 16)
         };
         Self {
             cpu: field(&cpuinfo, "Model").or(field(&cpuinfo, "model name")).map(str::to_owned),
@@ -49,11 +52,13 @@ impl System {
         let clock = self.clock_mhz.map(|clock| {
             let most = self.max_clock_mhz.map(|most| format!(" of {most:.0} MHz"));
             let governor = self.governor.as_ref().map(|governor| format!(", governor {governor}"));
-            format!("{clock:.0} MHz{}{}", most.unwrap_or_default(), governor.unwrap_or_default())
+            format!("{clock:.0} MHz{} asked for{}", most.unwrap_or_default(), governor.unwrap_or_default())
         });
         let temperature = self.temperature_c.map(|degrees| format!("{degrees:.0} °C"));
-        let throttling =
-            self.throttling.as_ref().map(|causes| if causes.is_empty() { "none".into() } else { causes.join(", ") });
+        let throttling = self
+            .throttling
+            .as_ref()
+            .map(|causes| if causes.is_empty() { format!("none {LATELY}") } else { causes.join(", ") });
         let lines =
             [("CPU", self.cpu.clone()), ("Clock", clock), ("Temperature", temperature), ("Throttling", throttling)];
         lines.into_iter().filter_map(|(heading, line)| Some((heading, line?)))
@@ -75,7 +80,7 @@ fn name_throttling(flags: u32) -> Vec<String> {
     let causes =
         THROTTLING.iter().enumerate().filter_map(|(bit, cause)| match (flags >> bit & 1, flags >> (bit + 16) & 1) {
             (1, _) => Some(format!("{cause} now")),
-            (_, 1) => Some(format!("{cause} since boot")),
+            (_, 1) => Some(format!("{cause} {LATELY}")),
             _ => None,
         });
     causes.collect()
@@ -98,7 +103,7 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let monitors = [("hwmon0/name", "cpu_thermal\n"), ("hwmon1/name", "rpi_volt\n")];
         write(&root.path().join("sys/class/hwmon"), &monitors);
-        for (alarm, line) in [("0\n", "none"), ("1\n", "under-voltage now")] {
+        for (alarm, line) in [("0\n", "none in the last 2 s"), ("1\n", "under-voltage in the last 2 s")] {
             write(root.path(), &[("sys/class/hwmon/hwmon1/in0_lcrit_alarm", alarm)]);
             assert_eq!(System::read(root.path()).describe().collect::<Vec<_>>(), [("Throttling", line.to_owned())]);
         }
@@ -118,10 +123,10 @@ mod tests {
         ];
         write(root.path(), &files);
         let lines: Vec<_> = System::read(root.path()).describe().map(|(_, line)| line).collect();
-        let clock = "600 MHz of 1500 MHz, governor ondemand";
+        let clock = "600 MHz of 1500 MHz asked for, governor ondemand";
         assert_eq!(
             lines,
-            ["Raspberry Pi 4 Model B Rev 1.4", clock, "61 °C", "under-voltage now, throttled since boot"]
+            ["Raspberry Pi 4 Model B Rev 1.4", clock, "61 °C", "under-voltage now, throttled in the last 2 s"]
         );
     }
 }
