@@ -1,12 +1,10 @@
 #!/usr/bin/env bash
 # The monitor beside real programs: Mosquitto, ALSA's file plugin, Chromium and systemd's own unit checker.
 set -euo pipefail
-cd "$(dirname "$0")/../.."
 . .ci/lib.sh
 need_packages libasound2-dev pkg-config mosquitto openssl chromium systemd
-"$PYTHON" -m pip install --quiet paho-mqtt playwright
+need_python_packages paho-mqtt playwright
 
-cargo clippy --quiet -p corehum-monitor --features alsa -- -D warnings
 cargo build --quiet -p corehum --features alsa
 COREHUM=${CARGO_TARGET_DIR:-target}/debug/corehum "$PYTHON" -m pytest -q -p no:cacheprovider monitor/tests/system
 

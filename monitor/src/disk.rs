@@ -4,6 +4,8 @@ use std::fs::{self, DirEntry, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use same_file::Handle;
+
 /// Makes a folder now, so that a wrong path is found at the start. A full disk must not keep the monitor from starting.
 pub fn make_folder(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder).or_else(|error| if is_full(&error) { Ok(()) } else { Err(error) })
@@ -29,6 +31,21 @@ pub fn write_new(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.write_all(contents).and_then(|()| file.sync_data()).or_else(|error| remove(path).and(Err(error)))
 }
 
-fn unless_missing<T: Default>(result: io::Result<T>) -> io::Result<T> {
+/// Flushes the folder that holds `path`, without which a power cut may take a new file's name.
+pub fn sync_name(path: &Path) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    File::open(path.parent().unwrap_or(&path))?.sync_all()
+}
+
+/// Whether `path` still leads to `file`, which someone may have moved, deleted or replaced.
+pub fn is_at(file: &File, path: &Path) -> bool {
+    // Opening a pipe to compare it would wait for its other end.
+    if !path.is_file() {
+        return path.exists() && file.metadata().is_ok_and(|metadata| !metadata.is_file());
+    }
+    matches!((file.try_clone().and_then(Handle::from_file), Handle::from_path(path)), (Ok(a), Ok(b)) if a == b)
+}
+
+pub fn unless_missing<T: Default>(result: io::Result<T>) -> io::Result<T> {
     result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
 }

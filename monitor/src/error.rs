@@ -29,6 +29,9 @@ pub enum Error {
         /// What is wrong with it.
         cause: corehum_recording::Error,
     },
+    /// The monitor has stopped, and an alarm or a clear was kept nowhere. This says which and why.
+    #[error("{0}")]
+    Lost(String),
     /// The plan cannot diagnose samples.
     #[error(transparent)]
     Engine(#[from] corehum_engine::Error),

@@ -3,20 +3,28 @@
 use std::collections::VecDeque;
 use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::disk::{entries, make_folder, remove, write_new};
 use crate::error::ensure;
 use crate::settings::bytes;
+use crate::worker::{Tend, Worker};
 use crate::{Error, Result, Settings};
 
 const QUOTA_MEGABYTES: f64 = 200.0;
 /// Only files that are named like evidence are counted and deleted.
 pub const PREFIX: &str = "corehum-alarm-";
+/// An alarm goes out after this long, even if its evidence is still being written.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Evidence {
-    folder: PathBuf,
+    folder: Worker<Folder>,
     /// The folder as the log names it.
     logged_as: PathBuf,
+}
+
+struct Folder {
+    path: PathBuf,
     quota: u64,
     /// Each file and its size, oldest first.
     files: VecDeque<(PathBuf, u64)>,
@@ -35,17 +43,29 @@ impl Evidence {
         let files = make_folder(&folder).and_then(|()| list(&folder)).map_err(Error::at(&folder))?;
         let log = settings.log.file.as_deref().and_then(|log| std::path::absolute(log).ok());
         let beside_the_log = log.as_deref().and_then(|log| folder.strip_prefix(log.parent()?).ok());
-        Ok(Some(Self {
-            logged_as: beside_the_log.unwrap_or(&folder).to_owned(),
-            folder,
-            quota: bytes(settings.evidence.quota_megabytes, QUOTA_MEGABYTES),
-            used: files.iter().map(|(_, size)| size).sum(),
-            files,
-        }))
+        let logged_as = beside_the_log.unwrap_or(&folder).to_owned();
+        let (quota, used) =
+            (bytes(settings.evidence.quota_megabytes, QUOTA_MEGABYTES), files.iter().map(|file| file.1));
+        let folder = Folder { path: folder, quota, used: used.sum(), files };
+        Ok(Some(Self { folder: Worker::start("evidence", PATIENCE, folder)?, logged_as }))
     }
 
     /// Saves one file of the alarm `id`, whole or not at all, and returns its path for the log.
-    pub fn save(&mut self, id: &str, extension: &str, contents: &[u8]) -> io::Result<PathBuf> {
+    pub fn save(&mut self, id: &str, extension: &str, contents: Vec<u8>) -> io::Result<PathBuf> {
+        if self.folder.backlog() > 0 {
+            return Err(io::Error::other("its disk does not answer"));
+        }
+        let name = format!("{PREFIX}{id}.{extension}");
+        let logged_as = self.logged_as.join(&name);
+        self.folder.run(move |folder| folder.save(&name, &contents)).transpose()?;
+        Ok(logged_as)
+    }
+}
+
+impl Tend for Folder {}
+
+impl Folder {
+    fn save(&mut self, name: &str, contents: &[u8]) -> io::Result<()> {
         let size = contents.len() as u64;
         if size > self.quota {
             return Err(io::Error::other("it is larger than the whole quota"));
@@ -57,12 +77,11 @@ impl Evidence {
             self.used -= size;
             self.files.pop_front();
         }
-        let name = format!("{PREFIX}{id}.{extension}");
-        let path = self.folder.join(&name);
+        let path = self.path.join(name);
         write_new(&path, contents)?;
         self.used += size;
         self.files.push_back((path, size));
-        Ok(self.logged_as.join(name))
+        Ok(())
     }
 }
 
@@ -104,9 +123,9 @@ mod tests {
         settings.evidence.quota_megabytes = "0.001".parse().ok();
         fs::write(folder.path().join("holiday.png"), [0; 5_000]).unwrap();
         for id in ["1", "2", "3", "4", "5"] {
-            Evidence::open(&settings).unwrap().unwrap().save(id, "png", &[0; 400]).unwrap();
+            Evidence::open(&settings).unwrap().unwrap().save(id, "png", vec![0; 400]).unwrap();
         }
-        assert!(Evidence::open(&settings).unwrap().unwrap().save("6", "wav", &[0; 1_001]).is_err());
+        assert!(Evidence::open(&settings).unwrap().unwrap().save("6", "wav", vec![0; 1_001]).is_err());
 
         let mut left: Vec<_> = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
         left.sort();

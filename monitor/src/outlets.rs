@@ -1,90 +1,147 @@
-//! The places that records go to.
+//! The places that records go to, and the order in which they hear of an alarm.
 
-use corehum_engine::Plan;
+use std::io;
+use std::path::PathBuf;
+use std::sync::mpsc::Receiver;
 
-use crate::active::ActiveAlarms;
-use crate::clock::Clock;
-use crate::evidence::{self, Evidence};
-use crate::log::{self, Log};
-use crate::mqtt::Publisher;
-use crate::record::{Alarm, Event, Record, Resume, Run, rounded};
-use crate::{Observer, Result, Settings};
+use crate::evidence::Evidence;
+use crate::journal::{Journal, Outlet, Place};
+use crate::log::{self, Log, Writer};
+use crate::mqtt::{Broker, Parting, Publisher};
+use crate::notices::Notices;
+use crate::record::{Event, Record, Run, StopReason};
+use crate::{Result, Settings};
 
-/// The observer, the disk and the broker. Only the observer's failure stops the watch.
-pub struct Outlets<'a, O> {
-    pub observer: &'a mut O,
-    clock: Clock,
+/// The journal, and all that follows from it. No failure of theirs stops the watch.
+pub struct Outlets {
+    pub journal: Journal,
     log: Option<Log>,
-    log_is_failing: bool,
-    active: ActiveAlarms,
-    evidence: Option<Evidence>,
-    save_audio: bool,
     publisher: Option<Publisher>,
+    evidence: Option<Evidence>,
+    paths: Paths,
+    is_replay: bool,
+    notices: Notices,
+    untold: Receiver<String>,
 }
 
-impl<'a, O: Observer> Outlets<'a, O> {
-    /// Also gives the alarms that an earlier run left active.
-    pub fn open(settings: &Settings, run: &Run, clock: Clock, observer: &'a mut O) -> Result<(Self, Vec<Resume>)> {
+/// What a monitor holds locked.
+#[derive(Default)]
+struct Paths {
+    log: Option<PathBuf>,
+    journal: Option<PathBuf>,
+}
+
+/// Outlets whose settings have been checked, and which have not started.
+pub struct Prepared {
+    writer: Option<Writer>,
+    broker: Option<Broker>,
+    evidence: Option<Evidence>,
+    place: Option<Place>,
+    paths: Paths,
+}
+
+impl Prepared {
+    /// `held` need no check, and would fail it for being locked.
+    fn new(settings: &Settings, run: &Run, is_replay: bool, held: &Paths) -> Result<Self> {
         let mut settings = settings.clone();
         settings.log.file = settings.log.file.as_deref().map(log::resolve);
-        let log = Log::open(&settings.log, run)?;
-        let (active, left) = ActiveAlarms::open(&settings, clock.is_replay())?;
-        let (evidence, save_audio) = (Evidence::open(&settings)?, settings.evidence.audio);
-        let publisher = Publisher::start(&settings, left.iter().map(|alarm| alarm.condition.clone()).collect())?;
-        Ok((Self { observer, clock, log, log_is_failing: false, active, evidence, save_audio, publisher }, left))
+        settings.mqtt.broker.take_if(|_| is_replay && !settings.mqtt.publish_replays);
+        let broker = Broker::of(&settings, is_replay)?;
+        let mut writer = Writer::of(&settings.log, run);
+        writer.as_mut().filter(|_| settings.log.file != held.log).map(Writer::claim).transpose()?;
+        // A replay is another signal than the machine's own, so it takes up no alarm and leaves none.
+        let place = Place::of(&settings).filter(|_| !is_replay);
+        let paths =
+            Paths { log: settings.log.file.clone(), journal: place.as_ref().map(|place| place.folder().into()) };
+        Ok(Self { writer, broker, evidence: Evidence::open(&settings)?, place, paths })
+    }
+}
+
+impl Outlets {
+    pub fn open(settings: &Settings, run: &Run, is_replay: bool, fingerprint: &str) -> Result<Self> {
+        let mut prepared = Prepared::new(settings, run, is_replay, &Paths::default())?;
+        let (notices, untold) = Notices::new();
+        if settings.mqtt.broker.is_some() && prepared.broker.is_none() {
+            notices.tell("this is a replay, so the broker is not told; --mqtt would publish it".into());
+        }
+        let (journal, paths) = (Journal::open(prepared.place.take(), &notices)?, Paths::default());
+        let mut outlets =
+            Self { journal, log: None, publisher: None, evidence: None, paths, is_replay, notices, untold };
+        outlets.start(prepared, fingerprint)?;
+        Ok(outlets)
     }
 
-    pub fn send(&mut self, position: f64, event: Event) -> Result<()> {
-        let record = Record { event, time: self.clock.at(position), position: rounded(position) };
-        if let Some(publisher) = &self.publisher {
-            publisher.publish(&record);
-        }
-        let failure = self.log.as_mut().and_then(|log| log.write(&record).err());
-        let was_failing = std::mem::replace(&mut self.log_is_failing, failure.is_some());
-        // After the others, so that a crash in between may repeat an alarm but cannot keep one that nobody heard of.
-        let kept = self.active.update(&record);
-        self.observer.record(&record)?;
-        if let Err(error) = kept {
-            self.notice(position, format!("a restart will not know of this: {error}"))?;
-        }
-        match failure {
-            Some(error) if !was_failing => self.notice(position, format!("the log waits in memory: {error}")),
-            None if was_failing => self.notice(position, "the log is being written again".into()),
-            _ => Ok(()),
-        }
+    /// Checks other settings, while these outlets go on.
+    pub fn prepare(&self, settings: &Settings, run: &Run) -> Result<Prepared> {
+        let mut prepared = Prepared::new(settings, run, self.is_replay, &self.paths)?;
+        let moved = prepared.place.take().filter(|_| prepared.paths.journal != self.paths.journal);
+        prepared.place = moved.map(|place| place.vacant(&self.notices)).transpose()?;
+        Ok(prepared)
     }
 
-    pub fn notice(&mut self, position: f64, message: String) -> Result<()> {
-        self.send(position, Event::Notice { message })
+    /// Hands over to other outlets, which get whatever the journal still owed these.
+    pub fn replace(&mut self, mut prepared: Prepared, fingerprint: &str) -> Result<()> {
+        let brokers = self.publisher.as_ref().map(Publisher::broker).zip(prepared.broker.as_ref());
+        let stays = brokers.is_some_and(|(old, new)| old.speaks_as(new));
+        self.part(if stays { Parting::Reconnect } else { Parting::Stop { reason: StopReason::Asked, expected: true } });
+        self.log = None;
+        if prepared.paths.journal != self.paths.journal {
+            self.journal.move_to(prepared.place.take());
+        }
+        self.start(prepared, fingerprint)
     }
 
-    /// Passes on what the broker's thread has to say.
-    pub fn relay_notices(&mut self, position: f64) -> Result<()> {
-        while let Some(message) = self.publisher.as_ref().and_then(Publisher::notice) {
-            self.notice(position, message)?;
-        }
+    fn start(&mut self, prepared: Prepared, fingerprint: &str) -> Result<()> {
+        let Self { journal, notices, .. } = self;
+        let log = |writer| Log::start(writer, journal.follower(Outlet::Log), notices);
+        let publisher =
+            |broker| Publisher::start(broker, fingerprint.into(), journal.follower(Outlet::Broker), notices.clone());
+        self.log = prepared.writer.map(log).transpose()?;
+        self.publisher = prepared.broker.map(publisher).transpose()?;
+        (self.evidence, self.paths) = (prepared.evidence, prepared.paths);
         Ok(())
     }
 
-    /// Sends `alarm`, after saving the evidence of the `samples` that raised it.
-    pub fn raise(&mut self, position: f64, mut alarm: Alarm, plan: &Plan, samples: Option<&[f32]>) -> Result<()> {
-        let mut failures = Vec::new();
-        if let Some((evidence, samples)) = self.evidence.as_mut().zip(samples) {
-            let mut save = |extension, contents: std::io::Result<Vec<u8>>| {
-                let saved = contents.and_then(|contents| evidence.save(&alarm.id, extension, &contents));
-                saved.map_err(|error| failures.push(format!("the alarm's .{extension} is not saved: {error}"))).ok()
-            };
-            alarm.picture = self.observer.picture(samples).and_then(|png| save("png", Ok(png)));
-            alarm.audio =
-                plan.rate().filter(|_| self.save_audio).and_then(|rate| save("wav", evidence::wav(samples, rate)));
+    pub fn send(&mut self, record: &Record) {
+        let outlets = [self.log.as_ref().map(|_| Outlet::Log), self.publisher.as_ref().map(|_| Outlet::Broker)];
+        let serial = record.event.is_journalled().then(|| self.journal.commit(record, outlets.into_iter().flatten()));
+        match (&self.publisher, &record.event) {
+            (Some(publisher), Event::Heartbeat(_)) => publisher.heartbeat(record),
+            (Some(publisher), _) if serial.is_some() => publisher.wake(),
+            _ => {}
         }
-        self.send(position, Event::Alarm(alarm))?;
-        failures.into_iter().try_for_each(|message| self.notice(position, message))
+        if let Some(log) = &mut self.log {
+            log.write(record, serial);
+        }
     }
 
-    /// Gives the broker a moment to take what is left.
-    pub fn close_broker(&mut self, position: f64) -> Result<()> {
-        let notices = self.publisher.take().map(Publisher::close).unwrap_or_default();
-        notices.into_iter().try_for_each(|message| self.notice(position, message))
+    /// Saves a file of the alarm `id`, if evidence is kept and `contents` gives some. Returns its path for the log.
+    pub fn keep(
+        &mut self,
+        id: &str,
+        extension: &str,
+        contents: impl FnOnce() -> Option<io::Result<Vec<u8>>>,
+    ) -> Option<PathBuf> {
+        let evidence = self.evidence.as_mut()?;
+        let saved = contents()?.and_then(|contents| evidence.save(id, extension, contents));
+        saved.map_err(|error| self.notices.tell(format!("the alarm's .{extension} is not saved: {error}"))).ok()
+    }
+
+    /// The next thing that the operator should know about an outlet.
+    pub fn notice(&self) -> Option<String> {
+        self.untold.try_recv().ok()
+    }
+
+    /// Gives every outlet a moment to take what is left, and fails if an alarm or a clear is then kept nowhere.
+    pub fn settle(&mut self, parting: Parting) -> Result<()> {
+        self.part(parting);
+        self.log.iter_mut().for_each(Log::flush);
+        self.journal.settle()
+    }
+
+    fn part(&mut self, parting: Parting) {
+        if let Some(publisher) = self.publisher.take() {
+            publisher.close(parting);
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use corehum_engine::screening::{Indicators, MovedBand};
+use corehum_engine::screening::{Finding, Indicators, MovedBand};
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
@@ -24,6 +24,12 @@ pub struct Record {
     pub time: Time,
     /// Seconds of signal since the monitor started, gaps included.
     pub position: f64,
+    /// Whether the system's clock had not been set, so that `time` may be far out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clock_unset: bool,
+    /// Tells the plan from any other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
 }
 
 /// What happened.
@@ -34,12 +40,24 @@ pub enum Event {
     Start(Run),
     /// The log goes on in this file.
     Continue(Run),
+    /// The monitor has read its plan and settings again.
+    Reload(Run),
     /// A condition has lasted long enough, or is critical.
-    Alarm(Alarm),
+    Alarm(Box<Alarm>),
     /// An alarm of an earlier run had not cleared, and stays active.
     Resume(Resume),
     /// The condition of an alarm has been absent long enough.
     Clear(Clear),
+    /// A baseline's score has been creeping towards an alarm.
+    Warning(Warning),
+    /// The score has come back down, or the plan has changed.
+    WarningEnd {
+        /// The warning's.
+        id: String,
+        /// Why it ended, unless the score came down.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<ClearReason>,
+    },
     /// The time since the last heartbeat, in summary.
     Heartbeat(Heartbeat),
     /// Samples were lost. No window spans the loss.
@@ -58,10 +76,25 @@ pub enum Event {
         windows: u64,
         /// The alarms that had not cleared.
         active: Vec<Condition>,
+        /// Why it stopped.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<StopReason>,
         /// The error that stopped it, if one did.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<String>,
     },
+}
+
+/// Why the monitor stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    /// Somebody asked it to.
+    Asked,
+    /// The recording or the pipe came to its end.
+    InputEnded,
+    /// It could not go on.
+    Error,
 }
 
 /// What is being watched, and with what.
@@ -86,14 +119,14 @@ pub struct Run {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Condition {
-    /// The model gives a label that is not healthy.
+    /// The machine has a fault: the model gives a label that is not healthy, or other sound has changed for good.
     Fault {
-        /// That label.
+        /// That label, or `lasting change`.
         label: String,
     },
     /// The model does not know the input.
     Unfamiliar,
-    /// The sensor is silent, stuck, clipped, non-finite or stalled.
+    /// The sensor is silent, stuck, clipped, garbled, non-finite or stalled.
     Sensor,
 }
 
@@ -121,6 +154,18 @@ pub struct Alarm {
     pub status: String,
     /// The position at which the condition began.
     pub onset: f64,
+    /// What a baseline observed, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<String>,
+    /// The same in figures, the largest change first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// The id of the active alarm whose fault has become much worse.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worsens: Option<String>,
+    /// Whether the change crept in after a [`Warning`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gradual: bool,
     /// The label's probability.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probability: Option<f32>,
@@ -151,6 +196,26 @@ pub struct Resume {
     pub condition: Condition,
     /// When it was raised.
     pub raised: Time,
+    /// What was observed then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<String>,
+}
+
+/// An early warning of a slow drift. It is no alarm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Warning {
+    /// Shared with its [`Event::WarningEnd`].
+    pub id: String,
+    /// The mean score of the last ten minutes.
+    pub score: f64,
+    /// The mean score below which it ends.
+    pub ends_below: f64,
+    /// What was last seen to have moved, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<String>,
+    /// The same in figures, the largest change first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
 }
 
 /// The end of an alarm.
@@ -163,6 +228,17 @@ pub struct Clear {
     pub condition: Condition,
     /// How long it was active.
     pub seconds: f64,
+    /// Why it ended, unless its condition was seen to go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<ClearReason>,
+}
+
+/// Why an alarm ended although its condition may still be there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClearReason {
+    /// Another plan took over from the one that raised it, and never found the condition.
+    PlanChanged,
 }
 
 /// The stretch of time that ends with its record.
@@ -191,6 +267,37 @@ pub struct Heartbeat {
     pub indicators: Option<Indicators>,
     /// The alarms that are active at its end.
     pub active: Vec<Condition>,
+}
+
+impl Event {
+    /// The id of the alarm or warning that it begins.
+    pub fn opens(&self) -> Option<&str> {
+        match self {
+            Self::Alarm(alarm) => Some(&alarm.id),
+            Self::Warning(warning) => Some(&warning.id),
+            _ => None,
+        }
+    }
+
+    /// The id of the alarm or warning that it ends.
+    pub fn ends(&self) -> Option<&str> {
+        match self {
+            Self::Clear(Clear { id, .. }) | Self::WarningEnd { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Whether it goes through the journal, because it must not be lost.
+    pub(crate) fn is_journalled(&self) -> bool {
+        self.opens().or(self.ends()).is_some()
+    }
+}
+
+impl Alarm {
+    /// This alarm in brief, given when it was raised.
+    pub(crate) fn resumed(&self, raised: Time) -> Resume {
+        Resume { id: self.id.clone(), condition: self.condition.clone(), raised, observed: self.observed.clone() }
+    }
 }
 
 impl Record {

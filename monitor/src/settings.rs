@@ -35,7 +35,7 @@ pub struct Settings {
 }
 
 /// The `[input]` table.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct InputSettings {
     /// An ALSA device.
@@ -57,7 +57,7 @@ pub struct InputSettings {
 }
 
 /// A channel, by number from 1 or by name.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged, expecting = "expected a channel's number or name")]
 pub enum ChannelName {
     /// Its position.
@@ -84,6 +84,8 @@ pub struct AlarmSettings {
     pub sensor: Timing,
     /// The timing of the alarm for unfamiliar input.
     pub unfamiliar: Timing,
+    /// The timing of the alarm for other sound that outlasts any weather. The shared timing does not apply to it.
+    pub lasting_change: Timing,
 }
 
 /// The persistence and hysteresis of one alarm.
@@ -140,8 +142,10 @@ pub struct MqttSettings {
     pub certificate_file: Option<PathBuf>,
     /// Its private key, in PEM.
     pub key_file: Option<PathBuf>,
-    /// Where undelivered alarms wait. By default that is beside the log, and in memory without one.
+    /// The journal's folder, where undelivered alarms wait. By default that is beside the log.
     pub outbox: Option<PathBuf>,
+    /// Whether a replay is published too, as if it were the machine's own signal.
+    pub publish_replays: bool,
 }
 
 /// A finite number above zero.
@@ -185,7 +189,7 @@ impl Settings {
     /// `chosen`, or else the folder beside the log that is named after it and `purpose`.
     pub(crate) fn folder(&self, chosen: Option<&Path>, purpose: &str) -> Option<PathBuf> {
         // A log that is a device or a pipe has no folder of its own.
-        let log = self.log.file.as_deref().filter(|log| log.is_file());
+        let log = self.log.file.as_deref().filter(|log| log.is_file() || !log.exists());
         let beside = |log: &Path| Some(log.with_file_name(format!("{}-{purpose}", log.file_stem()?.display())));
         chosen.map(Path::to_owned).or_else(|| beside(log?))
     }

@@ -4,7 +4,10 @@ mod baseline;
 mod calibrate;
 mod console;
 mod known;
+mod printer;
+mod record;
 mod report;
+mod source;
 mod watch;
 
 use std::process::ExitCode;
@@ -12,6 +15,7 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Calibrate(calibrate::Args),
+    Record(record::Args),
     Baseline(baseline::Args),
     Watch(Box<watch::Args>),
     Report(report::Args),
@@ -21,6 +25,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Calibrate(args) => args.run(),
+            Self::Record(args) => args.run(),
             Self::Baseline(args) => args.run(),
             Self::Watch(args) => args.run(),
             Self::Report(args) => args.run(),

@@ -1,24 +1,32 @@
 //! The thread that reads the input, so that a slow window loses no samples and a hung read stops no alarm.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SendError, SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use corehum_engine::stream::Stream;
-use corehum_recording::{Excerpt, Recording, Windowing};
+use corehum_engine::screening::Quantisation;
+use corehum_engine::stream::Windowing;
 
-use super::{Input, Kind};
+use super::{Input, Kind, Signal};
 use crate::{Error, Result};
 
-/// Seconds of windows that may wait, as while an SD card erases a block. Past that, a device overruns.
-const QUEUED_SECONDS: f64 = 10.0;
+/// The most samples in one [`Feed::Samples`].
+const CHUNK: usize = 4_096;
+/// Ten seconds at 48 kHz may wait, as while an SD card erases a block. Past that, a device overruns.
+const QUEUED_CHUNKS: usize = 200;
 /// The least time from one opening of a device to the next.
 const REOPEN: Duration = Duration::from_secs(1);
 
 /// What the capture thread sends.
 pub enum Feed {
-    /// The next window. Its start counts from the last gap.
-    Window(Excerpt),
+    /// The samples that follow are like this.
+    Opened {
+        rate: f64,
+        quantisation: Option<Quantisation>,
+    },
+    Samples(Vec<f32>),
     /// Samples were lost, for this reason.
     Gap(String),
     /// Something that the user should know.
@@ -27,7 +35,45 @@ pub enum Feed {
     End(Result<()>),
 }
 
-/// The watch is over, so nobody takes windows any more.
+/// The watch's end of the thread, which ends with the input or soon after this is dropped.
+pub struct Capture {
+    pub input: Input,
+    pub feed: Receiver<Feed>,
+    closed: Arc<AtomicBool>,
+}
+
+impl Capture {
+    /// A silence as long as `stall` is a gap.
+    pub fn start(input: Input, windowing: Windowing, stall: Duration) -> Result<Self> {
+        let ((sender, feed), closed) = (sync_channel(QUEUED_CHUNKS), Arc::default());
+        let mut reader = Reader {
+            input: input.clone(),
+            windowing,
+            stall,
+            feed: sender,
+            closed: Arc::clone(&closed),
+            introduction: None,
+            trouble: None,
+        };
+        let first = input.must_exist.then(|| reader.open()).transpose()?;
+        thread::Builder::new().name("capture".into()).spawn(move || reader.run(first).is_ok())?;
+        Ok(Self { input, feed, closed })
+    }
+
+    /// Waits until the thread has let go of its device. A pipe might keep it for ever.
+    pub fn release(&self) {
+        self.closed.store(true, Ordering::Relaxed);
+        self.feed.iter().for_each(drop);
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        self.closed.store(true, Ordering::Relaxed);
+    }
+}
+
+/// The watch takes no more samples.
 struct Closed;
 
 impl From<SendError<Feed>> for Closed {
@@ -36,115 +82,72 @@ impl From<SendError<Feed>> for Closed {
     }
 }
 
-type Opened = corehum_recording::Result<(Recording, Stream)>;
-
-impl Input {
-    /// Starts the thread. It ends with the input, or at its next word once the receiver is gone.
-    pub(crate) fn start(mut self, windowing: Windowing, stall: Duration) -> Result<Receiver<Feed>> {
-        let first = match self.must_exist.then(|| self.connect(&windowing)) {
-            Some(Err(cause)) => return Err(Error::Input { name: self.name, cause }),
-            first => first,
-        };
-        let queued = (QUEUED_SECONDS * windowing.rate / windowing.stride as f64).clamp(2.0, 64.0);
-        let (feed, receiver) = sync_channel(queued as usize);
-        let mut capture = Capture { input: self, windowing, stall, feed, delivered: false, trouble: None };
-        thread::Builder::new().name("capture".into()).spawn(move || capture.run(first).is_ok())?;
-        Ok(receiver)
-    }
-
-    fn connect(&mut self, windowing: &Windowing) -> Opened {
-        let recording = (self.open)(windowing)?;
-        let stream = recording.stream(windowing)?;
-        Ok((recording, stream))
-    }
-}
-
-struct Capture {
+struct Reader {
     input: Input,
     windowing: Windowing,
     stall: Duration,
     feed: SyncSender<Feed>,
-    /// Whether any window has been sent.
-    delivered: bool,
+    closed: Arc<AtomicBool>,
+    /// The channel and the rate, as the user last heard of them.
+    introduction: Option<String>,
     /// Why the device last failed, if it has given no window since. One that stays unplugged is reported once.
     trouble: Option<String>,
 }
 
-impl Capture {
-    fn run(&mut self, mut first: Option<Opened>) -> std::result::Result<(), Closed> {
-        loop {
+impl Reader {
+    fn open(&self) -> Result<Signal> {
+        let signal = self.input.open(self.windowing.rate)?;
+        self.windowing.resampler(signal.rate()).map_err(|error| self.input.blame(error))?;
+        Ok(signal)
+    }
+
+    fn run(&mut self, mut first: Option<Signal>) -> std::result::Result<(), Closed> {
+        while !self.closed.load(Ordering::Relaxed) {
             let began = Instant::now();
-            let outcome = match first.take().unwrap_or_else(|| self.input.connect(&self.windowing)) {
-                Ok((recording, stream)) => self.pump(recording, stream)?,
+            let outcome = match first.take().map_or_else(|| self.open(), Ok) {
+                Ok(signal) => self.pump(signal)?,
                 Err(error) => Err(error),
             };
             if self.input.kind != Kind::Device {
-                let name = self.input.name.clone();
-                return Ok(self.feed.send(Feed::End(outcome.map_err(|cause| Error::Input { name, cause })))?);
+                return Ok(self.feed.send(Feed::End(outcome))?);
             }
-            let trouble = outcome.map_or_else(|error| error.to_string(), |()| "the signal ended".into());
+            let ended = || format!("{}: the signal ended", self.input.name);
+            let trouble = outcome.as_ref().err().map_or_else(ended, Error::to_string);
             if self.trouble.as_ref() != Some(&trouble) {
-                self.feed.send(Feed::Gap(format!("{}: {trouble}", self.input.name)))?;
+                self.feed.send(Feed::Gap(trouble.clone()))?;
                 self.trouble = Some(trouble);
             }
             thread::sleep(REOPEN.saturating_sub(began.elapsed()));
         }
+        Err(Closed)
     }
 
-    /// Sends the windows of one recording, until it ends or fails.
-    fn pump(
-        &mut self,
-        mut recording: Recording,
-        mut stream: Stream,
-    ) -> std::result::Result<corehum_recording::Result<()>, Closed> {
-        if !self.delivered && self.trouble.is_none() {
-            let (name, info) = (&self.input.name, recording.info());
-            self.feed.send(Feed::Notice(format!("{name}: reading {} at {} Hz", info.channel, info.rate)))?;
-        }
-        let (mut chunk, mut noted) = (Vec::new(), 0);
-        loop {
-            chunk.clear();
+    /// Sends the samples of one signal, until it ends or fails.
+    fn pump(&mut self, mut signal: Signal) -> std::result::Result<Result<()>, Closed> {
+        self.feed.send(Feed::Opened { rate: signal.rate(), quantisation: signal.quantisation() })?;
+        let (mut samples, mut sent, name) = (Vec::new(), 0, &self.input.name);
+        while !self.closed.load(Ordering::Relaxed) {
+            samples.clear();
             let asked = Instant::now();
-            let read = recording.read(&mut chunk);
-            for note in &recording.notes()[std::mem::replace(&mut noted, recording.notes().len())..] {
-                self.feed.send(Feed::Notice(format!("{}: {note}", self.input.name)))?;
+            let read = signal.read(&mut samples);
+            if let Some(words) = signal.take_introduction().filter(|words| Some(words) != self.introduction.as_ref()) {
+                self.feed.send(Feed::Notice(format!("{name}: {words}")))?;
+                self.introduction = Some(words);
             }
-            if let Err(error) = read {
-                return Ok(Err(error));
+            for note in signal.take_notes() {
+                self.feed.send(Feed::Notice(format!("{name}: {note}")))?;
             }
-            if chunk.is_empty() && self.input.kind == Kind::Device {
-                return Ok(Ok(()));
-            }
-            if chunk.is_empty() {
-                return self.send_last_windows(&mut stream);
+            if read.is_err() || samples.is_empty() {
+                return Ok(read.map_err(|cause| self.input.blame(cause)));
             }
             // Whether a stalled writer kept its samples or lost them cannot be known.
             if self.input.kind != Kind::Replay && asked.elapsed() >= self.stall {
-                stream.reset();
-                let (name, seconds) = (&self.input.name, asked.elapsed().as_secs());
-                self.feed.send(Feed::Gap(format!("{name}: nothing came for {seconds} s")))?;
+                self.feed.send(Feed::Gap(format!("{name}: nothing came for {} s", asked.elapsed().as_secs())))?;
             }
-            let mut rest = &chunk[..];
-            while let Some(window) = stream.next_excerpt(&mut rest) {
-                self.send_window(window)?;
-            }
+            samples.chunks(CHUNK).try_for_each(|chunk| self.feed.send(Feed::Samples(chunk.to_vec())))?;
+            sent += samples.len() as u64;
+            self.trouble.take_if(|_| sent as f64 >= self.windowing.window_seconds() * signal.rate());
         }
-    }
-
-    fn send_last_windows(&mut self, stream: &mut Stream) -> std::result::Result<corehum_recording::Result<()>, Closed> {
-        loop {
-            match stream.next_excerpt_at_end() {
-                Ok(Some(window)) => self.send_window(window)?,
-                // A short rest after a stall is no mistake; a whole signal that is too short is.
-                Err(error) if !self.delivered => return Ok(Err(error.into())),
-                _ => return Ok(Ok(())),
-            }
-        }
-    }
-
-    fn send_window(&mut self, window: Excerpt) -> std::result::Result<(), Closed> {
-        self.feed.send(Feed::Window(window))?;
-        (self.delivered, self.trouble) = (true, None);
-        Ok(())
+        Err(Closed)
     }
 }

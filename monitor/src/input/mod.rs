@@ -1,33 +1,39 @@
-//! Where samples come from, and the thread that cuts them into windows.
+//! Where samples come from, and the thread that reads them.
 
 #[cfg(feature = "alsa")]
 mod alsa;
 mod capture;
+mod signal;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use capture::Feed;
-use corehum_recording::{Channel, PcmFormat, ReadOptions, Recording, Windowing};
+pub(crate) use capture::{Capture, Feed};
+use corehum_engine::Plan;
+use corehum_recording::{Channel, PcmFormat, ReadOptions, Recording};
+pub use signal::Signal;
 
 use crate::error::ensure;
 use crate::settings::{ChannelName, InputSettings, Positive};
 use crate::{Error, Result};
 
-type Opener = Box<dyn FnMut(&Windowing) -> corehum_recording::Result<Recording> + Send>;
+/// Takes the lowest rate that would lose nothing, which a device may go by.
+type Opener = dyn FnMut(f64) -> corehum_recording::Result<Signal> + Send;
 
 /// A source of samples.
+#[derive(Clone)]
 pub struct Input {
     name: String,
     kind: Kind,
-    open: Opener,
+    open: Arc<Mutex<Opener>>,
     /// Whether it is opened before the watch starts, so that a mistake in it is an error.
     must_exist: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(crate) enum Kind {
     /// Never stalls, and ends.
     Replay,
     /// May stall, and ends.
@@ -37,11 +43,12 @@ enum Kind {
 }
 
 impl Input {
-    /// The device or file that `settings` name.
-    pub fn new(settings: &InputSettings) -> Result<Self> {
+    /// The device or file that `settings` name. Unless they name a channel, it is the one that `plan` was learnt on.
+    pub fn new(settings: &InputSettings, plan: Option<&Plan>) -> Result<Self> {
+        let channel = Self::channel(settings, plan);
         match (&settings.device, &settings.file) {
-            (Some(device), None) => Self::sound_card(device, settings),
-            (None, Some(path)) => Self::file(path.clone(), settings),
+            (Some(device), None) => Self::sound_card(device, settings, channel),
+            (None, Some(path)) => Self::file(path.clone(), settings, channel),
             (None, None) => Err(Error::Invalid("there is nothing to watch; give --device NAME or --input FILE".into())),
             (Some(_), Some(_)) => Err(Error::Invalid("`input` names both a `device` and a `file`; keep one".into())),
         }
@@ -50,16 +57,14 @@ impl Input {
     /// A recording, replayed as fast as it can be read.
     pub fn replay(name: &str, recording: Recording) -> Self {
         let mut recording = Some(recording);
-        let open = move |_: &Windowing| Ok(recording.take().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?);
-        Self { name: name.into(), kind: Kind::Replay, open: Box::new(open), must_exist: true }
+        let open = move |_| Ok(recording.take().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?.into());
+        Self { kind: Kind::Replay, ..Self::device(name, open) }
     }
 
-    /// A live source. Whenever it fails or ends there is a gap, and `open` is called until it gives another.
-    pub fn device(
-        name: &str,
-        open: impl FnMut(&Windowing) -> corehum_recording::Result<Recording> + Send + 'static,
-    ) -> Self {
-        Self { name: name.into(), kind: Kind::Device, open: Box::new(open), must_exist: true }
+    /// A live source. Whenever it fails or ends there is a gap, and `open` is called until it gives another. It is told
+    /// the plan's rate.
+    pub fn device(name: &str, open: impl FnMut(f64) -> corehum_recording::Result<Signal> + Send + 'static) -> Self {
+        Self { name: name.into(), kind: Kind::Device, open: Arc::new(Mutex::new(open)), must_exist: true }
     }
 
     /// The device's or the file's name.
@@ -67,19 +72,46 @@ impl Input {
         &self.name
     }
 
-    pub(crate) fn is_replay(&self) -> bool {
+    /// Whether it is a recording in a file, which waits for its reader.
+    pub fn is_replay(&self) -> bool {
         self.kind == Kind::Replay
     }
 
-    fn file(path: PathBuf, settings: &InputSettings) -> Result<Self> {
+    /// Opens it, as a watch does for a plan of this `rate`.
+    pub fn open(&self, rate: f64) -> Result<Signal> {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner)(rate).map_err(|cause| self.blame(cause))
+    }
+
+    pub(crate) fn channel(settings: &InputSettings, plan: Option<&Plan>) -> Option<Channel> {
+        match &settings.channel {
+            Some(ChannelName::Number(number)) => Some(Channel::Number(*number)),
+            Some(ChannelName::Name(name)) => name.parse().ok(),
+            None => Channel::of(plan?),
+        }
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    pub(crate) fn must_exist(self, must_exist: bool) -> Self {
+        Self { must_exist, ..self }
+    }
+
+    pub(crate) fn blame(&self, cause: impl Into<corehum_recording::Error>) -> Error {
+        Error::Input { name: self.name.clone(), cause: cause.into() }
+    }
+
+    fn file(path: PathBuf, settings: &InputSettings, channel: Option<Channel>) -> Result<Self> {
         let (name, is_stdin) = (path.display().to_string(), path == Path::new("-"));
-        let options = ReadOptions { channel: channel(settings), rate: settings.rate.map(Positive::get) };
+        let options = ReadOptions { channel, rate: settings.rate.map(Positive::get) };
         let format = raw_format(settings)?;
         // Opening a pipe waits for its writer, and that wait is a stall like any other.
         let is_pipe = is_stdin || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
-        let open = move |_: &Windowing| match format {
-            None if is_stdin => Recording::from_reader(io::stdin(), &options),
-            None => Recording::open(&path, &options),
+        let is_pipe = is_pipe && !(is_stdin && Path::new("/dev/stdin").is_file());
+        let open = move |_| match format {
+            None if is_stdin => Recording::from_reader(io::stdin(), &options).map(Signal::from),
+            None => Recording::open(&path, &options).map(Signal::from),
             Some(format) => {
                 let bytes: Box<dyn Read + Send> =
                     if is_stdin { Box::new(io::stdin()) } else { Box::new(File::open(&path)?) };
@@ -87,20 +119,20 @@ impl Input {
             }
         };
         let kind = if is_pipe { Kind::Pipe } else { Kind::Replay };
-        Ok(Self { name, kind, open: Box::new(open), must_exist: !is_pipe })
+        Ok(Self { kind, must_exist: !is_pipe, ..Self::device(&name, open) })
     }
 
     #[cfg(feature = "alsa")]
-    fn sound_card(name: &str, settings: &InputSettings) -> Result<Self> {
-        let card = alsa::Card::new(name, settings)?;
-        Ok(Self { must_exist: !settings.wait_for_device, ..Self::device(name, move |windowing| card.open(windowing)) })
+    fn sound_card(name: &str, settings: &InputSettings, channel: Option<Channel>) -> Result<Self> {
+        let card = alsa::Card::new(name, settings, channel)?;
+        Ok(Self::device(name, move |rate| card.open(rate)).must_exist(!settings.wait_for_device))
     }
 
     #[cfg(not(feature = "alsa"))]
-    fn sound_card(name: &str, _: &InputSettings) -> Result<Self> {
+    fn sound_card(name: &str, _: &InputSettings, _: Option<Channel>) -> Result<Self> {
         Err(Error::Invalid(format!(
             "this build cannot open {name:?}, as it has no ALSA; install the .deb, build with `--features alsa`, or \
-             pipe `arecord -f S16_LE -r 48000` into `--input -`"
+             pipe `arecord -t raw -f S32_LE -r 48000 -c 2` into `--input - --format S32_LE --rate 48000 --channels 2`"
         )))
     }
 }
@@ -110,15 +142,15 @@ fn raw_pcm(
     mut bytes: Box<dyn Read + Send>,
     format: PcmFormat,
     options: &ReadOptions,
-) -> corehum_recording::Result<Recording> {
+) -> corehum_recording::Result<Signal> {
     let mut magic = Vec::new();
     bytes.by_ref().take(4).read_to_end(&mut magic)?;
     let has_header = matches!(&magic[..], b"RIFF" | b"RIFX" | b"RF64" | b"BW64" | b"fLaC");
     let bytes = io::Cursor::new(magic).chain(bytes);
     if has_header {
-        Recording::from_reader(bytes, options)
+        Recording::from_reader(bytes, options).map(Signal::from)
     } else {
-        Recording::from_pcm(bytes, format, options.channel.as_ref())
+        Signal::from_pcm(bytes, format, options.channel.as_ref(), Arc::default())
     }
 }
 
@@ -130,11 +162,4 @@ fn raw_format(settings: &InputSettings) -> Result<Option<PcmFormat>> {
     let encoding = format.parse().map_err(|error| Error::Invalid(format!("{error}")))?;
     let rate = settings.rate.ok_or_else(|| Error::Invalid("raw PCM does not state its rate; give --rate HZ".into()))?;
     Ok(Some(PcmFormat { encoding, channels: settings.channels.unwrap_or(1).into(), rate: rate.get() }))
-}
-
-fn channel(settings: &InputSettings) -> Option<Channel> {
-    settings.channel.as_ref().and_then(|channel| match channel {
-        ChannelName::Number(number) => Some(Channel::Number(*number)),
-        ChannelName::Name(name) => name.parse().ok(),
-    })
 }

@@ -3,14 +3,16 @@
 //! The newest is `NAME`. A full one becomes `NAME.1`, the next `NAME.2` and so on, so that going on in a new file is
 //! one rename, and a crash at any point leaves the series in order.
 
+mod backlog;
 mod reader;
 mod writer;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) use backlog::Log;
 pub use reader::{files, read};
-pub(crate) use writer::Log;
+pub(crate) use writer::Writer;
 
 use crate::disk;
 

@@ -26,9 +26,13 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
 /// Passes each record of the log at `path` to `take`, oldest first.
 ///
 /// Returns the number of lines that were passed over, being damaged or events of a later release.
-pub fn read(path: &Path, mut take: impl FnMut(Record)) -> Result<usize> {
+pub fn read(path: &Path, take: impl FnMut(Record)) -> Result<usize> {
+    read_files(&files(path)?, take)
+}
+
+pub(super) fn read_files(files: &[PathBuf], mut take: impl FnMut(Record)) -> Result<usize> {
     let (mut line, mut unread) = (Vec::new(), 0);
-    for path in &files(path)? {
+    for path in files {
         let mut file = BufReader::new(File::open(path).map_err(Error::at(path))?);
         while file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(Error::at(path))? > 0 {
             let text = String::from_utf8_lossy(&line);

@@ -1,6 +1,5 @@
 //! Appending to the log without losing or tearing a line.
 
-use std::collections::VecDeque;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -13,54 +12,41 @@ use crate::{Error, Result, disk};
 const FILE_MEGABYTES: f64 = 16.0;
 /// With the default size, enough for a year of heartbeats.
 const OLD_FILES: u16 = 24;
-/// Records that wait in memory while the disk is full: two days of heartbeats.
-const BACKLOG: usize = 3_000;
 const SIGNATURE: &[u8] = br#"{"event":""#;
 
-pub struct Log {
+pub struct Writer {
     path: PathBuf,
     /// Closed after a failure, so that the next write finds out afresh what is on the disk.
     file: Option<File>,
     file_bytes: u64,
     old_files: usize,
     run: Run,
-    backlog: VecDeque<Record>,
 }
 
-impl Log {
+impl Writer {
     /// `None` if the settings ask for no log.
-    pub fn open(settings: &LogSettings, run: &Run) -> Result<Option<Self>> {
-        let Some(path) = settings.file.clone() else { return Ok(None) };
-        let file = match open(&path) {
-            Err(error) if disk::is_full(&error) => None,
-            opened => Some(opened.map_err(Error::at(&path))?),
-        };
+    pub fn of(settings: &LogSettings, run: &Run) -> Option<Self> {
         let file_bytes = bytes(settings.file_megabytes, FILE_MEGABYTES);
         let old_files = settings.old_files.unwrap_or(OLD_FILES).into();
-        Ok(Some(Self { path, file, file_bytes, old_files, run: run.clone(), backlog: VecDeque::new() }))
+        Some(Self { path: settings.file.clone()?, file: None, file_bytes, old_files, run: run.clone() })
     }
 
-    /// Appends `record`. If that fails it waits, and goes out with the next.
-    pub fn write(&mut self, record: &Record) -> Result<()> {
-        if self.backlog.len() == BACKLOG {
-            let routine = |record: &Record| {
-                matches!(record.event, Event::Heartbeat(_) | Event::Gap { .. } | Event::Notice { .. })
-            };
-            self.backlog.remove(self.backlog.iter().position(routine).unwrap_or(0));
-        }
-        self.backlog.push_back(record.clone());
-        while let Some(record) = self.backlog.pop_front() {
-            if let Err(error) = self.append(&record) {
-                self.backlog.push_front(record);
-                return Err(Error::at(&self.path)(error));
-            }
-        }
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Opens the file ahead of the first record, so that a mistake in the settings is an error. A full disk is none.
+    pub fn claim(&mut self) -> Result<()> {
+        self.file = match open(&self.path) {
+            Err(error) if disk::is_full(&error) => None,
+            opened => Some(opened.map_err(Error::at(&self.path))?),
+        };
         Ok(())
     }
 
-    fn append(&mut self, record: &Record) -> io::Result<()> {
-        // Someone may have moved the log away.
-        let mut file = self.file.take().filter(|_| self.path.exists()).map_or_else(|| open(&self.path), Ok)?;
+    pub fn append(&mut self, record: &Record) -> io::Result<()> {
+        let mut file =
+            self.file.take().filter(|file| disk::is_at(file, &self.path)).map_or_else(|| open(&self.path), Ok)?;
         let mut text = record.to_json() + "\n";
         let metadata = file.metadata()?;
         if !metadata.is_file() {
@@ -75,10 +61,14 @@ impl Log {
         let length = file.metadata()?.len();
         if length == 0 && !matches!(record.event, Event::Start(_)) {
             // Each file says what it is a log of, since the first will be deleted one day.
-            text.insert_str(0, &(Record { event: Event::Continue(self.run.clone()), ..*record }.to_json() + "\n"));
+            let heading = Record { event: Event::Continue(self.run.clone()), ..record.clone() };
+            text.insert_str(0, &(heading.to_json() + "\n"));
+        }
+        if length == 0 {
+            disk::sync_name(&self.path)?;
         }
         // One write, so that `kill -9` falls before or after the line. Only what pages people is worth a flush.
-        let urgent = matches!(record.event, Event::Alarm(_) | Event::Clear(_) | Event::Stop { .. });
+        let urgent = record.event.is_journalled() || matches!(record.event, Event::Stop { .. });
         let written = file.write_all(text.as_bytes()).and_then(|()| if urgent { file.sync_data() } else { Ok(()) });
         written.or_else(|error| file.set_len(length).and(Err(error)))?;
         self.file = Some(file);

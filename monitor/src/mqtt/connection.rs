@@ -1,123 +1,195 @@
-//! Keeping a connection up, and draining the queue into it.
+//! Keeping a connection up, and draining the journal into it.
 //!
-//! One message is in flight at a time, and leaves the outbox only when it is acknowledged. So order is kept, and it
+//! One message is in flight at a time, and stays in the journal until the broker has taken it. So order is kept, and it
 //! does not matter that the client forgets its own queue when the broker restarts.
 
-use std::error::Error;
-use std::sync::Arc;
-use std::sync::mpsc::Sender;
+use std::collections::HashMap;
 use std::time::Duration;
 
-use rumqttc::{AsyncClient, Event, EventLoop, LastWill, Outgoing, Packet, QoS};
-use serde_json::json;
-use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::Shared;
+use super::client::{self, Answer, Client, Events, Outcome, PATIENCE};
 use super::options::Broker;
+use super::status::{self, Parting};
+use super::{News, tls};
+use crate::journal::Follower;
+use crate::notices::Notices;
+use crate::record::{Event, Record};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
-/// Long enough for a mobile link.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// The first and the longest pause after a refused message. Some brokers hang up at each, which sets off the will.
+const REFUSAL_PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(120)];
 
-type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
+pub struct Connection {
+    broker: Broker,
+    fingerprint: String,
+    journal: Follower,
+    news: watch::Receiver<News>,
+    notices: Notices,
+    /// What the operator last heard of the connection, and of each topic that was ever refused.
+    told: HashMap<&'static str, String>,
+    refused: HashMap<&'static str, Refusal>,
+    last_heartbeat: Option<String>,
+}
 
-/// Connects again and again until the queue closes.
-pub async fn keep_up(mut broker: Broker, shared: Arc<Shared>, tell: Sender<String>) {
-    let will = json!({ "online": false, "expected": false }).to_string();
-    broker.options.set_last_will(LastWill::new(broker.topic("status"), will, QoS::AtLeastOnce, true));
-    let (mut retry, mut told) = (FIRST_RETRY, String::new());
-    let mut tell = |state: String| {
-        if told != state {
-            let _ = tell.send(format!("MQTT broker {}: {state}", broker.address));
-            told = state;
+/// An open connection.
+struct Link {
+    client: Client,
+    answers: mpsc::UnboundedReceiver<Answer>,
+}
+
+/// The broker's last refusal of a topic.
+#[derive(Clone, Copy)]
+struct Refusal {
+    time: Instant,
+    pause: Duration,
+}
+
+impl Connection {
+    pub fn new(
+        broker: Broker,
+        fingerprint: String,
+        journal: Follower,
+        news: watch::Receiver<News>,
+        notices: Notices,
+    ) -> Self {
+        Self {
+            broker,
+            fingerprint,
+            journal,
+            news,
+            notices,
+            told: HashMap::new(),
+            refused: HashMap::new(),
+            last_heartbeat: None,
         }
-    };
-    loop {
-        let last_try = shared.queue().closing;
-        let (client, mut events) = AsyncClient::new(broker.options.clone(), 4);
-        events.network_options.set_tcp_nodelay(true);
-        events.network_options.set_connection_timeout(PATIENCE.as_secs());
-        let (connected, acknowledged) = (events.poll().await, Notify::new());
-        let began = std::time::Instant::now();
-        let outcome = match connected {
-            Ok(_) => {
-                tell("connected".into());
-                let link = Link { broker: &broker, client, acknowledged: &acknowledged };
-                tokio::select! {
-                    outcome = drive(&mut events, &acknowledged) => outcome,
-                    Err(error) = link.drain(&shared) => Err(error),
-                }
+    }
+
+    /// Connects again and again until it is time to part.
+    pub async fn keep_up(mut self) {
+        let (will, mut retry) = (status::last_will(&self.fingerprint).to_string(), FIRST_RETRY);
+        loop {
+            let last_try = self.news.borrow().parting.is_some();
+            let (connected, began) = (client::connect(&self.broker, &will).await, Instant::now());
+            let outcome = match connected {
+                Ok((client, events)) => self.converse(client, events).await,
+                Err(error) => Err(error),
+            };
+            let Err(error) = outcome else { return };
+            if self.refused.values().any(|refusal| refusal.time >= began && refusal.time.elapsed() < FIRST_RETRY) {
+                // Mosquitto hangs up after a refusal, and the other topics must still get through.
+                continue;
             }
-            Err(error) => Err(error.into()),
+            self.tell("connection", tls::explain(&*error, &self.broker.host).unwrap_or_else(|| error.to_string()));
+            if last_try {
+                return;
+            }
+            // A broker that accepts and then drops the client gets ever longer pauses too.
+            retry = if began.elapsed() > LONGEST_RETRY { FIRST_RETRY } else { (2 * retry).min(LONGEST_RETRY) };
+            tokio::select! {
+                () = sleep(retry) => {}
+                _ = self.news.wait_for(|news| news.parting.is_some()) => {}
+            }
+        }
+    }
+
+    async fn converse(&mut self, client: Client, mut events: Events) -> Outcome {
+        let state = match client {
+            Client::V5(_) => "connected",
+            Client::V3(_) => "connected with MQTT 3.1.1, in which a message that the broker denies looks delivered",
         };
-        let Err(error) = outcome else { return };
-        tell(error.to_string());
-        if last_try {
-            return;
-        }
-        // A broker that accepts and then drops the client gets ever longer pauses too.
-        retry = if began.elapsed() > LONGEST_RETRY { FIRST_RETRY } else { (2 * retry).min(LONGEST_RETRY) };
+        self.tell("connection", state.into());
+        let (answer, answers) = mpsc::unbounded_channel();
+        let listen = async {
+            while let Some(next) = events.next_answer().await? {
+                answer.send(next)?;
+                tokio::task::yield_now().await;
+            }
+            Ok(())
+        };
         tokio::select! {
-            () = sleep(retry) => {}
-            () = async { while !shared.queue().closing { shared.changed.notified().await } } => {}
+            // An answer is acted on before the hang-up that follows it.
+            biased;
+            Err(error) = self.drain(Link { client, answers }) => Err(error),
+            outcome = listen => outcome,
         }
     }
-}
 
-/// Runs the protocol until the client has said goodbye.
-async fn drive(events: &mut EventLoop, acknowledged: &Notify) -> Outcome {
-    loop {
-        match events.poll().await? {
-            Event::Incoming(Packet::PubAck(_)) => acknowledged.notify_one(),
-            Event::Outgoing(Outgoing::Disconnect) => return Ok(()),
-            _ => {}
-        }
-    }
-}
-
-struct Link<'a> {
-    broker: &'a Broker,
-    client: AsyncClient,
-    acknowledged: &'a Notify,
-}
-
-impl Link<'_> {
-    async fn drain(&self, shared: &Shared) -> Outcome {
+    async fn drain(&mut self, mut link: Link) -> Outcome {
         let mut announced = None;
         loop {
-            // Read first, so that whatever was queued before the close is seen below.
-            let closing = shared.queue().closing;
-            let (oldest, active) = {
-                let queue = shared.queue();
-                (queue.outbox.oldest().cloned(), queue.active.clone())
-            };
-            if let Some((serial, message)) = oldest {
-                self.deliver("alarm", message, false).await?;
-                shared.queue().outbox.acknowledge(serial);
+            // Read first, so that whatever was committed before the parting is seen below.
+            let News { heartbeat, parting } = self.news.borrow_and_update().clone();
+            let now = Instant::now();
+            let is_open = |record: &Record| !self.is_paused(leaf(&record.event));
+            if let Some((serial, record)) = self.journal.first_owed(is_open)
+                && self.deliver(&mut link, leaf(&record.event), record.to_json()).await?
+            {
+                self.journal.took(serial);
                 continue;
             }
-            if announced.as_ref() != Some(&active) {
-                self.deliver("status", json!({ "online": true, "active": active }).to_string(), true).await?;
-                announced = Some(active);
+            let status = self.journal.active().map(|active| status::online(&self.fingerprint, &active));
+            if let Some(changed) = status.as_ref().filter(|_| status != announced)
+                && self.deliver(&mut link, "status", changed.to_string()).await?
+            {
+                announced = status;
                 continue;
             }
-            let heartbeat = shared.queue().heartbeat.take();
-            if let Some(heartbeat) = heartbeat {
-                self.client.publish(self.broker.topic("heartbeat"), QoS::AtMostOnce, false, heartbeat).await?;
-            } else if closing {
-                let farewell = json!({ "online": false, "expected": true, "active": active });
-                self.deliver("status", farewell.to_string(), true).await?;
-                return Ok(self.client.disconnect().await?);
-            } else {
-                shared.changed.notified().await;
+            if let Some(message) = heartbeat.filter(|message| Some(message) != self.last_heartbeat.as_ref()) {
+                self.last_heartbeat = Some(message.clone());
+                link.client.mention(self.broker.topic("heartbeat"), message).await?;
+            }
+            if let (Some(Parting::Stop { reason, expected }), Some(status)) = (parting, status) {
+                self.deliver(&mut link, "status", status::stopped(status, reason, expected).to_string()).await?;
+            }
+            if parting.is_some() {
+                return link.client.disconnect().await;
+            }
+            let retry =
+                self.refused.values().map(|refusal| refusal.time + refusal.pause).filter(|end| *end > now).min();
+            tokio::select! {
+                changed = self.news.changed() => changed?,
+                Some(()) = async { sleep_until(retry?).await; Some(()) } => {}
             }
         }
     }
 
-    async fn deliver(&self, leaf: &str, message: String, retain: bool) -> Outcome {
-        self.client.publish(self.broker.topic(leaf), QoS::AtLeastOnce, retain, message).await?;
-        Ok(timeout(PATIENCE, self.acknowledged.notified()).await.map_err(|_| "it acknowledges nothing")?)
+    /// Whether the broker took `message`. A topic that it has just refused is left alone for a while.
+    async fn deliver(&mut self, link: &mut Link, leaf: &'static str, message: String) -> Outcome<bool> {
+        if self.is_paused(leaf) {
+            return Ok(false);
+        }
+        let topic = self.broker.topic(leaf);
+        link.client.request(topic.clone(), message, leaf == "status").await?;
+        match timeout(PATIENCE, link.answers.recv()).await.ok().flatten().ok_or("it acknowledges nothing")? {
+            Answer::Taken if self.refused.remove(leaf).is_some() => self.tell(leaf, format!("it takes {topic} again")),
+            Answer::Taken => {}
+            Answer::Refused(reason) => {
+                let [first, longest] = REFUSAL_PAUSES;
+                let pause = self.refused.get(leaf).map_or(first, |last| (2 * last.pause).min(longest));
+                self.refused.insert(leaf, Refusal { time: Instant::now(), pause });
+                self.tell(leaf, format!("it refuses {topic} ({reason:?}), so the message waits"));
+            }
+        }
+        Ok(!self.refused.contains_key(leaf))
     }
+
+    fn is_paused(&self, leaf: &str) -> bool {
+        self.refused.get(leaf).is_some_and(|refusal| refusal.time.elapsed() < refusal.pause)
+    }
+
+    /// Tells the operator, unless this is what was last said on that subject.
+    fn tell(&mut self, subject: &'static str, state: String) {
+        if self.told.get(subject) != Some(&state) {
+            self.notices.tell(format!("MQTT broker {}: {state}", self.broker.address));
+            self.told.insert(subject, state);
+        }
+    }
+}
+
+/// Warnings have a topic of their own, so that whoever pages on alarms is not woken by one.
+fn leaf(event: &Event) -> &'static str {
+    if matches!(event, Event::Warning(_) | Event::WarningEnd { .. }) { "warning" } else { "alarm" }
 }

@@ -3,58 +3,60 @@
 use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use rumqttc::{MqttOptions, TlsConfiguration, Transport};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ClientConfig, RootCertStore};
+use rumqttc::{TlsConfiguration, Transport};
 
+use super::tls;
 use crate::error::ensure;
-use crate::settings::MqttSettings;
-use crate::{Error, Result, Settings};
+use crate::{Error, Result, Settings, settings::MqttSettings};
 
 const USERNAME_VARIABLE: &str = "COREHUM_MQTT_USERNAME";
 const PASSWORD_VARIABLE: &str = "COREHUM_MQTT_PASSWORD";
-const KEEP_ALIVE: Duration = Duration::from_secs(30);
-/// The client's own limit of 10 kB would refuse the heartbeat of a model with many labels.
-const LARGEST_MESSAGE: usize = 1 << 24;
 
+#[derive(Clone)]
 pub struct Broker {
     /// For messages. It holds no credentials.
     pub address: String,
-    pub options: MqttOptions,
+    pub host: String,
+    pub port: u16,
+    pub transport: Transport,
+    /// The same on every connection, which makes the broker drop a stale one at once.
+    pub client_id: String,
+    /// A username and its password.
+    pub account: Option<(String, String)>,
     root: String,
 }
 
 impl Broker {
     /// `None` if the settings name no broker.
-    pub fn of(settings: &Settings) -> Result<Option<Self>> {
+    pub fn of(settings: &Settings, is_replay: bool) -> Result<Option<Self>> {
         let mqtt = &settings.mqtt;
         let Some(address) = &mqtt.broker else { return Ok(None) };
         let (secure, host, port) = split(address)?;
-        let root = root(mqtt.prefix.as_deref().unwrap_or("corehum"), settings.name.as_deref().unwrap_or_default())?;
-        // The same id on every connection makes the broker drop a stale one at once, and its will with it.
-        let mut options = MqttOptions::new(root.replace('/', "-"), host, port);
-        options.set_keep_alive(KEEP_ALIVE).set_max_packet_size(LARGEST_MESSAGE, LARGEST_MESSAGE);
-        if secure {
-            options.set_transport(Transport::Tls(TlsConfiguration::Rustls(Arc::new(tls(mqtt)?))));
+        let (prefix, name) =
+            (mqtt.prefix.as_deref().unwrap_or("corehum"), settings.name.as_deref().unwrap_or_default());
+        let (root, client_id) = (root(prefix, name)?, client_id(prefix, name, is_replay));
+        let transport = if secure {
+            Transport::Tls(TlsConfiguration::Rustls(Arc::new(tls::configure(mqtt)?)))
         } else {
             let unused = mqtt.ca_file.is_some() || mqtt.certificate_file.is_some() || mqtt.key_file.is_some();
             ensure!(!unused, "certificates are set, but {address} has no TLS; write mqtts:// instead");
-        }
+            Transport::Tcp
+        };
         let (username, password) = (variable(USERNAME_VARIABLE).or(mqtt.username.clone()), password(mqtt)?);
         ensure!(username.is_some() || password.is_none(), "the password needs `mqtt.username` or {USERNAME_VARIABLE}");
-        let stays_here =
-            host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        let stays_here = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
         ensure!(
             password.is_none() || secure || stays_here || mqtt.allow_plaintext_password,
             "{address} would get the password without TLS; write mqtts://, or set `mqtt.allow_plaintext_password`"
         );
-        if let Some(username) = username {
-            options.set_credentials(username, password.unwrap_or_default());
-        }
-        Ok(Some(Self { address: address.clone(), options, root }))
+        let account = username.map(|username| (username, password.unwrap_or_default()));
+        Ok(Some(Self { address: address.clone(), host: host.into(), port, transport, client_id, account, root }))
+    }
+
+    /// Whether both publish the same topics on the same broker.
+    pub fn speaks_as(&self, other: &Self) -> bool {
+        (&self.host, self.port, &self.root) == (&other.host, other.port, &other.root)
     }
 
     pub fn topic(&self, leaf: &str) -> String {
@@ -62,7 +64,7 @@ impl Broker {
     }
 }
 
-/// Whether `address` asks for TLS, its host and its port.
+/// Whether `address` asks for TLS, its host without the brackets of IPv6, and its port.
 fn split(address: &str) -> Result<(bool, &str, u16)> {
     // Not quoted in the message, since it holds a password.
     ensure!(
@@ -80,6 +82,7 @@ fn split(address: &str) -> Result<(bool, &str, u16)> {
             Some((host, port)) => (host, port.parse().ok()?),
             None => (rest, usual_port),
         };
+        let host = host.trim_matches(['[', ']']);
         (!host.is_empty() && !host.contains(['/', ' '])).then_some((secure, host, port))
     };
     parse().ok_or_else(|| {
@@ -100,6 +103,12 @@ fn root(prefix: &str, name: &str) -> Result<String> {
     Ok(format!("{prefix}/{name}"))
 }
 
+/// No two roots share an id, since its first `-` ends the prefix. A replay never takes over a live session.
+fn client_id(prefix: &str, name: &str, is_replay: bool) -> String {
+    let prefix = prefix.replace('%', "%25").replace('-', "%2D").replace('/', "%2F");
+    format!("{}{prefix}-{name}", if is_replay { "replay%%" } else { "" })
+}
+
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
@@ -112,35 +121,6 @@ fn password(settings: &MqttSettings) -> Result<Option<String>> {
     variable(PASSWORD_VARIABLE).map(Ok).or_else(|| settings.password_file.as_deref().map(read)).transpose()
 }
 
-fn tls(settings: &MqttSettings) -> Result<ClientConfig> {
-    let mut roots = RootCertStore::empty();
-    let authorities = settings.ca_file.as_deref().map(certificates).transpose()?;
-    roots.add_parsable_certificates(authorities.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs));
-    ensure!(!roots.is_empty(), "there is no certificate authority to trust; name one with `mqtt.ca_file`");
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
-    let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let config = config.with_safe_default_protocol_versions().expect("ring has them").with_root_certificates(roots);
-    match (&settings.certificate_file, &settings.key_file) {
-        (None, None) => Ok(config.with_no_client_auth()),
-        (Some(chain), Some(path)) => {
-            let key = PrivateKeyDer::from_pem_file(path).map_err(|error| unusable(path, error))?;
-            config.with_client_auth_cert(certificates(chain)?, key).map_err(|error| unusable(path, error))
-        }
-        _ => Err(Error::Invalid("`mqtt.certificate_file` and `mqtt.key_file` go together".into())),
-    }
-}
-
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let all: Vec<_> =
-        CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| unusable(path, error))?;
-    ensure!(!all.is_empty(), "{} holds no certificate in PEM", path.display());
-    Ok(all)
-}
-
-fn unusable(path: &Path, problem: impl std::fmt::Display) -> Error {
-    Error::Invalid(format!("{}: {problem}", path.display()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -148,8 +128,8 @@ mod tests {
     #[test]
     fn an_address_states_whether_it_has_tls_and_never_holds_a_password() {
         assert_eq!(split("mqtts://broker.example/").unwrap(), (true, "broker.example", 8883));
-        assert_eq!(split("mqtt://[::1]").unwrap(), (false, "[::1]", 1883));
-        assert_eq!(split("mqtt://[::1]:99").unwrap(), (false, "[::1]", 99));
+        assert_eq!(split("mqtt://[::1]").unwrap(), (false, "::1", 1883));
+        assert_eq!(split("mqtt://[::1]:99").unwrap(), (false, "::1", 99));
         for address in ["broker.example", "http://broker.example", "mqtt://", "mqtt://a:b", "mqtt://a/b"] {
             assert!(split(address).unwrap_err().to_string().contains("expected mqtts://"), "{address}");
         }
@@ -165,6 +145,14 @@ mod tests {
         assert!(root("grid//north", "a").is_err());
     }
 
+    #[test]
+    fn each_root_has_a_client_id_of_its_own() {
+        assert_eq!(client_id("corehum", "substation-7", false), "corehum-substation-7");
+        let roots = [("grid/north", "t1"), ("grid", "north-t1"), ("grid-north", "t1"), ("grid%2Fnorth", "t1")];
+        let ids = roots.iter().flat_map(|(prefix, name)| [false, true].map(|replay| client_id(prefix, name, replay)));
+        assert_eq!(ids.collect::<std::collections::HashSet<_>>().len(), 8);
+    }
+
     /// Options are only built here; nothing connects.
     #[test]
     fn a_password_leaves_this_machine_only_under_tls() {
@@ -173,9 +161,9 @@ mod tests {
         let with = |broker: &str| {
             let (broker, username, password_file) = (Some(broker.into()), Some("me".into()), Some(file.path().into()));
             let mqtt = MqttSettings { broker, username, password_file, ..MqttSettings::default() };
-            Broker::of(&Settings { name: Some("t1".into()), mqtt, ..Settings::default() })
+            Broker::of(&Settings { name: Some("t1".into()), mqtt, ..Settings::default() }, false)
         };
         assert!(with("mqtt://broker.example").err().unwrap().to_string().contains("without TLS"));
-        assert_eq!(with("mqtt://127.0.0.1").unwrap().unwrap().options.credentials().unwrap().password, "pass word");
+        assert_eq!(with("mqtt://127.0.0.1").unwrap().unwrap().account.unwrap().1, "pass word");
     }
 }

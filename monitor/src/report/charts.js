@@ -1,7 +1,7 @@
 // Drawing on canvases. Every chart reduces its rows to one value for each pixel, so a year draws as fast as an hour.
 
 const MARGIN = { left: 54, right: 8, top: 6, bottom: 18 };
-const ALARM_LANE = 12;
+const ALARM_STRIP = 12;
 const TIME_STEPS = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 10800, 21600, 43200, 86400, 172800, 604800, 2419200, 7862400, 31449600];
 
 const stamp = (time) => new Date(time * 1000).toISOString().slice(0, 19).replace("T", " ");
@@ -42,14 +42,14 @@ function eachPixel({ x, width }, spans, visit) {
   });
 }
 
-/** Stacks the share of time that each state held for, under a lane of alarms. Time not watched stays blank. */
+/** Stacks the share of time that each state held for, under a strip of alarms. Time not watched stays blank. */
 function drawTimeline(area, spans, states, alarms) {
   const { pen, width, height, x } = area;
   const seconds = states.map(() => new Float64Array(width));
   eachPixel(area, spans, (row, pixel, share) => {
     states.forEach((state, index) => (seconds[index][pixel] += (state.values[row] ?? 0) * share));
   });
-  const tall = height - ALARM_LANE - 4;
+  const tall = height - ALARM_STRIP - 4;
   for (let pixel = 0; pixel < width; pixel++) {
     const whole = Math.max(1 / (x(1) - x(0)), seconds.reduce((sum, state) => sum + state[pixel], 0));
     let top = height;
@@ -62,10 +62,10 @@ function drawTimeline(area, spans, states, alarms) {
   for (const alarm of alarms) {
     const left = Math.max(0, x(alarm.raised));
     pen.fillStyle = alarm.colour;
-    pen.fillRect(left, 0, Math.max(2, Math.min(width, x(alarm.ended)) - left), ALARM_LANE);
+    pen.fillRect(left, 0, Math.max(2, Math.min(width, x(alarm.ended)) - left), ALARM_STRIP);
   }
   pen.fillStyle = "#566170";
-  pen.fillText("alarms", -6, ALARM_LANE - 2);
+  pen.fillText("alarms", -6, ALARM_STRIP - 2);
   pen.fillText("state", -6, height - tall / 2 + 4);
 }
 

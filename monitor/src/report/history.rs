@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use serde::Serialize;
 
 use super::trends::Trends;
-use crate::record::{Alarm, Event, Record, Run};
+use crate::record::{Alarm, ClearReason, Event, Record, Run};
 
 /// The starts, stops, gaps and notices that a page lists. The newest stay.
 const MOST_REMARKS: usize = 5_000;
@@ -22,6 +22,7 @@ pub struct History {
     healthy: BTreeSet<String>,
     trends: Trends,
     pub alarms: Vec<AlarmEntry>,
+    warnings: Vec<(f64, String)>,
     remarks: VecDeque<(f64, String)>,
     unread_lines: usize,
     /// The alarms that have not ended, by id.
@@ -34,8 +35,10 @@ pub struct History {
 #[derive(Serialize)]
 pub struct AlarmEntry {
     #[serde(flatten)]
-    pub alarm: Alarm,
+    pub alarm: Box<Alarm>,
     raised: f64,
+    /// Whether `raised` is by a clock that was never set.
+    clock_unset: bool,
     ended: f64,
     ending: Ending,
     pub image: Option<String>,
@@ -47,6 +50,8 @@ pub struct AlarmEntry {
 #[serde(rename_all = "snake_case")]
 enum Ending {
     Cleared,
+    /// Another plan took over, and did not find the condition.
+    PlanChanged,
     /// The monitor stopped or died first.
     Stopped,
     /// The log ends first.
@@ -65,11 +70,24 @@ impl History {
                 self.adopt(run, wanted);
                 Some(remark)
             }
+            Event::Reload(run) => {
+                let remark = format!("Reloaded, on {} with {}", run.input, run.plan);
+                self.adopt(run, wanted);
+                Some(remark)
+            }
             Event::Continue(run) => return self.adopt(run, wanted),
             Event::Alarm(alarm) => {
                 self.open.insert(alarm.id.clone(), self.alarms.len());
-                let (ending, image) = (Ending::Active, None);
-                self.alarms.push(AlarmEntry { alarm, raised: time, ended: time, ending, image, left_out: false });
+                let (ending, image, clock_unset) = (Ending::Active, None, record.clock_unset);
+                self.alarms.push(AlarmEntry {
+                    alarm,
+                    raised: time,
+                    clock_unset,
+                    ended: time,
+                    ending,
+                    image,
+                    left_out: false,
+                });
                 None
             }
             Event::Resume(resume) => {
@@ -79,11 +97,32 @@ impl History {
             }
             Event::Clear(clear) => match self.open.remove(&clear.id) {
                 Some(index) => {
-                    (self.alarms[index].ended, self.alarms[index].ending) = (time, Ending::Cleared);
+                    let entry = &mut self.alarms[index];
+                    // A run that ended before its clock was set leaves a date that nothing else can put right.
+                    if entry.clock_unset && !record.clock_unset {
+                        entry.raised = time - clear.seconds;
+                    }
+                    entry.ended = time;
+                    entry.ending = match clear.reason {
+                        Some(ClearReason::PlanChanged) => Ending::PlanChanged,
+                        None => Ending::Cleared,
+                    };
                     None
                 }
                 None => Some(format!("Cleared: {}, raised before the log begins", clear.condition)),
             },
+            Event::Warning(warning) => {
+                let observed = warning.observed.map(|observed| format!(": {observed}")).unwrap_or_default();
+                self.warnings.extend(
+                    wanted.then(|| (time, format!("A slow drift, at a score of {:.2}{observed}", warning.score))),
+                );
+                None
+            }
+            Event::WarningEnd { reason, .. } => {
+                let words = if reason.is_some() { "The plan has changed" } else { "The drift has gone" };
+                self.warnings.extend(wanted.then(|| (time, words.into())));
+                None
+            }
             Event::Heartbeat(heartbeat) => {
                 if wanted {
                     began = (time - heartbeat.seconds).max(0.0).min(time);

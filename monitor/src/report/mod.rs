@@ -2,6 +2,7 @@
 //!
 //! The page is a fixed template. Everything from the log travels in one JSON block, and the script shows it as text.
 
+mod dates;
 mod history;
 mod trends;
 
@@ -11,10 +12,11 @@ use std::ops::{Bound, RangeBounds};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use dates::Dates;
 use history::History;
 
 use crate::error::ensure;
-use crate::{Result, Time, evidence, log};
+use crate::{Record, Result, Time, evidence, log};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -39,7 +41,9 @@ impl Report {
     /// Draws what the log at `path`, with its older files, says about `period`.
     pub fn of(path: &Path, period: impl RangeBounds<Time>) -> Result<Self> {
         let (path, mut history) = (&log::resolve(path), History::default());
-        let unread_lines = log::read(path, |record| history.add(period.contains(&record.time), record))?;
+        let mut dates = Dates::new(|record: Record| history.add(period.contains(&record.time), record));
+        let unread_lines = log::read(path, |record| dates.add(record))?;
+        dates.finish();
         ensure!(history.records > 0, "{} is not a log that `corehum watch` wrote, or is empty", path.display());
         ensure!(history.period.is_some(), "{} has nothing in that period", path.display());
         let since = match period.start_bound() {

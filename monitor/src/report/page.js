@@ -2,7 +2,7 @@
 
 const HEALTHY_COLOURS = ["#3a9d6e", "#7cc4a0", "#1f6f4a"];
 const FAULT_COLOURS = ["#d1392f", "#ee8a1c", "#2f6fd1", "#b5368f", "#8a5a2b", "#d4b106", "#17a2b8", "#f08fa6", "#70201a"];
-const UNFAMILIAR_COLOUR = "#8a6fd1";
+const STATUS_COLOURS = new Map([["unfamiliar", "#8a6fd1"], ["masked", "#a9cbe8"]]);
 const SENSOR_COLOURS = ["#5d6775", "#98a2b0", "#2d3540", "#c3cad4", "#7a8494"];
 const FIGURES = new Map([
   ["score", { title: "Score: abnormal above 1", includes: [0, 1.2], limit: 1, wide: true }],
@@ -16,7 +16,7 @@ const ALARMS_AT_ONCE = 24;
 const MOST_REMARKS = 300;
 
 const byId = (id) => document.getElementById(id);
-const { period, run, healthy, trends, alarms, remarks, unread_lines } = JSON.parse(byId("data").textContent);
+const { period, run, healthy, trends, alarms, warnings, remarks, unread_lines } = JSON.parse(byId("data").textContent);
 const { spans, series } = trends;
 const whole = [period[0], Math.max(period[1], period[0] + 1)];
 let view = whole;
@@ -44,7 +44,7 @@ function palette(colours) {
 
 const [healthyColour, faultColour, sensorColour] = [HEALTHY_COLOURS, FAULT_COLOURS, SENSOR_COLOURS].map(palette);
 const labelColour = (label) => (healthy.includes(label) ? healthyColour(label) : faultColour(label));
-const statusColour = (status) => (status === "unfamiliar" ? UNFAMILIAR_COLOUR : sensorColour(status));
+const statusColour = (status) => STATUS_COLOURS.get(status) ?? sensorColour(status);
 run?.labels.forEach(labelColour);
 for (const one of series) {
   one.colour = one.kind === "figure" ? "#27548a" : one.kind === "status" ? statusColour(one.name) : labelColour(one.name);
@@ -105,7 +105,7 @@ function showReadout({ clientX, clientY }, time, lines) {
 
 function alarmCard(alarm) {
   const lasted = duration(Math.max(0, alarm.ended - alarm.raised));
-  const ending = { cleared: `Cleared after ${lasted}`, stopped: `Active when the monitor stopped, ${lasted} later`, active: `Still active after ${lasted}` };
+  const ending = { cleared: `Cleared after ${lasted}`, plan_changed: `Ended by a change of plan after ${lasted}, so it may still be there`, stopped: `Active when the monitor stopped, ${lasted} later`, active: `Still active after ${lasted}` };
   const change = (band) => `${figure(band.low_hz)}–${figure(band.high_hz)} Hz ${band.change_db > 0 ? "+" : ""}${band.change_db.toFixed(0)} dB`;
   const bands = (alarm.moved_bands ?? []).toSorted((a, b) => Math.abs(b.change_db) - Math.abs(a.change_db)).slice(0, 4);
   const { level_db, twice_mains_share, mains_hz, odd_even_ratio, peak_hz } = alarm.indicators ?? {};
@@ -119,12 +119,13 @@ function alarmCard(alarm) {
     "article",
     { style: `border-top-color: ${alarm.colour}` },
     element("header", {}, element("h3", {}, alarm.title, alarm.critical && " (critical)"), element("button", { onclick: zoom }, "Zoom")),
-    element("p", {}, stamp(alarm.raised)),
+    element("p", {}, stamp(alarm.raised), alarm.clock_unset && " by a clock that was not set"),
     element("p", {}, ending[alarm.ending]),
+    alarm.observed && element("p", { className: "observed" }, alarm.observed),
     alarm.image && element("img", { src: alarm.image, alt: "The window that raised the alarm", title: "Time across, frequency up" }),
     !alarm.image && alarm.picture && element("p", {}, noPicture),
     alarm.probability && element("p", {}, alarm.score ? `Score ${figure(alarm.score)}` : `Probability ${(100 * alarm.probability).toFixed(1)}%`),
-    bands.length && element("p", {}, bands.map(change).join(", ")),
+    !alarm.observed && bands.length && element("p", {}, bands.map(change).join(", ")),
     alarm.indicators &&
       element("p", {}, `${figure(level_db)} dB, ${(100 * twice_mains_share).toFixed(1)}% at ${2 * mains_hz} Hz, odd/even ${figure(odd_even_ratio)}, peak ${figure(peak_hz)} Hz`),
     alarm.audio && element("p", {}, `Audio: ${alarm.audio}`),
@@ -157,6 +158,8 @@ function showTotals() {
   byId("totals").replaceChildren(...Object.entries(totals).map(tile));
 }
 
+const timedRow = ([time, text]) => element("tr", {}, element("td", {}, stamp(time)), element("td", {}, text));
+
 function show(from, to) {
   const length = Math.min(Math.max(to - from, 10), whole[1] - whole[0]);
   const start = Math.min(Math.max(from, whole[0]), whole[1] - length);
@@ -164,8 +167,11 @@ function show(from, to) {
   byId("range").textContent = `${stamp(view[0])} to ${stamp(view[1])} UTC`;
   showTotals();
   listAlarms(ALARMS_AT_ONCE);
+  const warned = warnings.filter(([time]) => view[0] <= time && time <= view[1] + 1e-3).reverse();
+  byId("warnings").hidden = warned.length === 0;
+  byId("warnings").lastElementChild.replaceChildren(...warned.map(timedRow));
   const latest = remarks.filter(([time]) => view[0] <= time && time <= view[1] + 1e-3).slice(-MOST_REMARKS).reverse();
-  byId("remarks").replaceChildren(...latest.map(([time, text]) => element("tr", {}, element("td", {}, stamp(time)), element("td", {}, text))));
+  byId("remarks").replaceChildren(...latest.map(timedRow));
   charts.forEach((redraw) => redraw());
 }
 

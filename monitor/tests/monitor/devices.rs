@@ -4,8 +4,8 @@ use std::io::{self, Cursor, Read};
 
 use corehum_engine::Status;
 use corehum_monitor::record::Event;
-use corehum_monitor::{Input, Record};
-use corehum_recording::{PcmFormat, Recording, Windowing};
+use corehum_monitor::{Input, Record, Signal};
+use corehum_recording::{PcmFormat, Recording};
 
 use crate::{RATE, faulty, healthy, settings, watch_until};
 
@@ -20,11 +20,11 @@ impl Read for Overrun {
 /// A device that gives one part each time it is opened and then overruns. `None` is a time that it is unplugged.
 fn device(parts: Vec<Option<Vec<f32>>>) -> Input {
     let mut parts = parts.into_iter();
-    Input::device("card", move |_: &Windowing| {
+    Input::device("card", move |_| {
         let samples = parts.next().flatten().ok_or(io::Error::other("unplugged"))?;
         let bytes: Vec<_> = samples.into_iter().flat_map(f32::to_le_bytes).collect();
         let format = PcmFormat { encoding: "f32le".parse()?, channels: 1, rate: RATE as f64 };
-        Recording::from_pcm(Cursor::new(bytes).chain(Overrun), format, None)
+        Recording::from_pcm(Cursor::new(bytes).chain(Overrun), format, None).map(Signal::from)
     })
 }
 

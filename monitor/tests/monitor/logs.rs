@@ -6,7 +6,7 @@ use std::path::Path;
 use corehum_monitor::record::Event;
 use corehum_monitor::{Record, log};
 
-use crate::{faulty, fixture, healthy, replay, settings};
+use crate::{PLAN, faulty, fixture, healthy, listen, replay, settings, setup};
 
 fn read(path: &Path) -> (Vec<Record>, usize) {
     let mut records = Vec::new();
@@ -71,12 +71,13 @@ fn a_link_to_a_log_stays_a_link_to_its_newest_file() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_full_disk_is_one_notice_and_stops_no_alarm() {
-    let heard = replay(&[faulty(12)], &settings("log.file = '/dev/full'", ".".as_ref())).unwrap();
+fn a_full_disk_is_one_notice_and_stops_no_alarm_but_the_watch_ends_in_an_error() {
+    let (heard, outcome) = listen(faulty(12), setup(&PLAN, &settings("log.file = '/dev/full'", ".".as_ref())));
     let is_complaint =
         |record: &&Record| matches!(&record.event, Event::Notice { message } if message.contains("No space"));
     assert_eq!(heard.records.iter().filter(is_complaint).count(), 1);
     assert_eq!(heard.changes(), ["+abnormal 10"]);
+    assert!(outcome.unwrap_err().to_string().contains("the log has not taken 1"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod devices;
 mod logs;
+mod reloads;
 mod replays;
 mod reports;
 mod restarts;
@@ -16,21 +17,23 @@ use corehum_engine::screening::Indicators;
 use corehum_engine::{Diagnosis, Isa, Plan, Session, Status};
 use corehum_learn::{BaselineLearner, Known, embedding};
 use corehum_monitor::record::Event;
-use corehum_monitor::{Input, Observer, Record, Result, Settings, watch};
+use corehum_monitor::{Input, Observer, Record, Result, Settings, Setup, Signal, watch};
 use corehum_recording::Recording;
 
 const RATE: usize = 4_096;
 const PICTURE: &[u8] = b"\x89PNG picture";
 
 /// A baseline of [`healthy`], with windows of one second.
-static PLAN: LazyLock<Plan> = LazyLock::new(|| {
+static PLAN: LazyLock<Plan> = LazyLock::new(|| baseline(&hum(40, 0.0, 1)));
+
+fn baseline(samples: &[f32]) -> Plan {
     let learner = BaselineLearner::new(RATE as u32, None).unwrap();
     let (mut session, mut known) = (Session::new(learner.plan()), Known::default());
-    for window in hum(40, 0.0, 1).chunks(RATE) {
+    for window in samples.chunks(RATE) {
         known.embeddings.extend(embedding(&session.diagnose(window).unwrap()).unwrap());
     }
     Plan::from_program(learner.learn(&[known]).unwrap(), Isa::best()).unwrap()
-});
+}
 
 /// A core's hum over some noise, and a tone at 750 Hz of the size `rattle`.
 fn hum(seconds: usize, rattle: f64, seed: u64) -> Vec<f32> {
@@ -71,21 +74,30 @@ impl Heard {
         let describe = |record: &Record| match &record.event {
             Event::Alarm(alarm) => Some(format!("+{} {:.0}", alarm.condition, record.position)),
             Event::Resume(resume) => Some(format!("={}", resume.condition)),
-            Event::Clear(clear) => Some(format!("-{} {:.0}", clear.condition, record.position)),
+            Event::Clear(clear) => {
+                let reason = clear.reason.map(|reason| format!(" {reason:?}")).unwrap_or_default();
+                Some(format!("-{} {:.0}{reason}", clear.condition, record.position))
+            }
             _ => None,
         };
         self.records.iter().filter_map(describe).collect()
+    }
+
+    fn has_notice(&self, words: &str) -> bool {
+        self.records.iter().any(|record| matches!(&record.event, Event::Notice { message } if message.contains(words)))
     }
 }
 
 struct Listener<'a> {
     heard: Heard,
     enough: &'a dyn Fn(&Heard) -> bool,
+    /// Asked between windows for a setup to reload.
+    reload: &'a mut dyn FnMut(&Heard) -> Option<Setup>,
     stop: &'a AtomicBool,
 }
 
 impl Observer for Listener<'_> {
-    fn window(&mut self, start: f64, diagnosis: &Diagnosis<'_>, _: Option<Indicators>) -> io::Result<()> {
+    fn window(&mut self, _: &Plan, start: f64, diagnosis: &Diagnosis<'_>, _: Option<Indicators>) -> io::Result<()> {
         self.heard.windows.push((start, diagnosis.status(), diagnosis.label().map(String::from)));
         self.stop.store((self.enough)(&self.heard), Ordering::Relaxed);
         Ok(())
@@ -96,15 +108,46 @@ impl Observer for Listener<'_> {
         Ok(())
     }
 
-    fn picture(&mut self, _: &[f32]) -> Option<Vec<u8>> {
+    fn picture(&mut self, _: &Plan, _: &[f32]) -> Option<Vec<u8>> {
         Some(PICTURE.to_vec())
+    }
+
+    fn reload(&mut self) -> Option<std::result::Result<Setup, String>> {
+        (self.reload)(&self.heard).map(Ok)
     }
 }
 
-fn watch_until(input: Input, settings: &Settings, enough: &dyn Fn(&Heard) -> bool) -> Result<Heard> {
+/// Watches until `enough` has been heard, and gives that with the outcome.
+fn watch_with(
+    setup: Setup,
+    input: Input,
+    enough: &dyn Fn(&Heard) -> bool,
+    reload: &mut dyn FnMut(&Heard) -> Option<Setup>,
+) -> (Heard, Result<()>) {
     let stop = AtomicBool::new(false);
-    let mut listener = Listener { heard: Heard::default(), enough, stop: &stop };
-    watch(&PLAN, input, settings, &stop, &mut listener).map(|()| listener.heard)
+    let mut listener = Listener { heard: Heard::default(), enough, reload, stop: &stop };
+    let outcome = watch(setup, input, &stop, &mut listener);
+    (listener.heard, outcome)
+}
+
+fn setup(plan: &Plan, settings: &Settings) -> Setup {
+    Setup { plan: plan.clone(), settings: settings.clone() }
+}
+
+fn watch_until(input: Input, settings: &Settings, enough: &dyn Fn(&Heard) -> bool) -> Result<Heard> {
+    let (heard, outcome) = watch_with(setup(&PLAN, settings), input, enough, &mut |_| None);
+    outcome.map(|()| heard)
+}
+
+/// A device that gives `samples` each time it is opened.
+fn card(samples: Vec<f32>) -> Input {
+    Input::device("card", move |_| Recording::from_samples(samples.clone(), RATE as f64, None).map(Signal::from))
+}
+
+/// One run of the monitor on a live source, stopped at the end of `samples`.
+fn listen(samples: Vec<f32>, setup: Setup) -> (Heard, Result<()>) {
+    let windows = samples.len() / RATE;
+    watch_with(setup, card(samples), &|heard| heard.windows.len() == windows, &mut |_| None)
 }
 
 fn replay(parts: &[Vec<f32>], settings: &Settings) -> Result<Heard> {

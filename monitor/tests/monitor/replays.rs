@@ -49,6 +49,7 @@ fn an_alarm_names_the_band_and_saves_its_picture_but_audio_only_when_asked() {
         let alarm = alarm.unwrap();
         let [band] = alarm.moved_bands[..] else { panic!("{alarm:?}") };
         assert!((band.low_hz..band.high_hz).contains(&750.0) && band.high_hz - band.low_hz < 250.0, "{band:?}");
+        assert!(alarm.observed.as_ref().unwrap().contains(&format!("Hz {:+.1} dB", band.change_db)), "{alarm:?}");
         assert!(band.change_db > 20.0 && alarm.onset == 5.0, "{alarm:?}");
 
         assert_eq!(std::fs::read(folder.path().join(alarm.picture.unwrap())).unwrap(), PICTURE);

@@ -48,7 +48,9 @@ fn a_long_log_is_merged_without_losing_a_second_or_bridging_an_outage() {
         let label = if minute == 777 { "abnormal" } else { "normal" };
         let heartbeat = Heartbeat { seconds: 60.0, labels: [(label.into(), 60.0)].into(), ..Heartbeat::default() };
         let time = Time::from_seconds(60.0 * minute as f64);
-        Record { event: Event::Heartbeat(heartbeat), time, position: 0.0 }.to_json() + "\n"
+        Record { event: Event::Heartbeat(heartbeat), time, position: 0.0, clock_unset: false, fingerprint: None }
+            .to_json()
+            + "\n"
     };
     fs::write(folder.path().join("log"), (1..=30_001).chain(40_001..=60_000).map(line).collect::<String>()).unwrap();
     let trends = &data(&folder.path().join("log"), ..)["trends"];
@@ -58,4 +60,22 @@ fn a_long_log_is_merged_without_losing_a_second_or_bridging_an_outage() {
         trends["series"][series]["values"].as_array().unwrap().iter().filter_map(Value::as_f64).sum::<f64>()
     };
     assert_eq!([total(0), total(1)], [60.0 * 50_000.0, 60.0]);
+}
+
+#[test]
+fn a_clock_that_is_set_during_an_alarm_makes_it_no_longer() {
+    let folder = tempfile::tempdir().unwrap();
+    let (text, log) = ("log.file = 'log'\ninput.began = '2027-03-01'", folder.path().join("log"));
+    let records = replay(&[faulty(15), healthy(25)], &settings(text, folder.path())).unwrap().records;
+    let right = data(&log, ..);
+    // The first release marked no record, and a clock that counts on from the last shutdown is only minutes out.
+    for (behind, clock_unset) in [(1.8e9, false), (1.8e9, true), (300.0, true)] {
+        let line = |record: &Record| {
+            let time = Time::from_seconds(record.time.seconds() - behind);
+            let early = Record { time, clock_unset, ..record.clone() };
+            (if record.position < 20.0 { &early } else { record }).to_json() + "\n"
+        };
+        fs::write(&log, records.iter().map(line).collect::<String>()).unwrap();
+        assert_eq!(data(&log, ..), right);
+    }
 }

@@ -1,85 +1,13 @@
-"""The `corehum` binary that $COREHUM names, a synthetic hum to feed it, and a baseline of that hum."""
+"""A baseline of the synthetic hum, watches of it, and a broker."""
 
-import json
-import os
-import subprocess
-import time
-import wave
-from pathlib import Path
-
-import numpy as np
 import pytest
-
-COREHUM = str(Path(os.environ["COREHUM"]).resolve())
-RATE = 8000
-
-
-def hum(seconds, rattle=0.0, rate=RATE, seed=2):
-    """16-bit samples of a core's hum over noise, with a tone at 750 Hz of the size `rattle`."""
-    times = np.arange(seconds * rate) / rate
-    tones = [(100, 0.2), (200, 0.1), (300, 0.05), (750, rattle)]
-    noise = np.random.default_rng(seed).normal(0, 0.005 * (rate / RATE) ** 0.5, len(times))
-    return (32768 * (noise + sum(size * np.sin(2 * np.pi * hertz * times) for hertz, size in tones))).astype("<i2")
+from harness import RATE, Watch, corehum, hum, write_wav
+from mosquitto import Broker
 
 
-def faulty(seconds, rate=RATE):
-    return hum(seconds, rattle=0.1, rate=rate)
-
-
-def write_wav(path, samples):
-    with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
-        file.writeframes(samples.tobytes())
-    return path
-
-
-def corehum(*arguments, **options):
-    return subprocess.run([COREHUM, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
-
-
-def wait_until(holds, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := holds()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return found
-
-
-def changes(records):
-    return [(record["event"], record["kind"]) for record in records if record["event"] in ("alarm", "clear")]
-
-
-class Watch:
-    """A running `corehum watch --json`."""
-
-    def __init__(self, arguments, output, **options):
-        self.output = output
-        with output.open("wb") as stdout:
-            command = [COREHUM, "watch", "--json", *map(str, arguments)]
-            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, **{"stdout": stdout, **options})
-
-    def feed(self, *parts):
-        self.process.stdin.write(np.concatenate(parts).tobytes())
-        self.process.stdin.flush()
-
-    def events(self, name=None):
-        records = map(json.loads, self.output.read_text().split("\n")[:-1])
-        return [record for record in records if name in (None, record["event"])]
-
-    def wait_for(self, name, count=1):
-        wait_until(lambda: len(self.events(name)) >= count)
-        return self.events(name)
-
-    def wait_for_notice(self, words):
-        wait_until(lambda: any(words in notice["message"] for notice in self.events("notice")))
-
-    def finish(self):
-        self.process.stdin.close()
-        assert self.process.wait(timeout=60) == 0
-
-    def terminate(self):
-        self.process.terminate()
-        assert self.process.wait(timeout=60) == 0
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=20, help="how often to kill the monitor at a random moment")
+    parser.addoption("--long", action="store_true", help="also run what takes minutes")
 
 
 @pytest.fixture(scope="session")
@@ -95,7 +23,7 @@ def watch(plan, tmp_path):
     """Starts watches, on raw PCM from standard input unless `source` says otherwise, and ends them after the test."""
     started = []
 
-    def start(*arguments, source=("--input", "-", "--format", "s16le", "--rate", RATE), **options):
+    def start(*arguments, source=("--input", "-", "--format", "s16le", "--rate", RATE), plan=plan, **options):
         output = tmp_path / f"stdout-{len(started)}"
         started.append(Watch([plan, *source, *arguments], output, cwd=tmp_path, **options))
         return started[-1]
@@ -104,3 +32,12 @@ def watch(plan, tmp_path):
     for one in started:
         one.process.kill()
         one.process.wait()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    (tmp_path / "broker").mkdir()
+    broker = Broker(tmp_path / "broker")
+    broker.start()
+    yield broker
+    broker.stop()

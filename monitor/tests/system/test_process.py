@@ -10,11 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import COREHUM, RATE, changes, corehum, faulty, hum, wait_until, write_wav
-
-
-def read_log(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
+from harness import COREHUM, RATE, changes, corehum, faulty, hum, read_log, wait_until, write_wav
 
 
 def test_windows_are_those_of_run_from_a_file_and_from_a_pipe(plan, watch, tmp_path):
@@ -70,9 +66,36 @@ def test_a_disk_that_fills_mid_line_loses_no_record_once_it_has_room(watch, tmp_
     assert list((tmp_path / "log-evidence").iterdir()) == []
 
     resource.prlimit(one.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    one.feed(hum(22))
-    one.finish()
+    next(line for line in one.process.stdout if b"the journal is being written again" in line)
+    one.process.kill()
+    one.process.wait()
+    two = watch("--log", "log")
+    two.feed(hum(22))
+    two.finish()
     assert changes(read_log(tmp_path / "log")) == [("alarm", "fault"), ("clear", "fault")]
+
+
+@pytest.mark.parametrize("reader", ["stops", "leaves"])
+def test_the_reader_of_the_output_holds_up_neither_alarms_nor_sigterm(watch, broker, tmp_path, reader):
+    outlets = ("--log", "log", "--mqtt", broker.url, "--name", "t1")
+    one = watch(*outlets, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    if reader == "leaves":
+        one.process.stdout.close()
+    one.feed(*[hum(100)] * 8, faulty(12))
+    assert changes(broker.alarms("t1", 1)) == [("alarm", "fault")]
+    one.terminate()
+    log = read_log(tmp_path / "log")
+    assert (changes(log), log[-1]["event"], log[-1]["reason"]) == ([("alarm", "fault")], "stop", "asked")
+
+
+def test_a_log_that_hangs_holds_up_neither_the_broker_nor_the_console(watch, broker, tmp_path):
+    os.mkfifo(tmp_path / "log")
+    (tmp_path / "fast.toml").write_text("heartbeat_seconds = 1\nmqtt.outbox = 'journal'")
+    one = watch("--config", "fast.toml", "--log", "log", "--mqtt", broker.url, "--name", "t1")
+    one.feed(hum(300), faulty(12))
+    assert broker.alarms("t1", 1) == one.wait_for("alarm")
+    one.terminate()
+    one.wait_for_notice("the log has not taken 1")
 
 
 @pytest.fixture
@@ -90,8 +113,8 @@ def test_the_watchdog_is_fed_while_nothing_comes(watch, manager):
 
 
 def test_the_watchdog_goes_hungry_when_analysis_stops_and_the_unit_acts_on_it(watch, manager, tmp_path):
-    # Nobody reads the output, so the loop blocks once the pipe is full.
-    source = ("--input", write_wav(tmp_path / "hum.wav", hum(600)))
+    # Nobody reads the output, and a replay waits for its reader.
+    source = ("--input", write_wav(tmp_path / "hum.wav", hum(900)))
     one = watch(source=source, env={**os.environ, "NOTIFY_SOCKET": manager.getsockname()}, stdout=subprocess.PIPE)
     manager.recv(100)
     manager.settimeout(3)
@@ -99,6 +122,7 @@ def test_the_watchdog_goes_hungry_when_analysis_stops_and_the_unit_acts_on_it(wa
         for _ in range(30):
             manager.recv(100)
     assert one.process.poll() is None
+    one.terminate()
 
     unit = (Path(__file__).parents[3] / "packaging/systemd/corehum.service").read_text().splitlines()
     assert {"Type=notify", "WatchdogSec=60", "Restart=always"} <= set(unit)

@@ -5,7 +5,7 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from conftest import corehum, faulty, hum
+from harness import corehum, faulty, hum
 from playwright.sync_api import expect, sync_playwright
 
 LABEL = '<img src=x onerror="document.title=1"></script>&amp;'

@@ -1,0 +1,172 @@
+//! `corehum record`: a recording through the path that `watch` listens on.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter},
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use anyhow::{Result, bail, ensure};
+use corehum_engine::{Isa, Status, screening::Source};
+use corehum_learn::BaselineLearner;
+use corehum_monitor::{Input, Signal, settings::Positive};
+use hound::{SampleFormat, WavSpec, WavWriter};
+
+use super::source::{InputArgs, read_settings, stop_on_signals};
+use crate::{
+    output::{self, tell},
+    progress::Progress,
+    words::printable,
+};
+
+/// What each reading of the meter spans.
+const READING_SECONDS: f64 = 0.25;
+/// A WAV file ends at 4 GiB, and a sample takes up to four bytes.
+const MOST_SAMPLES: f64 = 1e9;
+
+/// Record a microphone just as `watch` would hear it, with a level meter
+#[derive(clap::Args)]
+#[command(
+    after_help = "Ctrl-C ends the recording early, and keeps it. A device is opened at 16000 Hz or the next rate \
+    that it has, as for a baseline, unless --rate says otherwise."
+)]
+pub struct Args {
+    /// The recording
+    #[arg(short, long, value_name = "FILE.wav")]
+    output: PathBuf,
+    /// How long to record
+    #[arg(long, default_value = "600")]
+    seconds: Positive,
+    /// The monitor's settings, for their [input] table
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    source: InputArgs,
+}
+
+/// What has been recorded.
+#[derive(Default)]
+struct Take {
+    level: Level,
+    /// Samples in readings at which the sensor check failed, and the last such status.
+    faulty: (usize, Option<Status>),
+    has_clipped: bool,
+    /// Why the input gave no more.
+    failure: Option<corehum_recording::Error>,
+}
+
+#[derive(Default)]
+struct Level {
+    samples: usize,
+    /// The sum of squares about each reading's mean, since a microphone's offset is no sound.
+    energy: f64,
+    peak: f32,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let mut settings = read_settings(self.config.as_deref())?.input;
+        self.source.override_in(&mut settings);
+        ensure!(settings.device.is_some() || settings.file.is_some(), "give --device NAME; `arecord -L` lists them");
+        let input = Input::new(&settings, None)?;
+        let mut signal = input.open(BaselineLearner::USUAL_RATE.into())?;
+        let (rate, wanted) = (signal.rate(), (self.seconds.get() * signal.rate()).ceil());
+        ensure!(rate.fract() == 0.0 && rate <= 1e8, "a WAV file cannot have a rate of {rate} Hz");
+        ensure!(wanted <= MOST_SAMPLES, "a WAV file holds at most {:.0} s at {rate} Hz", MOST_SAMPLES / rate);
+
+        let (stop, mut take) = (stop_on_signals()?, Take::default());
+        let inputs: Vec<_> = [&settings.file, &self.config].into_iter().flatten().map(PathBuf::as_path).collect();
+        output::write_file_with(&self.output, &inputs, |file| take.record(&mut signal, wanted as usize, &stop, file))?;
+
+        let (seconds, name) = (take.level.samples as f64 / rate, printable(self.output.display()));
+        output::print(format!("{name}: {seconds:.1} s at {rate} Hz, {}\n", take.level))?;
+        if take.has_clipped {
+            tell("warning: some samples are at full scale; turn the gain down");
+        }
+        if let (samples, Some(status)) = take.faulty {
+            tell(format_args!("warning: the sensor was {} for {:.1} s", status.name(), samples as f64 / rate));
+        }
+        if let Some(error) = take.failure {
+            bail!("{}: {error}; the recording ends there", input.name());
+        }
+        Ok(())
+    }
+}
+
+impl Take {
+    fn record(&mut self, signal: &mut Signal, wanted: usize, stop: &AtomicBool, file: &mut File) -> io::Result<()> {
+        let (quantisation, rate) = (signal.quantisation(), signal.rate());
+        // As many bits as the source has, so that the sensor check finds the same in the file.
+        let bits =
+            quantisation.map(|range| (1 + (range.full_scale / range.step).log2() as u16).next_multiple_of(8).min(32));
+        let sample_format = if bits.is_some() { SampleFormat::Int } else { SampleFormat::Float };
+        let spec =
+            WavSpec { channels: 1, sample_rate: rate as u32, bits_per_sample: bits.unwrap_or(32), sample_format };
+        let mut wav = WavWriter::new(BufWriter::new(file), spec).map_err(io::Error::other)?;
+
+        let (progress, mut samples, mut has_ended) = (Progress::start(), Vec::new(), false);
+        while !has_ended {
+            let before = samples.len();
+            self.failure = signal.read(&mut samples).err();
+            samples.truncate(wanted - self.level.samples);
+            signal.take_introduction().iter().chain(signal.take_notes()).for_each(tell);
+            has_ended =
+                samples.len() == before || self.level.samples + samples.len() == wanted || stop.load(Ordering::Relaxed);
+            if samples.is_empty() || !has_ended && (samples.len() as f64) < READING_SECONDS * rate {
+                continue;
+            }
+            let reading = self.measure(Source { samples: &samples, quantisation });
+            progress.show(self.level.samples as f64 / wanted as f64, || reading);
+            let written = samples.drain(..).try_for_each(|sample| match bits {
+                Some(bits) => wav.write_sample((sample * 2f32.powi(i32::from(bits) - 1)) as i32),
+                None => wav.write_sample(sample),
+            });
+            written.map_err(io::Error::other)?;
+        }
+        if self.level.samples == 0 {
+            return Err(io::Error::other(
+                self.failure.take().map_or("no samples came".into(), |error| error.to_string()),
+            ));
+        }
+        wav.finalize().map_err(io::Error::other)
+    }
+
+    /// Takes in one reading, and returns what the meter shows for it.
+    fn measure(&mut self, source: Source<'_>) -> String {
+        let (check, level) = (source.check(Isa::best()), Level::of(source.samples));
+        self.level = Level {
+            samples: self.level.samples + level.samples,
+            energy: self.level.energy + level.energy,
+            peak: self.level.peak.max(level.peak),
+        };
+        self.has_clipped |= check.clipping;
+        // The last reading may be too short to judge.
+        if check.status != Status::Ok && level.samples >= 64 {
+            self.faulty = (self.faulty.0 + level.samples, Some(check.status));
+            return check.status.name().into();
+        }
+        // From -100 dB to full scale.
+        let bar = "#".repeat((20.0 + level.rms_db() / 5.0).clamp(0.0, 20.0) as usize);
+        format!("[{bar:20}] {level}{}", if check.clipping { ", clipping" } else { "" })
+    }
+}
+
+impl Level {
+    fn of(samples: &[f32]) -> Self {
+        let values = || samples.iter().map(|&sample| f64::from(sample));
+        let mean = values().sum::<f64>() / samples.len() as f64;
+        let peak = samples.iter().fold(0.0, |peak, sample| sample.abs().max(peak));
+        Self { samples: samples.len(), energy: values().map(|value| (value - mean).powi(2)).sum(), peak }
+    }
+
+    fn rms_db(&self) -> f64 {
+        10.0 * (self.energy / self.samples as f64).log10()
+    }
+}
+
+impl std::fmt::Display for Level {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:.1} dBFS, peak {:.1}", self.rms_db(), 20.0 * self.peak.log10())
+    }
+}

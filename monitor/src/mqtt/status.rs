@@ -1,0 +1,43 @@
+//! The retained message that says how a monitor is.
+
+use serde_json::{Value, json};
+
+use crate::record::{Event, Record, StopReason};
+
+/// Why a connection is closed.
+#[derive(Clone, Copy)]
+pub enum Parting {
+    /// The monitor stops. Unless that is `expected`, someone should go and see why.
+    Stop { reason: StopReason, expected: bool },
+    /// The monitor is about to connect again under the same name, so its status stands.
+    Reconnect,
+}
+
+/// `active` are the journal's records of the active alarms and warnings.
+pub fn online(fingerprint: &str, active: &[Record]) -> Value {
+    let (mut conditions, mut alarms, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    for record in active {
+        match &record.event {
+            Event::Alarm(alarm) => {
+                conditions.push(&alarm.condition);
+                alarms.push(alarm.resumed(record.time));
+            }
+            Event::Warning(warning) => {
+                warnings.push(json!({ "id": warning.id, "raised": record.time, "observed": warning.observed }));
+            }
+            _ => {}
+        }
+    }
+    json!({ "online": true, "fingerprint": fingerprint, "active": conditions, "alarms": alarms, "warnings": warnings })
+}
+
+/// The status after a stop, from the last one before it.
+pub fn stopped(mut status: Value, reason: StopReason, expected: bool) -> Value {
+    (status["online"], status["expected"], status["reason"]) = (json!(false), json!(expected), json!(reason));
+    status
+}
+
+/// What the broker says for a monitor that has gone without a word.
+pub fn last_will(fingerprint: &str) -> Value {
+    json!({ "online": false, "expected": false, "fingerprint": fingerprint })
+}
