@@ -20,7 +20,7 @@ fn assert_still_computes_the_same(program: &Program, name: &str) {
 
 #[test]
 fn version_1_plans_open() {
-    for name in ["lightdd", "cwt-cnn-f16", "images", "sequences"] {
+    for name in ["lightdd", "cwt-cnn-f16", "images", "sequences", "stages"] {
         let program = Program::from_bytes(&read(&format!("tests/fixtures/stored/v1-{name}.plan"))).unwrap();
         assert_still_computes_the_same(&program, name);
     }
