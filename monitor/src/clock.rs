@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Instant;
 
-use crate::Time;
 use crate::input::Kind;
+use crate::{Record, Time};
 
 /// The start of 2025. A clock that says less has not been set.
 const EARLIEST_SECONDS: f64 = 1_735_689_600.0;
@@ -52,6 +52,13 @@ impl Clock {
             Kind::Pipe | Kind::Device => Time::now(),
         };
         (time, is_unset(time, Path::new(TIMESYNC)))
+    }
+
+    /// The seconds from an earlier run's `record` to `moment`, or 0 if only one of the two has a clock that was set.
+    pub fn age(&self, record: &Record, moment: Moment) -> f64 {
+        let ((now, is_unset), then) = (self.at(moment), record.time.seconds());
+        let was_unset = record.clock_unset || then < EARLIEST_SECONDS;
+        if was_unset == is_unset { (now.seconds() - then).max(0.0) } else { 0.0 }
     }
 
     /// The seconds by which the system's clock has been stepped since the last call, if it has.

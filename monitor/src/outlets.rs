@@ -81,9 +81,11 @@ impl Outlets {
 
     /// Hands over to other outlets, which get whatever the journal still owed these.
     pub fn replace(&mut self, mut prepared: Prepared, fingerprint: &str) -> Result<()> {
-        let brokers = self.publisher.as_ref().map(Publisher::broker).zip(prepared.broker.as_ref());
-        let stays = brokers.is_some_and(|(old, new)| old.speaks_as(new));
-        self.part(if stays { Parting::Reconnect } else { Parting::Stop { reason: StopReason::Asked, expected: true } });
+        let brokers = self.publisher.as_ref().zip(prepared.broker.as_ref());
+        match brokers.filter(|(publisher, broker)| publisher.broker().is_same_as(broker)) {
+            Some((publisher, _)) => publisher.set_fingerprint(fingerprint),
+            None => self.part(Parting { reason: StopReason::Asked, expected: true }),
+        }
         self.log = None;
         if prepared.paths.journal != self.paths.journal {
             self.journal.move_to(prepared.place.take());
@@ -97,7 +99,9 @@ impl Outlets {
         let publisher =
             |broker| Publisher::start(broker, fingerprint.into(), journal.follower(Outlet::Broker), notices.clone());
         self.log = prepared.writer.map(log).transpose()?;
-        self.publisher = prepared.broker.map(publisher).transpose()?;
+        if self.publisher.is_none() {
+            self.publisher = prepared.broker.map(publisher).transpose()?;
+        }
         (self.evidence, self.paths) = (prepared.evidence, prepared.paths);
         Ok(())
     }

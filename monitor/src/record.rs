@@ -259,6 +259,9 @@ pub struct Heartbeat {
     /// The median of a baseline's score.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<f32>,
+    /// The median score of the sound between a hum's harmonics.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub background: Option<f32>,
     /// The median of a calibrated model's novelty.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub novelty: Option<f32>,

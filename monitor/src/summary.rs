@@ -14,6 +14,7 @@ pub struct Summary {
     classes: Vec<(f64, f64)>,
     labelled: u64,
     scores: Vec<f32>,
+    backgrounds: Vec<f32>,
     novelties: Vec<f32>,
     indicators: Vec<Indicators>,
 }
@@ -23,7 +24,8 @@ impl Summary {
         self.totals.windows += 1;
         self.totals.clipping += u64::from(diagnosis.clipping());
         if !diagnosis.status().is_sensor_fault() {
-            self.scores.extend(diagnosis.score());
+            self.scores.extend(diagnosis.label().and(diagnosis.score()));
+            self.backgrounds.extend(diagnosis.background().map(|background| background.score));
             self.novelties.extend(diagnosis.novelty());
             self.indicators.extend(indicators);
         }
@@ -42,7 +44,7 @@ impl Summary {
 
     /// The heartbeat that ends at `position`, where the next one begins.
     pub fn take(&mut self, position: f64, labels: &[String], active: Vec<Condition>) -> Heartbeat {
-        let Self { began, mut totals, classes, labelled, scores, novelties, indicators } =
+        let Self { began, mut totals, classes, labelled, scores, backgrounds, novelties, indicators } =
             std::mem::replace(self, Self { began: position, ..Self::default() });
         totals.statuses.values_mut().for_each(|seconds| *seconds = rounded(*seconds));
         for (label, (seconds, sum)) in labels.iter().zip(classes) {
@@ -50,7 +52,8 @@ impl Summary {
             totals.probabilities.insert(label.clone(), rounded(sum / labelled as f64));
         }
         let (score, novelty, indicators) = (median(scores), median(novelties), medians(&indicators));
-        Heartbeat { seconds: rounded(position - began), score, novelty, indicators, active, ..totals }
+        let (seconds, background) = (rounded(position - began), median(backgrounds));
+        Heartbeat { seconds, score, background, novelty, indicators, active, ..totals }
     }
 }
 

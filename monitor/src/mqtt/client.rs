@@ -7,6 +7,7 @@ use rumqttc::v5::mqttbytes::v5::{ConnectReturnCode, PubAckReason};
 use rumqttc::{NetworkOptions, Outgoing, v5};
 
 use super::options::Broker;
+use super::status::LAST_WILL;
 
 /// Long enough for a mobile link.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -35,14 +36,13 @@ pub enum Answer {
     Refused(PubAckReason),
 }
 
-/// `will` is the status that the broker publishes if the connection breaks.
-pub async fn connect(broker: &Broker, will: &str) -> Outcome<(Client, Events)> {
-    match connect_v5(broker, will).await {
+pub async fn connect(broker: &Broker) -> Outcome<(Client, Events)> {
+    match connect_v5(broker).await {
         // An older broker answers with a packet that is too short for MQTT 5, or hangs up.
         Err(
             v5::ConnectionError::MqttState(v5::StateError::Deserialization(_) | v5::StateError::ConnectionAborted)
             | v5::ConnectionError::ConnectionRefused(ConnectReturnCode::UnsupportedProtocolVersion),
-        ) => Ok(connect_v3(broker, will).await?),
+        ) => Ok(connect_v3(broker).await?),
         connected => Ok(connected?),
     }
 }
@@ -54,9 +54,14 @@ fn network() -> NetworkOptions {
     network
 }
 
-async fn connect_v5(broker: &Broker, will: &str) -> Result<(Client, Events), v5::ConnectionError> {
-    let will =
-        v5::mqttbytes::v5::LastWill::new(broker.topic("status"), will, v5::mqttbytes::QoS::AtLeastOnce, true, None);
+async fn connect_v5(broker: &Broker) -> Result<(Client, Events), v5::ConnectionError> {
+    let will = v5::mqttbytes::v5::LastWill::new(
+        broker.topic("status"),
+        LAST_WILL,
+        v5::mqttbytes::QoS::AtLeastOnce,
+        true,
+        None,
+    );
     let mut options = v5::MqttOptions::new(&broker.client_id, &broker.host, broker.port);
     options.set_transport(broker.transport.clone()).set_keep_alive(KEEP_ALIVE).set_last_will(will);
     options.set_network_options(network()).set_connection_timeout(PATIENCE.as_secs());
@@ -70,8 +75,8 @@ async fn connect_v5(broker: &Broker, will: &str) -> Result<(Client, Events), v5:
     Ok((Client::V5(client), Events::V5(events.into())))
 }
 
-async fn connect_v3(broker: &Broker, will: &str) -> Result<(Client, Events), rumqttc::ConnectionError> {
-    let will = rumqttc::LastWill::new(broker.topic("status"), will, rumqttc::QoS::AtLeastOnce, true);
+async fn connect_v3(broker: &Broker) -> Result<(Client, Events), rumqttc::ConnectionError> {
+    let will = rumqttc::LastWill::new(broker.topic("status"), LAST_WILL, rumqttc::QoS::AtLeastOnce, true);
     let mut options = rumqttc::MqttOptions::new(&broker.client_id, &broker.host, broker.port);
     options.set_transport(broker.transport.clone()).set_keep_alive(KEEP_ALIVE).set_last_will(will);
     options.set_max_packet_size(LARGEST_MESSAGE, LARGEST_MESSAGE);

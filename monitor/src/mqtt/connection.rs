@@ -11,8 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::client::{self, Answer, Client, Events, Outcome, PATIENCE};
 use super::options::Broker;
-use super::status::{self, Parting};
-use super::{News, tls};
+use super::{News, status, tls};
 use crate::journal::Follower;
 use crate::notices::Notices;
 use crate::record::{Event, Record};
@@ -24,7 +23,6 @@ const REFUSAL_PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_se
 
 pub struct Connection {
     broker: Broker,
-    fingerprint: String,
     journal: Follower,
     news: watch::Receiver<News>,
     notices: Notices,
@@ -48,31 +46,16 @@ struct Refusal {
 }
 
 impl Connection {
-    pub fn new(
-        broker: Broker,
-        fingerprint: String,
-        journal: Follower,
-        news: watch::Receiver<News>,
-        notices: Notices,
-    ) -> Self {
-        Self {
-            broker,
-            fingerprint,
-            journal,
-            news,
-            notices,
-            told: HashMap::new(),
-            refused: HashMap::new(),
-            last_heartbeat: None,
-        }
+    pub fn new(broker: Broker, journal: Follower, news: watch::Receiver<News>, notices: Notices) -> Self {
+        Self { broker, journal, news, notices, told: HashMap::new(), refused: HashMap::new(), last_heartbeat: None }
     }
 
     /// Connects again and again until it is time to part.
     pub async fn keep_up(mut self) {
-        let (will, mut retry) = (status::last_will(&self.fingerprint).to_string(), FIRST_RETRY);
+        let mut retry = FIRST_RETRY;
         loop {
             let last_try = self.news.borrow().parting.is_some();
-            let (connected, began) = (client::connect(&self.broker, &will).await, Instant::now());
+            let (connected, began) = (client::connect(&self.broker).await, Instant::now());
             let outcome = match connected {
                 Ok((client, events)) => self.converse(client, events).await,
                 Err(error) => Err(error),
@@ -121,7 +104,7 @@ impl Connection {
         let mut announced = None;
         loop {
             // Read first, so that whatever was committed before the parting is seen below.
-            let News { heartbeat, parting } = self.news.borrow_and_update().clone();
+            let News { fingerprint, heartbeat, parting } = self.news.borrow_and_update().clone();
             let now = Instant::now();
             let is_open = |record: &Record| !self.is_paused(leaf(&record.event));
             if let Some((serial, record)) = self.journal.first_owed(is_open)
@@ -130,7 +113,7 @@ impl Connection {
                 self.journal.took(serial);
                 continue;
             }
-            let status = self.journal.active().map(|active| status::online(&self.fingerprint, &active));
+            let status = self.journal.active().map(|active| status::online(&fingerprint, &active));
             if let Some(changed) = status.as_ref().filter(|_| status != announced)
                 && self.deliver(&mut link, "status", changed.to_string()).await?
             {
@@ -141,8 +124,8 @@ impl Connection {
                 self.last_heartbeat = Some(message.clone());
                 link.client.mention(self.broker.topic("heartbeat"), message).await?;
             }
-            if let (Some(Parting::Stop { reason, expected }), Some(status)) = (parting, status) {
-                self.deliver(&mut link, "status", status::stopped(status, reason, expected).to_string()).await?;
+            if let (Some(parting), Some(status)) = (parting, status) {
+                self.deliver(&mut link, "status", status::stopped(status, parting).to_string()).await?;
             }
             if parting.is_some() {
                 return link.client.disconnect().await;

@@ -36,6 +36,7 @@ pub struct Publisher {
 /// What the thread must know beside the journal.
 #[derive(Clone, Default)]
 struct News {
+    fingerprint: String,
     /// Only the latest is worth sending.
     heartbeat: Option<String>,
     parting: Option<Parting>,
@@ -46,9 +47,9 @@ impl Publisher {
         #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
         resolver::use_built_in_services();
         let ((news, heard), (leash, dropped), (running, done)) =
-            (watch::channel(News::default()), oneshot::channel(), channel());
+            (watch::channel(News { fingerprint, ..News::default() }), oneshot::channel(), channel());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let connection = Connection::new(broker.clone(), fingerprint, journal, heard, notices);
+        let connection = Connection::new(broker.clone(), journal, heard, notices);
         std::thread::Builder::new().name("mqtt".into()).spawn(move || {
             runtime.block_on(async {
                 tokio::select! {
@@ -68,6 +69,10 @@ impl Publisher {
     /// Has the thread look at the journal again.
     pub fn wake(&self) {
         self.news.send_modify(|_| {});
+    }
+
+    pub fn set_fingerprint(&self, fingerprint: &str) {
+        self.news.send_modify(|news| news.fingerprint = fingerprint.into());
     }
 
     pub fn heartbeat(&self, record: &Record) {

@@ -25,6 +25,8 @@ pub struct Broker {
     /// A username and its password.
     pub account: Option<(String, String)>,
     root: String,
+    /// What the certificates and the key were, so that a reload notices renewed ones.
+    pem_files: [Option<Vec<u8>>; 3],
 }
 
 impl Broker {
@@ -51,12 +53,24 @@ impl Broker {
             "{address} would get the password without TLS; write mqtts://, or set `mqtt.allow_plaintext_password`"
         );
         let account = username.map(|username| (username, password.unwrap_or_default()));
-        Ok(Some(Self { address: address.clone(), host: host.into(), port, transport, client_id, account, root }))
+        let pem_files =
+            [&mqtt.ca_file, &mqtt.certificate_file, &mqtt.key_file].map(|path| std::fs::read(path.as_ref()?).ok());
+        Ok(Some(Self {
+            address: address.clone(),
+            host: host.into(),
+            port,
+            transport,
+            client_id,
+            account,
+            root,
+            pem_files,
+        }))
     }
 
-    /// Whether both publish the same topics on the same broker.
-    pub fn speaks_as(&self, other: &Self) -> bool {
-        (&self.host, self.port, &self.root) == (&other.host, other.port, &other.root)
+    /// Whether a connection to one serves for the other.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (&self.address, &self.client_id, &self.account, &self.pem_files)
+            == (&other.address, &other.client_id, &other.account, &other.pem_files)
     }
 
     pub fn topic(&self, leaf: &str) -> String {

@@ -4,13 +4,15 @@ use serde_json::{Value, json};
 
 use crate::record::{Event, Record, StopReason};
 
-/// Why a connection is closed.
+/// What the broker says for a monitor that has gone without a word.
+pub const LAST_WILL: &str = r#"{"online":false,"expected":false}"#;
+
+/// Why a monitor leaves its broker.
 #[derive(Clone, Copy)]
-pub enum Parting {
-    /// The monitor stops. Unless that is `expected`, someone should go and see why.
-    Stop { reason: StopReason, expected: bool },
-    /// The monitor is about to connect again under the same name, so its status stands.
-    Reconnect,
+pub struct Parting {
+    pub reason: StopReason,
+    /// If it is not, someone should go and see why.
+    pub expected: bool,
 }
 
 /// `active` are the journal's records of the active alarms and warnings.
@@ -32,12 +34,7 @@ pub fn online(fingerprint: &str, active: &[Record]) -> Value {
 }
 
 /// The status after a stop, from the last one before it.
-pub fn stopped(mut status: Value, reason: StopReason, expected: bool) -> Value {
+pub fn stopped(mut status: Value, Parting { reason, expected }: Parting) -> Value {
     (status["online"], status["expected"], status["reason"]) = (json!(false), json!(expected), json!(reason));
     status
-}
-
-/// What the broker says for a monitor that has gone without a word.
-pub fn last_will(fingerprint: &str) -> Value {
-    json!({ "online": false, "expected": false, "fingerprint": fingerprint })
 }

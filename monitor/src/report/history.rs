@@ -92,16 +92,18 @@ impl History {
             }
             Event::Resume(resume) => {
                 let index = self.alarms.iter().rposition(|entry| entry.alarm.id == resume.id);
+                // A run that ended before its clock was set is taken to have ended just now.
+                if let Some(entry) =
+                    index.map(|index| &mut self.alarms[index]).filter(|entry| entry.clock_unset && !record.clock_unset)
+                {
+                    entry.raised = time - (entry.ended - entry.raised);
+                }
                 self.open.extend(index.map(|index| (resume.id, index)));
                 Some(format!("Still active: {}, since {}", resume.condition, resume.raised))
             }
             Event::Clear(clear) => match self.open.remove(&clear.id) {
                 Some(index) => {
                     let entry = &mut self.alarms[index];
-                    // A run that ended before its clock was set leaves a date that nothing else can put right.
-                    if entry.clock_unset && !record.clock_unset {
-                        entry.raised = time - clear.seconds;
-                    }
                     entry.ended = time;
                     entry.ending = match clear.reason {
                         Some(ClearReason::PlanChanged) => Ending::PlanChanged,

@@ -6,6 +6,7 @@ const STATUS_COLOURS = new Map([["unfamiliar", "#8a6fd1"], ["masked", "#a9cbe8"]
 const SENSOR_COLOURS = ["#5d6775", "#98a2b0", "#2d3540", "#c3cad4", "#7a8494"];
 const FIGURES = new Map([
   ["score", { title: "Score: abnormal above 1", includes: [0, 1.2], limit: 1, wide: true }],
+  ["background", { title: "Other sound: unlike what was learnt above 1", includes: [0, 1.2], limit: 1, wide: true }],
   ["novelty", { title: "Novelty: unfamiliar above 1", includes: [0, 1.2], limit: 1, wide: true }],
   ["level_db", { title: "Level, dB" }],
   ["twice_mains_share", { title: "Share of energy at twice the mains frequency", includes: [0] }],

@@ -45,12 +45,13 @@ impl Trends {
             }
             values[column] = value;
         };
-        let Heartbeat { labels, statuses, probabilities, score, novelty, indicators, .. } = heartbeat;
+        let Heartbeat { labels, statuses, probabilities, score, background, novelty, indicators, .. } = heartbeat;
         for (kind, named) in [(Kind::Label, labels), (Kind::Status, statuses), (Kind::Probability, probabilities)] {
             named.iter().for_each(|(name, &value)| set(kind, name, value as f32));
         }
         let figures = [
             ("score", *score),
+            ("background", *background),
             ("novelty", *novelty),
             ("level_db", indicators.map(|found| found.level_db)),
             ("twice_mains_share", indicators.map(|found| found.twice_mains_share)),

@@ -71,12 +71,10 @@ impl<'a, O: Observer> Reporter<'a, O> {
 
     /// Follows the journal's active alarms from here on, and ends those that this plan could never clear.
     fn take_up_alarms(&mut self, earlier: Option<&Alarms>) -> Result<()> {
-        let ((now, clock_unset), position) = (self.clock.at(self.timeline.now), self.timeline.now.position);
+        let position = self.timeline.now.position;
         for record in self.outlets.journal.active() {
             let Some(id) = record.event.opens() else { continue };
-            // Times from a clock that was set and from one that was not say nothing of the time between them.
-            let age =
-                if record.clock_unset == clock_unset { (now.seconds() - record.time.seconds()).max(0.0) } else { 0.0 };
+            let age = self.clock.age(&record, self.timeline.now);
             let raised_at = earlier.and_then(|earlier| earlier.raised_at(id)).unwrap_or(position - age);
             let is_other_plan = record.fingerprint.as_ref().is_some_and(|raiser| *raiser != self.fingerprint);
             let end = self.alarms.resume(&record.event, raised_at, is_other_plan, position);
@@ -168,7 +166,7 @@ impl<'a, O: Observer> Reporter<'a, O> {
         let reason = *outcome.as_ref().unwrap_or(&StopReason::Error);
         let expected = reason == StopReason::Asked || reason == StopReason::InputEnded && self.clock.is_replay();
         let last_beat = self.beat();
-        let outcome = match (self.outlets.settle(Parting::Stop { reason, expected }), outcome) {
+        let outcome = match (self.outlets.settle(Parting { reason, expected }), outcome) {
             (Err(lost), Err(error)) => Err(Error::Lost(format!("{error}; {lost}"))),
             (settled, outcome) => settled.and(outcome.map(drop)),
         };

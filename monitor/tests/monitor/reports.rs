@@ -9,7 +9,7 @@ use corehum_monitor::report::Report;
 use corehum_monitor::{Record, Time};
 use serde_json::{Value, json};
 
-use crate::{faulty, healthy, replay, settings};
+use crate::{PLAN, faulty, healthy, listen, replay, settings, setup};
 
 pub fn data(log: &Path, period: impl RangeBounds<Time>) -> Value {
     let html = Report::of(log, period).unwrap().html;
@@ -60,6 +60,24 @@ fn a_long_log_is_merged_without_losing_a_second_or_bridging_an_outage() {
         trends["series"][series]["values"].as_array().unwrap().iter().filter_map(Value::as_f64).sum::<f64>()
     };
     assert_eq!([total(0), total(1)], [60.0 * 50_000.0, 60.0]);
+}
+
+#[test]
+fn an_alarm_from_a_run_whose_clock_was_never_set_does_not_last_for_decades() {
+    let folder = tempfile::tempdir().unwrap();
+    let settings = settings("log.file = 'log'", folder.path());
+    listen(faulty(13), setup(&PLAN, &settings)).1.unwrap();
+    let year = Time::now().to_string()[..4].to_owned();
+    for file in ["log", "log-journal/alarms.journal"].map(|name| folder.path().join(name)) {
+        let text = fs::read_to_string(&file).unwrap().replace(r#""clock_unset":true,"#, "");
+        fs::write(file, text.replace(&format!(r#""time":"{year}"#), r#""clock_unset":true,"time":"1972"#)).unwrap();
+    }
+    let (heard, _) = listen(healthy(21), setup(&PLAN, &settings));
+    let is_brief = |record: &Record| matches!(&record.event, Event::Clear(clear) if clear.seconds == 20.0);
+    let alarm = &data(&folder.path().join("log"), ..)["alarms"][0];
+    let lasted = alarm["ended"].as_f64().unwrap() - alarm["raised"].as_f64().unwrap();
+    // On a machine whose own clock is not set, the two runs are comparable.
+    assert!(heard.records[0].clock_unset || heard.records.iter().any(is_brief) && lasted < 3_600.0, "{alarm}");
 }
 
 #[test]

@@ -67,7 +67,7 @@ def closed_url():
 
 
 @pytest.mark.parametrize("is_up", [True, False], ids=["broker up", "broker down"])
-@pytest.mark.parametrize("fault", ["kill", "tear", "fail", "full"])
+@pytest.mark.parametrize("fault", ["kill", "tear", "fail", "dead", "full"])
 def test_a_fault_at_each_write_in_turn(plan, broker, closed_url, faults, tmp_path, fault, is_up):
     outcomes = Counter()
     for number in itertools.count(1):
@@ -76,21 +76,25 @@ def test_a_fault_at_each_write_in_turn(plan, broker, closed_url, faults, tmp_pat
         spoil = {"LD_PRELOAD": str(faults), "FAULT": fault, "FAULT_AT": str(number), "FAULT_MARK": "struck"}
         arguments = command(plan, broker.url if is_up else closed_url, name)
         first = subprocess.run(arguments, input=CYCLE, cwd=folder, env=os.environ | spoil, capture_output=True)
+        had_journal = any(file.stat().st_size > 2**15 for file in folder.glob("log-journal/alarms.journal"))
         logged, delivered, active = recover(plan, broker, name, folder, CALM)
         outcomes[first.returncode, len(changes_in(first.stdout))] += 1
 
-        if fault == "full" and first.returncode == 1:
+        if fault in ("dead", "full") and first.returncode == 1:
             assert b"error: the journal could not be saved" in first.stderr, name
+            assert fault == "dead" or not had_journal, "a journal has room of its own on a full disk"
             continue
         assert_nothing_is_lost(logged, delivered, active)
         assert not active and set(changes_in(first.stdout)) <= set(logged), name
         if not (folder / "struck").exists():
             break
     print(f"{fault}, broker {'up' if is_up else 'down'}: {number - 1} writes; (exit code, changes): {dict(outcomes)}")
-    # The faults reached from before the alarm to after its clear. A full disk never stops the diagnosis.
-    expected = {"kill": {(-9, 0), (0, 2)}, "tear": {(-9, 0), (0, 2)}, "fail": {(0, 2)}, "full": {(1, 2), (0, 2)}}
-    assert number > 20 and expected[fault] <= set(outcomes)
-    assert fault != "full" or expected[fault] == set(outcomes)
+    # The faults reached from before the alarm to after its clear. A disk that refuses never stops the diagnosis.
+    assert number > 20 and (0, 2) in outcomes
+    if fault in ("kill", "tear"):
+        assert {(-9, 0), (-9, 1)} <= set(outcomes)
+    elif fault in ("dead", "full"):
+        assert set(outcomes) == {(1, 2), (0, 2)}
 
 
 def test_random_kills_while_alarms_flap_and_the_broker_restarts(plan, broker, tmp_path, request):
