@@ -1,6 +1,7 @@
 //! `corehum eval`
 
 mod scores;
+mod tally;
 
 use std::{collections::BTreeMap, path::PathBuf, process::ExitCode};
 
@@ -8,13 +9,16 @@ use anyhow::{Context, Result, ensure};
 use corehum_recording::{Labelled, Windowing, find_labelled};
 use serde::Serialize;
 
-use self::scores::{Confusion, Scores};
+use self::{
+    scores::{Scoreboard, Scores},
+    tally::{Outcome, Tally},
+};
 use crate::{
     args::SourceArgs,
     batch::{Batch, Event},
     inputs::Input,
     model, output,
-    words::counted,
+    words::{counted, percent},
 };
 
 /// Score a plan on labelled recordings, per window and per recording
@@ -43,30 +47,6 @@ struct Report<'a> {
     unreadable: usize,
 }
 
-/// One window's status, top class and probabilities.
-type Outcome = (&'static str, Option<usize>, Vec<f32>);
-
-/// The windows of one recording, which count only once it has been read to its end.
-#[derive(Default)]
-struct Tally {
-    predictions: BTreeMap<(&'static str, Option<usize>), usize>,
-    probability_sums: Vec<f64>,
-}
-
-impl Tally {
-    fn add(&mut self, (status, class, probabilities): Outcome) {
-        *self.predictions.entry((status, class)).or_default() += 1;
-        self.probability_sums.resize(self.probability_sums.len().max(probabilities.len()), 0.0);
-        self.probability_sums.iter_mut().zip(probabilities).for_each(|(sum, value)| *sum += f64::from(value));
-    }
-
-    /// The class with the highest mean probability.
-    fn prediction(&self) -> Option<usize> {
-        let sums = &self.probability_sums;
-        (0..sums.len()).rev().max_by(|a, b| sums[*a].total_cmp(&sums[*b]))
-    }
-}
-
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let plan = model::open(&self.plan)?;
@@ -75,22 +55,19 @@ impl Args {
         let truth = recordings.iter().map(|recording| class_of(recording, labels)).collect::<Result<Vec<_>>>()?;
         let inputs: Vec<Input> = recordings.into_iter().map(|recording| recording.path.into()).collect();
 
-        let (mut windows, mut wholes) = (Confusion::new(labels.len()), Confusion::new(labels.len()));
+        let (mut windows, mut wholes) = (Scoreboard::new(labels.len()), Scoreboard::new(labels.len()));
         let (mut statuses, mut tally) = (BTreeMap::new(), Tally::default());
         let unreadable = Batch { plan: &plan, windowing, inputs: &inputs, options: self.source.options() }
             .for_each_window(
-                |_, window, session| {
-                    let diagnosis = window.diagnose(session)?;
-                    Ok((diagnosis.status().name(), diagnosis.top_class(), diagnosis.probabilities().to_vec()))
-                },
+                |_, window, session| Ok(Outcome::of(&window.diagnose(session)?)),
                 |input, event| {
                     match event {
                         Event::Started(_) => tally = Tally::default(),
                         Event::Windows(outcomes) => outcomes.into_iter().for_each(|outcome| tally.add(outcome)),
                         Event::Finished(_) => {
-                            wholes.add(truth[input], tally.prediction(), 1);
-                            for (&(status, class), &count) in &tally.predictions {
-                                windows.add(truth[input], class, count);
+                            wholes.add(truth[input], tally.answer(), 1);
+                            for (&(status, answer), &count) in &tally.windows {
+                                windows.add(truth[input], answer, count);
                                 *statuses.entry(status).or_default() += count;
                             }
                         }
@@ -121,7 +98,9 @@ impl Report<'_> {
         let doubtful = self.statuses.iter().filter(|(status, _)| **status != "ok");
         let doubtful: Vec<_> = doubtful.map(|(status, count)| format!("{count} {status}")).collect();
         if !doubtful.is_empty() {
-            text += &format!("\nThe scores include windows that `run` would give no label: {}.\n", doubtful.join(", "));
+            let top = percent(self.per_window.by_top_logit.accuracy);
+            text += &format!("\nWindows with no label: {}.\n", doubtful.join(", "));
+            text += &format!("Were each window given its most probable label regardless, {top} would match.\n");
         }
         text
     }

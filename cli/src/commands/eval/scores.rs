@@ -4,26 +4,43 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::tally::Answer;
 use crate::{
     table::Table,
     words::{counted, percent},
 };
 
-/// Counts by true and predicted class. What had no prediction counts as wrong.
-pub struct Confusion {
+/// Counts answers against the truth.
+pub struct Scoreboard {
+    by_label: Confusion,
+    by_top_logit: Confusion,
+}
+
+/// Counts by true and predicted class. What had no prediction is not right.
+struct Confusion {
     counts: Vec<Vec<usize>>,
     totals: Vec<usize>,
 }
 
 #[derive(Serialize)]
 pub struct Scores<'a> {
-    accuracy: Option<f64>,
+    right: usize,
+    wrong: usize,
+    no_label: usize,
+    by_label: Matrix<'a>,
+    #[serde(flatten)]
+    pub by_top_logit: Matrix<'a>,
+    #[serde(skip)]
+    labels: &'a [String],
+}
+
+#[derive(Serialize)]
+pub struct Matrix<'a> {
+    pub accuracy: Option<f64>,
     count: usize,
     classes: BTreeMap<&'a str, ClassScores>,
     /// Rows are true classes and columns predicted ones, both in the order of the labels.
     confusion: Vec<Vec<usize>>,
-    #[serde(skip)]
-    labels: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -33,20 +50,37 @@ struct ClassScores {
     count: usize,
 }
 
-impl Confusion {
+impl Scoreboard {
     pub fn new(classes: usize) -> Self {
+        Self { by_label: Confusion::new(classes), by_top_logit: Confusion::new(classes) }
+    }
+
+    pub fn add(&mut self, truth: usize, answer: Answer, count: usize) {
+        self.by_label.add(truth, answer.label, count);
+        self.by_top_logit.add(truth, answer.top_class, count);
+    }
+
+    pub fn scores(self, labels: &[String]) -> Scores<'_> {
+        let (by_label, by_top_logit) = (self.by_label.matrix(labels), self.by_top_logit.matrix(labels));
+        let right = by_label.confusion.iter().enumerate().map(|(class, row)| row[class]).sum();
+        let labelled: usize = by_label.confusion.iter().flatten().sum();
+        Scores { right, wrong: labelled - right, no_label: by_label.count - labelled, by_label, by_top_logit, labels }
+    }
+}
+
+impl Confusion {
+    fn new(classes: usize) -> Self {
         Self { counts: vec![vec![0; classes]; classes], totals: vec![0; classes] }
     }
 
-    pub fn add(&mut self, truth: usize, prediction: Option<usize>, count: usize) {
+    fn add(&mut self, truth: usize, prediction: Option<usize>, count: usize) {
         self.totals[truth] += count;
         if let Some(prediction) = prediction {
             self.counts[truth][prediction] += count;
         }
     }
 
-    pub fn scores(self, labels: &[String]) -> Scores<'_> {
-        let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
+    fn matrix(self, labels: &[String]) -> Matrix<'_> {
         let right = |class: usize| self.counts[class][class];
         let class_scores = |class: usize| ClassScores {
             precision: share(right(class), self.counts.iter().map(|row| row[class]).sum()),
@@ -54,12 +88,11 @@ impl Confusion {
             count: self.totals[class],
         };
         let count = self.totals.iter().sum();
-        Scores {
+        Matrix {
             accuracy: share((0..labels.len()).map(right).sum(), count),
             count,
             classes: labels.iter().enumerate().map(|(class, label)| (&**label, class_scores(class))).collect(),
             confusion: self.counts,
-            labels,
         }
     }
 }
@@ -69,14 +102,21 @@ impl Scores<'_> {
     pub fn to_text(&self, unit: &str) -> String {
         let mut table = Table::new(1);
         let labels = self.labels.iter().map(String::as_str);
-        table.row(["true \\ predicted"].into_iter().chain(labels).chain(["", "Count", "Precision", "Recall"]));
-        for (label, row) in self.labels.iter().zip(&self.confusion) {
-            let class = &self.classes[&**label];
+        table.row(["true \\ said"].into_iter().chain(labels).chain(["No label", "", "Count", "Precision", "Recall"]));
+        for (label, row) in self.labels.iter().zip(&self.by_label.confusion) {
+            let class = &self.by_label.classes[&**label];
+            let counts = row.iter().copied().chain([class.count - row.iter().sum::<usize>()]);
             let scores = [String::new(), class.count.to_string(), percent(class.precision), percent(class.recall)];
-            table.row([label.clone()].into_iter().chain(row.iter().map(usize::to_string)).chain(scores));
+            table.row([label.clone()].into_iter().chain(counts.map(|count| count.to_string())).chain(scores));
         }
-        format!("Per {unit}: {} of {} right\n{table}", percent(self.accuracy), counted(self.count, unit))
+        let count = self.by_label.count;
+        let [right, wrong, no_label] = [self.right, self.wrong, self.no_label].map(|part| percent(share(part, count)));
+        format!("Of {}: {right} right, {wrong} wrong, {no_label} no label\n{table}", counted(count, unit))
     }
+}
+
+fn share(part: usize, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
 }
 
 #[cfg(test)]
@@ -101,6 +141,6 @@ mod tests {
             },
             "confusion": [[3, 1, 0], [0, 1, 0], [0, 0, 0]],
         });
-        assert_eq!(json!(confusion.scores(&["a", "b", "c"].map(String::from))), expected);
+        assert_eq!(json!(confusion.matrix(&["a", "b", "c"].map(String::from))), expected);
     }
 }
