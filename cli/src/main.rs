@@ -17,7 +17,7 @@ use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
-use commands::{bench, compile, demo, eval, features, help_files, inspect, run, verify};
+use commands::{bench, compile, demo, eval, features, help_files, inspect, run, simulate, verify};
 
 /// Diagnoses power transformers from their sound and vibration
 #[derive(Parser)]
@@ -31,6 +31,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Simulate(simulate::Args),
     Compile(compile::Args),
     Run(run::Args),
     Features(features::Args),
@@ -49,6 +50,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Demo(args) => args.run(),
+        Command::Simulate(args) => args.run(),
         Command::Compile(args) => args.run(),
         Command::Run(args) => args.run(),
         Command::Features(args) => args.run(),

@@ -10,6 +10,7 @@ mod plan;
 mod row;
 mod sessions;
 mod signal;
+mod weather;
 
 #[pyo3::pymodule]
 mod _native {
@@ -23,6 +24,8 @@ mod _native {
     use crate::plan::Plan;
     #[pymodule_export]
     use crate::signal::{channel_index, find_labelled, find_recordings, read_recording};
+    #[pymodule_export]
+    use crate::weather::weather;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,4 +8,5 @@ pub mod features;
 pub mod help_files;
 pub mod inspect;
 pub mod run;
+pub mod simulate;
 pub mod verify;
