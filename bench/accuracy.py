@@ -1,6 +1,6 @@
 """Reproduces the figures in docs/training.md: `corehum-train`, then `corehum eval`, beside an SVM.
 
-    python bench/accuracy.py DATA OUTPUT [ARCH:SET ...]
+    python bench/accuracy.py DATA OUTPUT [ARCH:SET ...] [--outdoors FOLDER]
 
 DATA/SET holds either train/ and test/, each as label/recording, or label/recording alone, which is cross-validated by
 file. Models are left in OUTPUT. Needs scikit-learn, and the corehum package with its `train` extra.
@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ from sklearn.svm import SVC
 
 RUNS = ["lightdd:uav", "cwt-cnn:cwru", "lightdd:bldc", "cwt-cnn:bldc", "lightdd:electrical-faults"]
 FOLDS = 3
+GAINS_DB = (-20, -6, 6, 20)
+OUTDOORS_DB = -10
 # The stage that the SVM summarises, and its time axis in a batch.
 SVM_STAGES = {"lightdd": ("candidates", 1), "cwt-cnn": ("pooled", 2)}
 
@@ -72,9 +75,26 @@ def svm(architecture: str, front_end: corehum.FrontEnd, train: Path, test: Path)
     return list(make_pipeline(StandardScaler(), SVC(C=10)).fit(*summarise(train)).predict(summarise(test)[0]))
 
 
+def trials(
+    signal: NDArray[np.float32], outdoors: dict[str, NDArray[np.float32]], random: np.random.Generator
+) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Yields a recording as a 16-bit converter would give it at other gains, and under each outdoor sound."""
+    for decibels in GAINS_DB:
+        yield (
+            f"{decibels:+} dB",
+            (signal * 2**15 * 10 ** (decibels / 20)).round().clip(-(2**15), 2**15 - 1).astype("i2"),
+        )
+    for name, sound in outdoors.items():
+        excerpt = np.resize(np.roll(sound, random.integers(len(sound))), len(signal))
+        yield name, signal + excerpt * (signal.std() / excerpt.std() * 10 ** (OUTDOORS_DB / 20))
+
+
 def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[str, Any]:
     front_end = RECIPES[architecture]().front_end
     said: dict[str, list[str]] = {"network": [], "svm": []}
+    paths = corehum.find_recordings(options.outdoors) if options.outdoors else []
+    outdoors, random = {path.stem: front_end.read(path) for path in paths}, np.random.default_rng(options.seed)
+    tried: dict[str, Counter[str]] = defaultdict(Counter)
     truth, confidence, reports, seconds = [], [], [], []
     for fold, (train, test) in enumerate(splits(data)):
         path = options.output / f"{architecture}-{data.name}{f'-{fold}' if fold else ''}.safetensors"
@@ -90,6 +110,9 @@ def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[
                 truth.append(label)
                 said["network"].append(model.labels[window.logits.argmax()])
                 confidence.append(max(window.probabilities.values()))
+            for name, signal in trials(windows.ravel(), outdoors, random):
+                labels = (window.label for window in model.run(signal, front_end.rate))
+                tried[name].update({label: "right", None: "no_label"}.get(own, "wrong") for own in labels)
         said["svm"] += svm(architecture, front_end, train, test)
 
     def scores(name: str) -> dict[str, float]:
@@ -97,8 +120,7 @@ def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[
         return {"accuracy": float(np.mean(np.array(truth) == said[name])), "precision": float(precision)}
 
     def pooled(parts: list[dict[str, Any]]) -> dict[str, int]:
-        confusion = np.sum([part["confusion"] for part in parts], axis=0)
-        return {"right": int(confusion.trace()), "of": int(confusion.sum())}
+        return {key: sum(part[key] for part in parts) for key in ("right", "wrong", "no_label")}
 
     return {
         "run": f"{architecture}:{data.name}",
@@ -107,7 +129,7 @@ def measure(architecture: str, data: Path, options: argparse.Namespace) -> dict[
         "network": scores("network"),
         "svm": scores("svm"),
         "mean_confidence": float(np.mean(confidence)),
-        "unfamiliar_windows": sum(report["statuses"].get("unfamiliar", 0) for report in reports),
+        "trials": tried,
         "training_cpu_seconds": seconds,
     }
 
@@ -117,6 +139,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("runs", nargs="*", default=RUNS, metavar="ARCH:SET")
+    parser.add_argument("--outdoors", type=Path, metavar="FOLDER", help="outdoor sound to mix into the test recordings")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--resume", action="store_true", help="keep the models that are already in OUTPUT")
     parser.add_argument("--corehum", default="corehum", help="the corehum binary")

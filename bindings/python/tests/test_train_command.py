@@ -3,6 +3,7 @@
 import re
 import shutil
 import wave
+from itertools import product
 
 import corehum
 import numpy as np
@@ -55,13 +56,34 @@ def test_the_model_diagnoses_new_recordings_and_doubts_noise(tmp_path, output, c
     model = corehum.Model(output)
     assert (model.labels, model.healthy, model.critical) == (["loose core", "normal"], ["normal"], ["loose core"])
     assert all(stage.agrees for stage in model.verify())
-    for label in HARMONICS:
-        said = [window.label for window in model.run(hum(label, seconds, seed=9), RATE)]
+    for label, gain in product(HARMONICS, [0.05, 1, 20]):
+        said = [window.label for window in model.run(gain * hum(label, seconds, seed=9), RATE)]
         assert set(said) <= {label, None}
         assert said.count(label) > 0.8 * len(said)
     white = np.random.default_rng(0).standard_normal(8 * RATE)
     for noise in (0.1 * white, 0.001 * white.cumsum()):
         assert {window.status for window in model.run(noise, RATE)} == {"unfamiliar"}
+
+
+def test_the_sites_own_background_becomes_familiar(tmp_path, folder, output):
+    def siren(seconds):
+        time = np.arange(seconds * RATE) / RATE
+        return 0.1 * np.sign(np.sin(2 * np.pi * 2100 * time)) * (np.sin(2 * np.pi * 31 * time) > 0)
+
+    def novelty(*options):
+        assert train(folder, output, *options, steps=40) == 0
+        windows = corehum.Model(output).run(hum("normal", 2, seed=9) + siren(2), RATE)
+        return np.median([window.novelty for window in windows])
+
+    write(tmp_path / "site/siren.wav", siren(3) + 0.001 * hum("normal", 3, seed=8))
+    assert novelty("--background", str(tmp_path / "site")) < min(1, 0.7 * novelty())
+
+
+@pytest.mark.parametrize("signal", [np.zeros(RATE), hum("normal", 0.1, 0)])
+def test_a_background_with_nothing_to_hear_is_refused(tmp_path, folder, output, capsys, signal):
+    write(tmp_path / "site/night.wav", signal)
+    assert train(folder, output, "--background", str(tmp_path / "site")) == 1
+    assert "has no background to mix in" in capsys.readouterr().err
 
 
 def test_the_seed_decides_the_bytes(folder, output):
@@ -109,6 +131,7 @@ def test_windows_with_missing_values_are_left_out(folder, output, capsys):
         ),
         (None, ["--healthy", "Normal"], "the labels are loose core, normal"),
         (None, ["--critical", "normal"], "both healthy and critical"),
+        (None, ["--background", "missing"], "missing"),
         (None, ["--channel", "2"], "channel"),
         (None, ["-o", "missing/model.safetensors"], "cannot write"),
         (None, ["-o", "model.plan"], "corehum compile"),

@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from corehum.train.augment import Augmentation, Sampler
+from corehum.train.augment import Augmentation, Sampler, converted
+from corehum.train.background import Background, Exposure, weather
 from corehum.train.cwt_cnn import CwtCnnRecipe
 from corehum.train.dataset import Recording, hold_out
+from corehum.train.doubt import NOISE_EXAMPLES, Doubt, noise_loss
+from corehum.train.foreign import buzz
 from corehum.train.lightdd import LightDDRecipe
 from corehum.train.networks import CwtCnn
-from corehum.train.recipe import NOISE_EXAMPLES, noise_loss
 from corehum.train.validate import Validation
 
 UNALTERED = Augmentation(speed=0, tilt_db=0)
@@ -89,11 +91,11 @@ def test_the_trained_cwt_cnn_folds_into_the_papers_network():
     optimiser = torch.optim.Adam(network.parameters(), 0.05)
     for _ in range(25):
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(network(images), torch.arange(8) % 5).backward()
+        torch.nn.functional.cross_entropy(network.judge(images)[1], torch.arange(8) % 5).backward()
         optimiser.step()
     plain = CwtCnn(5)
-    plain.load_state_dict(recipe.deploy(network, 2.0).state_dict())
-    torch.testing.assert_close(plain(images), 2 * network.eval()(images), atol=1e-3, rtol=1e-3)
+    plain.load_state_dict(recipe.deploy(network, 2.0, Doubt()).state_dict())
+    torch.testing.assert_close(plain(images), 2 * network.eval().judge(images)[1], atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize(("wrong", "confidence"), [(100, 0.8), (25, 0.95), (0, 1001 / 1002)])
@@ -116,11 +118,10 @@ def test_the_deployed_lightdd_gives_the_trained_logits():
     torch.manual_seed(0)
     recipe = LightDDRecipe()
     network, inputs = recipe.network(3).eval(), (torch.randn(2, 1, 40, 256), torch.randn(2, 40, 20))
-    with torch.no_grad():
-        network.fuse.bias[0] = 1
-    outputs = recipe.deploy(network, 2.0)(*inputs)
+    outputs = recipe.deploy(network, 2.0, Doubt())(*inputs)
     torch.testing.assert_close(outputs["logits"], 2 * network(*inputs))
     assert outputs["embedding"].shape == (2, 257)
+    torch.testing.assert_close(outputs["embedding"][:, -1:], Doubt()(*network.judge(*inputs)))
 
 
 def test_training_moves_each_examples_features_by_a_constant_and_leaves_the_spectrogram():
@@ -132,3 +133,60 @@ def test_training_moves_each_examples_features_by_a_constant_and_leaves_the_spec
     offsets = (seen - fmfcc)[:, :1]
     torch.testing.assert_close(seen, fmfcc + offsets, atol=1e-4, rtol=1e-4)
     assert 0.25 < (offsets / fmfcc[:-NOISE_EXAMPLES].mean(dim=1).std(dim=0)).std() < 0.35
+
+
+def test_doubt_is_zero_only_for_a_clear_label_that_is_not_noise():
+    hidden = torch.tensor([[-1.0], [0.5], [-1.0]])
+    logits = torch.tensor([[0.7, 0.2, 0.1], [0.9, 0.05, 0.05], [0.5, 0.45, 0.05]]).log()
+    assert (Doubt()(hidden, logits).ravel() > 10).tolist() == [False, True, True]
+    assert Doubt()(hidden, logits)[0] == 0
+
+
+@pytest.mark.parametrize(("odd", "doubted"), [(5, 5), (400, 20)])
+def test_the_limits_of_doubt_give_way_only_to_many_known_windows(odd, doubted):
+    hidden, logits = torch.full((1000, 1), -3.0), torch.tensor([[4.0, 0.0]] * 1000)
+    hidden[:odd, 0] = torch.linspace(1, 2, odd)
+    logits[-odd:, 0] = torch.linspace(0, 0.3, odd)
+    doubt = Doubt.allowing(hidden, logits)(hidden, logits)
+    assert [int(half.count_nonzero()) for half in doubt.chunk(2)] == [pytest.approx(doubted, abs=1)] * 2
+
+
+def test_background_is_added_as_often_and_as_loudly_as_asked():
+    random, signal = np.random.default_rng(0), 0.01 * tone(0.1, 4000)
+    background = Background([7 + 300 * random.standard_normal(50_000, np.float32)])
+    added = np.array(
+        [(background.added_to(signal, Exposure(0.5, (10, 20)), random) - signal).std() for _ in range(400)]
+    )
+    below_db = 20 * np.log10(signal.std() / added[added > 0])
+    assert 170 < len(below_db) < 230
+    np.testing.assert_allclose(np.percentile(below_db, [1, 50, 99]), [10, 15, 20], atol=0.7)
+
+
+def test_a_brief_recording_of_the_site_is_heard_as_often_as_all_the_weather():
+    random = np.random.default_rng(0)
+    background = Background([tone(0.1, 90_000)], [tone(0.3, 1000)])
+    peaks = np.array([np.abs(np.fft.rfft(background.draw(1000, random))).argmax() for _ in range(400)])
+    assert 170 < (peaks == 300).sum() < 230
+
+
+def test_no_two_clips_of_weather_are_alike():
+    clips = np.stack(weather(2000, 100, np.random.default_rng(0)))
+    assert clips.shape == (14, 16_000)
+    assert np.abs(np.corrcoef(clips) - np.eye(14)).max() < 0.2
+
+
+def test_buzz_lies_on_multiples_of_the_mains():
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        signal = buzz(8000, 8000, random)
+        likeness = np.correlate(signal, signal[:4000])
+        # Five cycles at 50 Hz and six at 60 Hz take 800 samples.
+        assert likeness[796:805].max() > 0.6 * likeness[0]
+
+
+def test_a_converter_adds_noise_to_some_examples_and_clips_others():
+    random, signal = np.random.default_rng(0), np.random.default_rng(1).standard_normal(2000, np.float32)
+    heard = [converted(signal, random) for _ in range(400)]
+    same, clipped = sum(own is signal for own in heard), sum((own == own.max()).sum() > 1 for own in heard)
+    assert 250 < same < 310
+    assert 35 < clipped < 85

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from corehum._types import Floats
+from corehum._types import Floats, floats
 from corehum.train.dataset import Recording
 
 # The gain curve is drawn at these points, in octaves below the Nyquist frequency.
@@ -15,10 +15,10 @@ _OCTAVES = np.linspace(-7, 0, 281)
 _BUMP_OCTAVES = (0.06, 0.12)
 # Filtering by FFT wraps around, so this many faded samples at each end are computed and thrown away.
 _MARGIN = 256
-# The amplitude of noise falls as frequency to this power: 0 is white, 0.5 pink and 1 brown.
-_NOISE_SLOPES = (-0.25, 1.15)
-_NOISE_LEVEL_DB = 55
-_NOISE_RESONANCE_DB = 10
+_CONVERTER_SHARE = 0.15
+_CONVERTER_NOISE_DB = (-45, -15)
+# In deviations of the signal. At 1.1, over a quarter of Gaussian samples clip, and the sensor check takes over.
+_CONVERTER_RAILS = (1.0, 3.0)
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,12 @@ class Augmentation:
         tilt_db: The standard deviation of a smooth gain curve across the spectrum.
         bumps: How many narrow bands are raised or lowered, as a change of load does to single harmonics.
         bump_db: The standard deviation of each band's gain.
-        gain_db: The standard deviation of the overall gain.
     """
 
     speed: float
     tilt_db: float
     bumps: int = 0
     bump_db: float = 0.0
-    gain_db: float = 0.0
 
     def apply(self, stretch: Floats, length: int, random: np.random.Generator) -> Floats:
         """Returns `length` altered samples from a random place in `stretch`."""
@@ -56,7 +54,7 @@ class Augmentation:
         return np.fft.irfft(spectrum, size, norm="forward")[first : first + length].astype(np.float32, copy=False)
 
     def _gain(self, random: np.random.Generator) -> NDArray[np.float64]:
-        decibels = self.gain_db * random.standard_normal() + self.tilt_db * random.standard_normal(len(_TILTS)) @ _TILTS
+        decibels = self.tilt_db * random.standard_normal(len(_TILTS)) @ _TILTS
         centres = random.uniform(_OCTAVES[0], _OCTAVES[-1], (self.bumps, 1))
         widths = random.uniform(*_BUMP_OCTAVES, (self.bumps, 1))
         decibels += (
@@ -73,10 +71,16 @@ _TILTS = np.cos(np.pi * np.arange(1, 5)[:, None] * np.linspace(0, 1, len(_OCTAVE
 @cache
 def _layout(length: int, speed: float) -> tuple[int, list[int], Floats, NDArray[np.float64]]:
     """The inverse FFT's size, the forward sizes (the ratio is the speed), the fade, and each bin's octave."""
-    size = next(size for size in range(length + 2 * _MARGIN, 2 * (length + 2 * _MARGIN)) if _is_quick(size))
+    size = quick_size(length + 2 * _MARGIN)
     sizes = [other for other in range(int(size * (1 - speed)), int(size * (1 + speed)) + 1) if _is_quick(other)]
     fade = np.hanning(2 * _MARGIN)[:_MARGIN].astype(np.float32)
     return size, sizes, fade, np.log2(np.maximum(np.arange(size // 2 + 1), 1) * 2 / size)
+
+
+@cache
+def quick_size(least: int) -> int:
+    """Returns the first size from `least` up whose FFT is quick."""
+    return next(size for size in range(least, 2 * least) if _is_quick(size))
 
 
 def _is_quick(size: int) -> bool:
@@ -86,15 +90,22 @@ def _is_quick(size: int) -> bool:
     return size == 1
 
 
-def noise_like(signal: Floats, random: np.random.Generator) -> Floats:
-    """Returns a signal of no label: white to brown noise, plain or resonant, at any level around that of `signal`."""
-    size = _layout(len(signal), 0)[0]
-    slope = np.arange(1, size // 2 + 2) ** -random.uniform(*_NOISE_SLOPES)
-    noise = np.fft.irfft(np.fft.rfft(random.standard_normal(size)) * slope, size)
-    noise *= signal.std() / noise.std() * 10 ** (random.uniform(-_NOISE_LEVEL_DB, _NOISE_LEVEL_DB) / 20)
-    resonance_db = _NOISE_RESONANCE_DB * random.random() ** 2
-    colour = Augmentation(speed=0, tilt_db=resonance_db, bumps=8, bump_db=resonance_db)
-    return colour.apply(noise.astype(np.float32), len(signal), random)
+def at_level(signal: Floats, rms: float) -> Floats:
+    """Returns `signal` without its mean, scaled to `rms`."""
+    centred = signal - signal.mean()
+    return floats(centred * (rms / float(centred.std())))
+
+
+def converted(signal: Floats, random: np.random.Generator) -> Floats:
+    """Returns `signal`, now and then as a converter gives it at a gain too low or too high: noisy, or clipped."""
+    fate, deviation = random.random(), float(signal.std())
+    if fate < _CONVERTER_SHARE:
+        level = deviation * 10 ** (random.uniform(*_CONVERTER_NOISE_DB) / 20)
+        return signal + level * random.standard_normal(len(signal), np.float32)
+    if fate > 1 - _CONVERTER_SHARE:
+        rail = deviation * random.uniform(*_CONVERTER_RAILS)
+        return floats(signal - signal.mean()).clip(-rail, rail)
+    return signal
 
 
 class Sampler:

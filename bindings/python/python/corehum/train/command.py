@@ -77,6 +77,12 @@ def _parser() -> argparse.ArgumentParser:
         metavar="A,B",
         help="labels that raise an alarm on one confident window",
     )
+    add(
+        "--background",
+        type=Path,
+        metavar="FOLDER",
+        help="recordings of the site without the machine, to mix in beside synthetic weather",
+    )
     add("--channel", metavar="C", help="a number, counted from 1, or a column's name (default: the first signal)")
     add("--rate", type=float, metavar="HZ", help="the sample rate of files that state none")
     add("--seed", type=_at_least(0), default=0, metavar="N", help="the same seed gives the same model (default: 0)")

@@ -13,9 +13,11 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 from corehum import FrontEnd, architecture
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
+from corehum.train.background import Exposure
 from corehum.train.dataset import Recording
+from corehum.train.doubt import Doubt, noise_loss
 from corehum.train.networks import CwtCnn
-from corehum.train.recipe import Recipe, amplify_noise_unit, cross_entropy, noise_loss, scale_output
+from corehum.train.recipe import Learner, Recipe, cross_entropy, scale_output
 
 _LOWEST_HZ = 40
 _KNEE_HZ = 400
@@ -29,13 +31,16 @@ class CwtCnnRecipe(Recipe):
 
     inputs = ("image",)
     least_windows = 12
-    steps = 2500
-    batch = 30
+    steps = 4000
+    batch = 24
     learning_rate = 5e-3
-    augmentation = Augmentation(speed=0.025, tilt_db=1.0, bumps=10, bump_db=5.5, gain_db=2.0)
+    augmentation = Augmentation(speed=0.025, tilt_db=1.0, bumps=10, bump_db=5.5)
+    exposure = Exposure(share=0.6, below_db=(5, 25))
 
     def __init__(self) -> None:
         self._table = architecture("cwt-cnn")["front_end"]
+        # A network that sees the level leans on it, and then a change of gain turns one label into another.
+        self._table["level"] = "rms"
         transform, self._image = self._table["stages"]
         rows = transform["frequencies"]
         transform["frequencies"] = _frequencies(rows["from"], rows["count"])
@@ -43,7 +48,7 @@ class CwtCnnRecipe(Recipe):
         self.front_end = FrontEnd(self._table)
 
     def choose_features(self, recordings: Sequence[Recording]) -> None:
-        """Fixes the colour range, so that the image keeps the level of the vibration."""
+        """Fixes the colour range, so that a colour means the same share of every window's energy."""
         extremes = []
         for recording in recordings:
             windows = list(recording.windows())
@@ -53,18 +58,17 @@ class CwtCnnRecipe(Recipe):
         self._image["range"] = [math.floor(lows.min()), math.ceil(highs.max())]
         self.front_end = FrontEnd(self._table)
 
-    def network(self, classes: int) -> nn.Module:
+    def network(self, classes: int) -> Learner:
         return TimeInvariantCwtCnn(classes)
 
-    def loss(self, network: nn.Module, inputs: list[Tensor], targets: Tensor) -> Tensor:
-        assert isinstance(network, TimeInvariantCwtCnn)
-        hidden = network.hidden(*inputs)
-        return cross_entropy(network.head(hidden), targets) + noise_loss(hidden)
+    def loss(self, network: Learner, inputs: list[Tensor], targets: Tensor) -> Tensor:
+        hidden, logits = network.judge(*inputs)
+        return cross_entropy(logits, targets) + noise_loss(hidden)
 
-    def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
+    def deploy(self, network: Learner, logit_scale: float, doubt: Doubt) -> nn.Module:
         assert isinstance(network, TimeInvariantCwtCnn)
-        deployed = network.folded()
-        amplify_noise_unit(deployed.fc1, deployed.fc2)
+        deployed = _Deployed(network.fc3.out_features, logit_scale, doubt).eval()
+        network.fold_into(deployed)
         scale_output(deployed.fc3, logit_scale)
         return deployed
 
@@ -80,7 +84,7 @@ def _frequencies(highest: float, count: int) -> list[float]:
     return [round(_KNEE_HZ * math.log1p(step), 2) for step in np.geomspace(first, last, count)]
 
 
-class TimeInvariantCwtCnn(nn.Module):
+class TimeInvariantCwtCnn(Learner):
     """CWT-CNN with BatchNorm, and with `fc1` the same for every column.
 
     A window starts at an arbitrary moment, so weights that depend on the column can only memorise. Both changes fold
@@ -100,37 +104,33 @@ class TimeInvariantCwtCnn(nn.Module):
         self.norm1.weight.requires_grad_(False)
         self.norm2.weight.requires_grad_(False)
 
-    def hidden(self, image: Tensor) -> Tensor:
-        """Returns `fc1` before its ReLU."""
+    def judge(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        (image,) = inputs
         x = torch.relu(self.norm1(functional.max_pool2d(self.conv1(image), 2)))
         x = torch.relu(self.norm2(functional.max_pool2d(self.conv2(x), 2)))
-        hidden: Tensor = self.norm3(self.fc1(x.mean(dim=3).flatten(1)))
-        return hidden
+        hidden = self.norm3(self.fc1(x.mean(dim=3).flatten(1)))
+        return hidden, self.fc3(torch.relu(self.fc2(torch.relu(hidden))))
 
-    def head(self, hidden: Tensor) -> Tensor:
-        """Returns the logits."""
-        logits: Tensor = self.fc3(torch.relu(self.fc2(torch.relu(hidden))))
-        return logits
-
-    def forward(self, image: Tensor) -> Tensor:
-        return self.head(self.hidden(image))
-
-    def folded(self) -> CwtCnn:
-        """Returns the plain network that computes the same logits on a whole image."""
+    def fold_into(self, plain: CwtCnn) -> None:
+        """Gives `plain` weights with which it computes the same logits on a whole image."""
         source = copy.deepcopy(self).eval()
-        plain = _Deployed(self.fc3.out_features).eval()
         plain.conv1 = fuse_conv_bn_eval(source.conv1, source.norm1)
         plain.conv2 = fuse_conv_bn_eval(source.conv2, source.norm2)
         fc1 = fuse_linear_bn_eval(source.fc1, source.norm3)
         weight = fc1.weight.repeat_interleave(self.columns, dim=1) / self.columns
         plain.fc1.load_state_dict({"weight": weight, "bias": fc1.bias})
         plain.fc2, plain.fc3 = source.fc2, source.fc3
-        return plain
 
 
 class _Deployed(CwtCnn):
-    """CWT-CNN with `fc1` as the embedding: after `fc2` each class is so tight that a new load looks unfamiliar."""
+    """CWT-CNN whose embedding is `fc1` and its doubt: after `fc2` a class is so tight that a new load is unfamiliar."""
+
+    def __init__(self, classes: int, logit_scale: float, doubt: Doubt) -> None:
+        super().__init__(classes)
+        self._logit_scale, self._doubt = logit_scale, doubt
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
-        embedding = self.embed(image)
-        return {"logits": self.head(embedding), "embedding": embedding}
+        hidden = self.embed(image)
+        logits = self.head(hidden)
+        doubt = self._doubt(hidden, logits / self._logit_scale)
+        return {"logits": logits, "embedding": torch.cat([hidden, doubt], dim=1)}

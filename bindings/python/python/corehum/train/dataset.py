@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from corehum import Error, FrontEnd, labelled_recordings
+from corehum import Error, FrontEnd, find_recordings, labelled_recordings
 from corehum._types import Channel, Floats
 
 HELD_OUT_SHARE = 0.2
@@ -99,6 +99,19 @@ def read(
         else:
             raise Error(f"{path} and {original.path} hold the same samples under two labels: remove the wrong one")
     return recordings
+
+
+def read_background(
+    folder: Path, front_end: FrontEnd, channel: Channel, rate: float | None, note: Note
+) -> list[Floats]:
+    """Reads the usable stretches of every recording under `folder`."""
+    recordings = read([("background", path) for path in find_recordings(folder)], front_end, channel, rate, note)
+    if not recordings:
+        raise Error(
+            f"{folder} has no background to mix in: it needs a recording of {front_end.window / front_end.rate:g} s or "
+            "more from a working sensor"
+        )
+    return [stretch for recording in recordings for stretch in recording.stretches]
 
 
 def _states(signal: Floats, states: list[str], window: int) -> list[str]:

@@ -4,15 +4,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 from tqdm import tqdm
 
 from corehum import Error
-from corehum.train.augment import Sampler, noise_like
 from corehum.train.dataset import Recording
-from corehum.train.recipe import NOISE_EXAMPLES, Recipe
+from corehum.train.examples import Batch, Examples
+from corehum.train.recipe import Learner
 
 _WEIGHT_DECAY = 0.05
 _WARM_UP_SHARE = 0.15
@@ -21,19 +20,10 @@ _FORGOTTEN = 1e-3
 # Seconds between progress lines when standard error is a log file.
 _LOG_INTERVAL = 15
 
-Batch = tuple[list[Tensor], Tensor]
 
-
-def fit(
-    network: nn.Module,
-    recipe: Recipe,
-    recordings: Sequence[Recording],
-    labels: Sequence[str],
-    steps: int,
-    random: np.random.Generator,
-    title: str,
-) -> None:
+def fit(network: Learner, examples: Examples, recordings: Sequence[Recording], steps: int, title: str) -> None:
     """Trains `network` in place, for one cycle of the learning rate."""
+    recipe = examples.recipe
     network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
@@ -41,7 +31,7 @@ def fit(
             layer.momentum = max(recipe.norm_momentum, 1 - _FORGOTTEN ** (1 / steps))
     optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=_WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, steps, pct_start=_WARM_UP_SHARE)
-    batches = _batches(recipe, recordings, labels, steps, random)
+    batches = _ahead(examples.batches(recordings, steps))
     with tqdm(
         batches, title, steps, unit="step", mininterval=0.2 if sys.stderr.isatty() else _LOG_INTERVAL
     ) as progress:
@@ -58,23 +48,10 @@ def fit(
     network.eval()
 
 
-def _batches(
-    recipe: Recipe, recordings: Sequence[Recording], labels: Sequence[str], steps: int, random: np.random.Generator
-) -> Iterator[Batch]:
+def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
     """Prepares each batch on a second thread while the one before it is learnt."""
-    sampler = Sampler(recordings, labels, recipe.augmentation, random)
-
-    def prepare(step: int) -> Batch:
-        length = recipe.signal_length((step + 1) / steps)
-        signals, indices = sampler.draw(recipe.batch, length)
-        noises = [noise_like(signal, random) for signal in signals[:NOISE_EXAMPLES]]
-        targets = torch.cat([torch.eye(len(labels))[indices], torch.full((len(noises), len(labels)), 1 / len(labels))])
-        return recipe.training_features(np.vstack([signals, *noises]), random), targets
-
     with ThreadPoolExecutor(1) as worker:
-        upcoming = worker.submit(prepare, 0)
-        for step in range(1, steps):
-            batch = upcoming.result()
-            upcoming = worker.submit(prepare, step)
+        upcoming = worker.submit(lambda: next(batches, None))
+        while batch := upcoming.result():
+            upcoming = worker.submit(lambda: next(batches, None))
             yield batch
-        yield upcoming.result()

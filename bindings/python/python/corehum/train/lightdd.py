@@ -13,9 +13,11 @@ from torch.nn import functional
 from corehum import FrontEnd, architecture
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
+from corehum.train.background import Exposure
 from corehum.train.dataset import Recording
+from corehum.train.doubt import NOISE_EXAMPLES, Doubt, noise_loss
 from corehum.train.networks import LightDD
-from corehum.train.recipe import NOISE_EXAMPLES, Recipe, amplify_noise_unit, cross_entropy, noise_loss, scale_output
+from corehum.train.recipe import Learner, Recipe, cross_entropy, scale_output
 
 _CROP_FRAMES = 128
 _CROPPED_SHARE = 0.9
@@ -37,6 +39,7 @@ class LightDDRecipe(Recipe):
     learning_rate = 8e-3
     norm_momentum = 0.03
     augmentation = Augmentation(speed=0, tilt_db=0.3)
+    exposure = Exposure(share=0.75, below_db=(3, 23))
 
     def __init__(self) -> None:
         self._table = architecture("lightdd")["front_end"]
@@ -63,10 +66,10 @@ class LightDDRecipe(Recipe):
         pick["columns"] = sorted(best.tolist())
         self._build_front_ends()
 
-    def network(self, classes: int) -> nn.Module:
+    def network(self, classes: int) -> Learner:
         return _Learner(classes)
 
-    def loss(self, network: nn.Module, inputs: list[Tensor], targets: Tensor) -> Tensor:
+    def loss(self, network: Learner, inputs: list[Tensor], targets: Tensor) -> Tensor:
         assert isinstance(network, _Learner)
         branches = network.embed(*inputs)
         spatial, temporal = branches.tensor_split([network.spatial_head.in_features], dim=1)
@@ -76,12 +79,11 @@ class LightDDRecipe(Recipe):
         hidden = network.fuse(functional.dropout(branches, _DROPOUT))
         return cross_entropy(network.classify(hidden.relu()), targets) + _BRANCH_WEIGHT * alone + noise_loss(hidden)
 
-    def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
+    def deploy(self, network: Learner, logit_scale: float, doubt: Doubt) -> nn.Module:
         assert isinstance(network, _Learner)
-        deployed = _Deployed(network.classify.out_features).eval()
+        deployed = _Deployed(network.classify.out_features, logit_scale, doubt).eval()
         learnt = network.state_dict()
         deployed.load_state_dict({name: learnt[name] for name in deployed.state_dict()})
-        amplify_noise_unit(deployed.fuse, deployed.classify)
         scale_output(deployed.classify, logit_scale)
         return deployed
 
@@ -97,7 +99,7 @@ class LightDDRecipe(Recipe):
         return [spectrogram.to(memory_format=torch.channels_last), fmfcc + _FMFCC_OFFSET * spread * offsets]
 
 
-class _Learner(LightDD):
+class _Learner(LightDD, Learner):
     """LightDD with a classifier on each branch, so that neither can leave the work to the other."""
 
     def __init__(self, classes: int) -> None:
@@ -118,14 +120,24 @@ class _Learner(LightDD):
                 forget_gate.copy_(torch.linspace(*_FORGET_BIASES, len(forget_gate)))
                 input_gate.copy_(-forget_gate)
 
+    def judge(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.fuse(self.embed(*inputs))
+        return hidden, self.classify(hidden.relu())
+
 
 class _Deployed(LightDD):
-    """LightDD whose embedding is its branches and the noise unit: `fuse` discards much of what is unfamiliar."""
+    """LightDD whose embedding is its branches and its doubt: `fuse` discards much of what is unfamiliar."""
+
+    def __init__(self, classes: int, logit_scale: float, doubt: Doubt) -> None:
+        super().__init__(classes)
+        self._logit_scale, self._doubt = logit_scale, doubt
 
     def forward(self, spectrogram: Tensor, fmfcc: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
         branches = self.embed(spectrogram, fmfcc)
         fused = torch.relu(self.fuse(branches))
-        return {"logits": self.classify(fused), "embedding": torch.cat([branches, fused[:, :1]], dim=1)}
+        logits = self.classify(fused)
+        doubt = self._doubt(fused, logits / self._logit_scale)
+        return {"logits": logits, "embedding": torch.cat([branches, doubt], dim=1)}
 
 
 def fisher_ratio(means: NDArray[np.float64], variances: NDArray[np.float64]) -> NDArray[np.float64]:

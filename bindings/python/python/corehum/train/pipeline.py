@@ -13,7 +13,10 @@ import corehum
 from corehum import Error
 from corehum._types import Channel
 from corehum.train import dataset, report
+from corehum.train.background import Background, weather
 from corehum.train.cwt_cnn import CwtCnnRecipe
+from corehum.train.examples import Examples
+from corehum.train.familiar import Familiar
 from corehum.train.fit import fit
 from corehum.train.lightdd import LightDDRecipe
 from corehum.train.recipe import Recipe
@@ -30,6 +33,7 @@ def train(
     *,
     healthy: Sequence[str] | None = None,
     critical: Sequence[str] = (),
+    background: Path | None = None,
     channel: Channel = None,
     rate: float | None = None,
     seed: int = 0,
@@ -48,23 +52,28 @@ def train(
     _check_roles(labels, healthy, critical)
     recordings = dataset.read(files, recipe.front_end, channel, rate, _note)
     dataset.require_enough(recordings, labels, recipe.least_windows, recipe.front_end.window / recipe.front_end.rate)
+    own_background = dataset.read_background(background, recipe.front_end, channel, rate, _note) if background else []
 
     random = np.random.default_rng(seed)
     torch.manual_seed(seed)
     steps = steps or recipe.steps
     split = dataset.hold_out(recordings, labels, random)
     recipe.choose_features(split.training)
+    examples = Examples(
+        recipe, labels, Background(weather(recipe.front_end.rate, steps, random), own_background), random
+    )
     network = recipe.network(len(labels))
-    fit(network, recipe, split.training, labels, steps, random, "1/2 training part")
+    fit(network, examples, split.training, steps, "1/2 training part")
     validation = Validation.of(network, recipe, split.validation, labels)
     logit_scale = validation.logit_scale()
     # With few recordings, a held-out one may be the only example of its load, so the model must learn it as well.
-    fit(network, recipe, recordings, labels, steps, random, "2/2 all recordings")
+    fit(network, examples, recordings, steps, "2/2 all recordings")
+    familiar = Familiar.to(network, examples, recordings)
 
     with tempfile.TemporaryDirectory() as scratch:
         uncalibrated = Path(scratch, output.name)
         corehum.export(
-            recipe.deploy(network, logit_scale),
+            recipe.deploy(network, logit_scale, familiar.doubt),
             uncalibrated,
             tuple(recipe.features(next(recordings[0].windows())[None])),
             labels=labels,
@@ -72,8 +81,7 @@ def train(
             critical=critical,
             front_end=recipe.front_end.table,
         )
-        used = [(recording.label, recording.path) for recording in recordings]
-        corehum.calibrate(uncalibrated, used, output, channel=channel, rate=rate)
+        corehum.calibrate(uncalibrated, familiar.signals, output, rate=recipe.front_end.rate)
 
     roles = (
         f"Healthy: {', '.join(healthy)}."

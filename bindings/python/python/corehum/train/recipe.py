@@ -1,7 +1,8 @@
 """What the training loop needs to know about an architecture."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 import torch
@@ -11,12 +12,20 @@ from torch.nn import functional
 from corehum import FrontEnd
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
+from corehum.train.background import Exposure
 from corehum.train.dataset import Recording
+from corehum.train.doubt import Doubt
 
-# Each batch ends with this many signals of no label.
-NOISE_EXAMPLES = 2
 _LABEL_SMOOTHING = 0.1
-_NOISE_UNIT_GAIN = 16
+_WINDOWS_AT_ONCE = 16
+
+
+class Learner(nn.Module, ABC):
+    """A network in the form in which it learns."""
+
+    @abstractmethod
+    def judge(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the hidden layer that holds the noise unit, before its ReLU, and the logits."""
 
 
 class Recipe(ABC):
@@ -38,17 +47,18 @@ class Recipe(ABC):
     learning_rate: float
     norm_momentum: float = 0.1
     augmentation: Augmentation
+    exposure: Exposure
 
     @abstractmethod
     def choose_features(self, recordings: Sequence[Recording]) -> None:
         """Adapts the front end to the training part."""
 
     @abstractmethod
-    def network(self, classes: int) -> nn.Module:
+    def network(self, classes: int) -> Learner:
         """Returns a new network in the form in which it learns."""
 
     @abstractmethod
-    def deploy(self, network: nn.Module, logit_scale: float) -> nn.Module:
+    def deploy(self, network: Learner, logit_scale: float, doubt: Doubt) -> nn.Module:
         """Returns a copy of `network` as the reference architecture, with its logits multiplied by `logit_scale`."""
 
     def signal_length(self, progress: float) -> int:
@@ -56,7 +66,7 @@ class Recipe(ABC):
         return self.front_end.window
 
     @abstractmethod
-    def loss(self, network: nn.Module, inputs: list[Tensor], targets: Tensor) -> Tensor:
+    def loss(self, network: Learner, inputs: list[Tensor], targets: Tensor) -> Tensor:
         """Returns what a step minimises, given each example's probability for each label."""
 
     @abstractmethod
@@ -67,6 +77,14 @@ class Recipe(ABC):
         """Returns the network's inputs for a batch of whole windows."""
         return self._tensors(self.front_end, windows)
 
+    def judge(self, network: Learner, windows: Iterable[Floats]) -> tuple[Tensor, Tensor]:
+        """Returns `network.judge` of any number of whole windows."""
+        remaining, parts = iter(windows), []
+        with torch.no_grad():
+            while batch := list(islice(remaining, _WINDOWS_AT_ONCE)):
+                parts.append(network.judge(*self.features(np.stack(batch))))
+        return torch.cat([hidden for hidden, _ in parts]), torch.cat([logits for _, logits in parts])
+
     def _tensors(self, front_end: FrontEnd, signals: Floats) -> list[Tensor]:
         return [torch.from_numpy(stage) for stage in front_end(signals, self.inputs).values()]
 
@@ -74,24 +92,6 @@ class Recipe(ABC):
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """The cross-entropy with smoothed labels."""
     return functional.cross_entropy(logits, targets, label_smoothing=_LABEL_SMOOTHING)
-
-
-def noise_loss(hidden: Tensor) -> Tensor:
-    """Teaches the first unit of a hidden layer, taken before its ReLU, to be positive for noise alone.
-
-    A classifier has no reason to keep noise apart from the nearest label. This unit is zero on all known input, so the
-    check for unfamiliar input finds any other value of it very far away.
-    """
-    is_noise = torch.arange(len(hidden)) >= len(hidden) - NOISE_EXAMPLES
-    return functional.binary_cross_entropy_with_logits(hidden[:, 0], is_noise.float())
-
-
-def amplify_noise_unit(layer: nn.Linear, following: nn.Linear) -> None:
-    """Makes the noise unit of `layer` stand out in the embedding, and leaves what `following` computes unchanged."""
-    with torch.no_grad():
-        layer.weight[0] *= _NOISE_UNIT_GAIN
-        layer.bias[0] *= _NOISE_UNIT_GAIN
-        following.weight[:, 0] /= _NOISE_UNIT_GAIN
 
 
 def scale_output(layer: nn.Linear, scale: float) -> None:

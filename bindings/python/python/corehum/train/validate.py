@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from corehum.train.dataset import Recording
-from corehum.train.recipe import Recipe
+from corehum.train.recipe import Learner, Recipe
 
-_BATCH = 16
 _SCALES = np.geomspace(0.05, 20, 241)
 
 
@@ -25,16 +23,10 @@ class Validation:
 
     @classmethod
     def of(
-        cls, network: nn.Module, recipe: Recipe, recordings: Sequence[Recording], labels: Sequence[str]
+        cls, network: Learner, recipe: Recipe, recordings: Sequence[Recording], labels: Sequence[str]
     ) -> "Validation":
         """Runs `network` on every whole window of `recordings`."""
-        logits = []
-        for recording in recordings:
-            windows, parts = recording.windows(), []
-            with torch.no_grad():
-                while batch := list(islice(windows, _BATCH)):
-                    parts.append(network(*recipe.features(np.stack(batch))))
-            logits.append(torch.cat(parts))
+        logits = [recipe.judge(network, recording.windows())[1] for recording in recordings]
         return cls(logits, [labels.index(recording.label) for recording in recordings])
 
     def _windows(self) -> tuple[Tensor, Tensor]:
