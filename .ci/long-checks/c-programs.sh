@@ -8,9 +8,9 @@ need_packages cmake g++ pkg-config sox valgrind
 need_arm64_root
 
 clips=(weights/clips/*/*.flac)
-for model in lightdd cwt-cnn; do "$COREHUM" compile weights/$model-bldc.safetensors -o "$work/$model.plan"; done
-"$COREHUM" baseline weights/clips/healthy -o "$work/baseline.plan"
-# Whole windows of real sound, then of silence, of clipped sound and of noise.
+for model in lightdd cwt-cnn; do "$COREHUM" compile weights/$model-simulated.safetensors -o "$work/$model.plan"; done
+"$COREHUM" baseline weights/clips/normal -o "$work/baseline.plan"
+# Whole windows of the clips, then of silence, of clipped sound and of noise.
 sox "${clips[@]}" "$work/clips.wav"
 sox -D -n -r 16000 -b 16 -c 1 "$work/silence.wav" trim 0 4
 sox -V1 -D "${clips[0]}" "$work/clipped.wav" gain 60
@@ -49,7 +49,7 @@ for cpu in x86_64 aarch64; do
         --root "$prefix"
     on $cpu "$prefix/examples/stream" "$work/lightdd.plan" <"$work/mixed.pcm" | tee "$work/stream.txt"
     on $cpu "$prefix/bin/corehum-embedded-example" <"$work/mixed.pcm" | diff "$work/stream.txt" -
-    grep -q '^8.00 s: healthy' "$work/stream.txt"
+    grep -q '^8.00 s: discharge' "$work/stream.txt"
     on $cpu "$prefix/examples/window" "$work/lightdd.plan" <"$work/mixed.f32" |
         grep -Fx "$(sed -n '1s/.*: \(.*\) (\(.*\))/\1: \2/p' "$work/stream.txt")"
 done

@@ -13,19 +13,19 @@ diagnoses() (
     local weights=$1 label
     shift
     cd "$(mktemp -dp "$work")"
-    for model in cwt-cnn lightdd; do "$@" compile "$weights/$model-bldc.safetensors" -o $model.plan >/dev/null; done
-    for label in bearing healthy propeller; do
+    for model in cwt-cnn lightdd; do "$@" compile "$weights/$model-simulated.safetensors" -o $model.plan >/dev/null; done
+    for label in dc-bias discharge loose-core normal; do
         "$@" run lightdd.plan "$weights/clips/$label" --json | grep -c "\"label\":\"$label\"" >/dev/null
     done
-    "$@" run cwt-cnn.plan "$weights/clips/healthy" --json | grep -c '"label":"healthy"' >/dev/null
+    "$@" run cwt-cnn.plan "$weights/clips/normal" --json | grep -c '"label":"normal"' >/dev/null
 )
 
 # works_alone COMMAND...: someone who has only the binary can try it.
 works_alone() (
     cd "$(mktemp -dp "$work")"
-    "$@" demo | grep -c healthy >/dev/null
+    "$@" demo | grep -c normal >/dev/null
     "$@" demo --save . >/dev/null
-    "$@" run lightdd-bldc.safetensors clips/propeller --json | grep -c '"label":"propeller"' >/dev/null
+    "$@" run lightdd-simulated.safetensors clips/discharge --json | grep -c '"label":"discharge"' >/dev/null
 )
 
 # links PREFIX CORE: the C example builds against an installed library, and runs.
@@ -33,11 +33,11 @@ links() {
     local flags cpu=${2/cortex-a53/aarch64}
     read -ra flags <<<"$(PKG_CONFIG_LIBDIR=$1/lib/pkgconfig pkg-config --cflags --libs corehum)"
     "$cpu-linux-gnu-gcc" "$1/share/corehum/examples/stream.c" "${flags[@]}" -Wl,-rpath,"$1/lib" -o "$work/stream"
-    on "$2" "$work/stream" "$work/lightdd.plan" <"$work/healthy.pcm" | grep -c 's: healthy' >/dev/null
+    on "$2" "$work/stream" "$work/lightdd.plan" <"$work/normal.pcm" | grep -c 's: normal' >/dev/null
 }
 
-"$COREHUM" compile weights/lightdd-bldc.safetensors -o "$work/lightdd.plan"
-sox weights/clips/healthy/*.flac -t s16 "$work/healthy.pcm"
+"$COREHUM" compile weights/lightdd-simulated.safetensors -o "$work/lightdd.plan"
+sox weights/clips/normal/*.flac -t s16 "$work/normal.pcm"
 
 heading "one command builds the release"
 cross env CROSS_ROOT="$arm64_root" packaging/release.sh "$work/dist"
@@ -89,5 +89,5 @@ cargo add --quiet corehum-engine --git "file://$source"
 # The program is the manual's.
 sed -n '/^```rust/,/^```$/{/^```/!p}' "$source/docs/embedding.md" >src/main.rs
 cp "$work/lightdd.plan" model.plan
-cargo run --quiet <"$work/healthy.pcm" | grep healthy
+cargo run --quiet <"$work/normal.pcm" | grep normal
 if grep -E 'name = "(corehum-(compiler|recording)|clap)"' Cargo.lock; then fail "it builds more than the engine"; fi

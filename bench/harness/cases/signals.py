@@ -1,4 +1,4 @@
-"""Each case's inputs, cut from real recordings, and the features that float64 arithmetic gives for them."""
+"""Each case's inputs, cut from recordings, and the features that float64 arithmetic gives for them."""
 
 from __future__ import annotations
 

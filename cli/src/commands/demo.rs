@@ -19,21 +19,21 @@ macro_rules! shipped {
     };
 }
 
-const MODEL: (&str, &[u8]) = shipped!("lightdd-bldc.safetensors");
+const MODEL: (&str, &[u8]) = shipped!("lightdd-simulated.safetensors");
 const CARD: (&str, &[u8]) = shipped!("README.md");
-const CLIPS: [(&str, &[u8]); 3] = [
-    shipped!("clips/healthy/M1-1750.flac"),
-    shipped!("clips/bearing/M4-1750.flac"),
-    shipped!("clips/propeller/M2-1750.flac"),
+const CLIPS: [(&str, &[u8]); 4] = [
+    shipped!("clips/normal/simulated-001.flac"),
+    shipped!("clips/loose-core/simulated-001.flac"),
+    shipped!("clips/dc-bias/simulated-001.flac"),
+    shipped!("clips/discharge/simulated-001.flac"),
 ];
 
 const ABOUT: &str = "\
-LightDD, trained on the sound of small brushless motors, diagnoses one held-out clip of each class.
-This model knows nothing about transformers: for those, train one on your own recordings.
-Recordings by Prieto Estacio, Bravo Montenegro and Rengifo Rodas, doi:10.17632/j4yr5fmhv4.1, CC BY 4.0.
+LightDD, trained on the sound of a simulated transformer, diagnoses a new clip of each condition.
+Simulated results are no evidence about real transformers: for those, train on your own recordings.
 ";
 
-/// Diagnose three real recordings with a model that is built in
+/// Diagnose four simulated recordings with a model that is built in
 #[derive(clap::Args)]
 pub struct Args {
     /// Write the model and the recordings into this folder, to try the other commands on
@@ -71,8 +71,8 @@ fn save(folder: &Path) -> Result<ExitCode> {
     }
     let (folder, model) = (folder.display(), MODEL.0);
     output::print(format!(
-        "Saved in {folder}. From there, try:\n\n  corehum compile {model} -o motor.plan\n  corehum run motor.plan clips\n  \
-         corehum bench motor.plan\n"
+        "Saved in {folder}. From there, try:\n\n  corehum compile {model} -o demo.plan\n  corehum run demo.plan clips\n  \
+         corehum bench demo.plan\n"
     ))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -7,6 +7,7 @@ mod features;
 mod monitoring;
 mod run;
 mod shipped;
+mod simulate;
 mod verify;
 
 use std::{
@@ -125,6 +126,11 @@ impl Outcome {
 /// A tone with a period of eight samples, which sums to nothing over a window, around `offset`.
 fn hum(length: usize, offset: f32) -> Vec<f32> {
     (0..length).map(|n| offset + [0.0, 0.25, 0.375, 0.25, 0.0, -0.25, -0.375, -0.25][n % 8]).collect()
+}
+
+/// Every sample of the recording at `path`.
+fn samples_of(path: &Path) -> Vec<f32> {
+    corehum_recording::Recording::open(path, &Default::default()).unwrap().read_to_end().unwrap()
 }
 
 /// A float WAV file of interleaved `samples`.

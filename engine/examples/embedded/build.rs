@@ -4,7 +4,7 @@ use std::path::Path;
 
 use corehum_compiler::{Options, compile};
 
-const MODEL: &str = "../../../weights/lightdd-bldc.safetensors";
+const MODEL: &str = "../../../weights/lightdd-simulated.safetensors";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed={MODEL}");
