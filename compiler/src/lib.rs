@@ -5,7 +5,7 @@
 //!
 //! # let weights = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/network/cwt-cnn.safetensors");
 //! let options = Options { description: Some(architecture("cwt-cnn")?.into()), ..Options::default() };
-//! let program = compile(&std::fs::read(weights)?, &options)?;
+//! let program = compile(std::fs::read(weights)?, &options)?;
 //! assert_eq!(corehum_engine::Plan::from_bytes(&program.to_bytes())?.rate(), Some(8_000));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -143,7 +143,7 @@ mod tests {
 
     #[test]
     fn an_exported_file_keeps_the_values_that_pytorch_gave() {
-        let program = compile(&read(EXPORTED), &Options::default()).unwrap();
+        let program = compile(read(EXPORTED), &Options::default()).unwrap();
         assert_eq!(program.self_check.unwrap().reference, Reference::Export);
     }
 
@@ -166,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_test_that_does_not_fit_its_plan_is_an_error() {
-        let program = compile(&read(EXPORTED), &Options::default()).unwrap();
+        let program = compile(read(EXPORTED), &Options::default()).unwrap();
         let changes: [fn(&mut SelfCheck); 6] = [
             |check| check.inputs.clear(),
             |check| check.inputs[0].len = 0,

@@ -137,7 +137,7 @@ impl Model {
 
     /// Compiles it with the default options.
     pub fn compile(&self) -> Result<Program, Error> {
-        compile(&self.file(), &Options::default())
+        compile(self.file(), &Options::default())
     }
 
     /// Seeded values for each input.

@@ -29,7 +29,7 @@ pub fn random_network(seed: u64, layers: usize, size: usize) -> Model {
         let (mut attempt, name) = (model.clone(), format!("l{}", values.len()));
         add_layer(&mut attempt, &name, &values);
         // Drawing freely and keeping what the importer accepts reaches corners that careful rules would miss.
-        let graph = import(&attempt.file(), &Options::default()).ok();
+        let graph = import(attempt.file(), &Options::default()).ok();
         match graph.map(|graph| graph.outputs().next().unwrap().1.to_vec()) {
             Some(shape) if shape.iter().product::<usize>() <= 2 * size => {
                 model = attempt;

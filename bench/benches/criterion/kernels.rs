@@ -68,7 +68,7 @@ fn with_input(shape: &[usize]) -> Model {
 
 /// Times the layer alone, without the copies that turn PyTorch's layout into the kernels' and back.
 fn layer(criterion: &mut Criterion, isa: Isa, name: &str, model: &Model, precision: Precision) {
-    let plan = prepare(&model.file(), &Options { precision, ..Options::default() }, isa).unwrap();
+    let plan = prepare(model.file(), &Options { precision, ..Options::default() }, isa).unwrap();
     let (mut session, inputs) = (Session::new(&plan), model.test_inputs());
     let is_work = |layer: &LayerSummary| !["copy", "fill"].contains(&layer.kernel.as_str());
     let mut run = || -> Duration {

@@ -9,7 +9,7 @@ use crate::simd::{Simd, Vector};
 const NORMAL_LOGIT: [f32; 7] =
     [3.512_339_3e-9, -2.645_264_8e-7, 7.929_485e-6, -1.106_123_6e-4, -6.519_003e-5, 0.072_666_17, 1.595_769_9];
 /// The same for the approximation, since (1 + tanh y) / 2 is the sigmoid of 2y.
-const TANH_LOGIT: [f32; 2] = [0.071_354_82, 1.595_769_1];
+const TANH_LOGIT: [f32; 2] = [0.071_354_82, 1.595_769];
 
 /// A function of one value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -65,7 +65,7 @@ fn a_first_layer_that_names_no_input_reads_the_last_stage() {
             { op = "stft", length = 16, hop = 16 }, { op = "mel", bands = 4 }, { op = "dct", count = 3 },
         ] }"#;
     let options = Options { description: Some(description.into()), ..Options::default() };
-    let inputs = compile(&Model::new(0).file(), &options).unwrap().inputs;
+    let inputs = compile(Model::new(0).file(), &options).unwrap().inputs;
     assert_eq!(Vec::from_iter(inputs.iter().map(|input| &input.name)), ["dct"]);
 }
 

@@ -26,14 +26,14 @@ fn with_tensors(change: impl FnOnce(&mut Model)) -> Result<Program, Error> {
 fn with_text(old: &str, new: &str) -> Result<Program, Error> {
     assert!(model().description().contains(old));
     compile(
-        &model().file(),
+        model().file(),
         &Options { description: Some(model().description().replacen(old, new, 1)), ..Options::default() },
     )
 }
 
 fn with_labels(labels: &[&str], healthy: &[&str]) -> Result<Program, Error> {
     let list = |names: &[&str]| Some(names.iter().map(|&name| name.to_owned()).collect());
-    compile(&model().file(), &Options { labels: list(labels), healthy: list(healthy), ..Options::default() })
+    compile(model().file(), &Options { labels: list(labels), healthy: list(healthy), ..Options::default() })
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_weight_that_overflows_is_named() {
     model.tensors.get_mut("fc.weight").unwrap().1[0] = 7e4;
     model.compile().unwrap();
     assert_refused(
-        compile(&model.file(), &Options { precision: Precision::F16, ..Options::default() }),
+        compile(model.file(), &Options { precision: Precision::F16, ..Options::default() }),
         &["`fc`", "overflows f16", "65504"],
     );
     model.tensor("conv.weight", &[4, 2, 3, 3], 1e30, 2e30).tensor("norm.weight", &[4], 1e30, 2e30);
@@ -116,7 +116,7 @@ fn a_value_of_the_wrong_kind_is_explained_in_the_manuals_words() {
 fn a_key_that_is_added_below_a_heading_is_sent_above_it() {
     let text = format!("{}labels = ['a']", architecture("cwt-cnn").unwrap());
     let line = format!("line {}: `labels` must stand above", text.lines().count());
-    assert_refused(compile(&model().file(), &Options { description: Some(text), ..Options::default() }), &[&line]);
+    assert_refused(compile(model().file(), &Options { description: Some(text), ..Options::default() }), &[&line]);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn the_manuals_example_compiles() {
     let options = Options { description: example.split("```").next().map(String::from), ..Options::default() };
     let mut model = Model::new(0);
     model.weight("conv.weight", &[4, 3, 3, 3]).norm_tensors("norm", 4).weight("classify.weight", &[2, 4]);
-    assert_eq!(compile(&model.file(), &options).unwrap().labels.healthy, ["normal"]);
+    assert_eq!(compile(model.file(), &options).unwrap().labels.healthy, ["normal"]);
 }
 
 #[test]
@@ -150,9 +150,9 @@ fn files_that_are_no_model_are_explained() {
     assert_refused(compile(&file[..file.len() - 1], &options), &["not a whole safetensors file"]);
     assert_refused(compile(b"", &options), &["not a whole safetensors file"]);
     assert_refused(compile(b"PK\x03\x04", &options), &["torch.save"]);
-    assert_refused(compile(&model().compile().unwrap().to_bytes(), &options), &["compiled plan"]);
+    assert_refused(compile(model().compile().unwrap().to_bytes(), &options), &["compiled plan"]);
     assert_refused(
-        compile(&safetensors::serialize::<&str, TensorView<'_>, _>([], None).unwrap(), &options),
+        compile(safetensors::serialize::<&str, TensorView<'_>, _>([], None).unwrap(), &options),
         &["--arch"],
     );
 }
@@ -198,6 +198,6 @@ fn every_float_type_is_read_and_no_other() {
 #[test]
 fn a_description_saved_on_windows_compiles_alike() {
     let windows = format!("\u{feff}{}", model().description().replace('\n', "\r\n"));
-    let program = compile(&model().file(), &Options { description: Some(windows), ..Options::default() }).unwrap();
+    let program = compile(model().file(), &Options { description: Some(windows), ..Options::default() }).unwrap();
     assert_eq!(program.to_bytes(), model().compile().unwrap().to_bytes());
 }

@@ -55,7 +55,7 @@ fn the_bundled_architectures_take_other_widths_from_the_tensors() {
     for (name, description) in corehum_compiler::ARCHITECTURES {
         let logits = check(name, &Options::default()).remove(0);
         let options = Options { description: Some(description.into()), ..Options::default() };
-        let program = compile(&read(&format!("tests/fixtures/network/{name}.safetensors")), &options).unwrap();
+        let program = compile(read(&format!("tests/fixtures/network/{name}.safetensors")), &options).unwrap();
         let plan = Plan::from_program(program, Isa::best()).unwrap();
         let inputs: Vec<_> = plan.inputs().iter().map(|input| wave(input.size())).collect();
         assert_close(Session::new(&plan).forward(&inputs).unwrap().get("logits").unwrap(), &logits, 1e-5, name);

@@ -14,7 +14,7 @@ const MODELS: [(&str, usize); 2] =
 
 fn plans() -> impl Iterator<Item = (Plan, Vec<f32>)> {
     MODELS.into_iter().map(|(path, _)| {
-        let plan = prepare(&read(path), &Options::default(), Isa::best()).unwrap();
+        let plan = prepare(read(path), &Options::default(), Isa::best()).unwrap();
         let noise = uniform(&mut fastrand::Rng::with_seed(0), plan.window().unwrap(), -0.1, 0.1);
         (plan, noise)
     })
@@ -24,11 +24,11 @@ fn plans() -> impl Iterator<Item = (Plan, Vec<f32>)> {
 fn plans_are_reproducible_and_fit_their_arenas() {
     for (path, most) in MODELS {
         for precision in [Precision::F32, Precision::F16] {
-            let file = || compile(&read(path), &Options { precision, ..Options::default() }).unwrap().to_bytes();
+            let file = || compile(read(path), &Options { precision, ..Options::default() }).unwrap().to_bytes();
             let plan = Plan::from_bytes(&file()).unwrap();
             assert!(plan.arena_bytes() <= most, "{path} takes {} bytes", plan.arena_bytes());
             assert!(plan.program().to_bytes() == file());
-            let prepared = prepare(&read(path), &Options { precision, ..Options::default() }, Isa::best()).unwrap();
+            let prepared = prepare(read(path), &Options { precision, ..Options::default() }, Isa::best()).unwrap();
             assert!(prepared.program().to_bytes() == file());
         }
     }

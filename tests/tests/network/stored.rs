@@ -30,7 +30,7 @@ fn version_1_plans_open() {
 fn version_1_model_files_open() {
     for name in ["lightdd", "cwt-cnn"] {
         let program =
-            compile(&read(&format!("tests/fixtures/stored/v1-{name}.safetensors")), &Options::default()).unwrap();
+            compile(read(&format!("tests/fixtures/stored/v1-{name}.safetensors")), &Options::default()).unwrap();
         assert_eq!(program.self_check.as_ref().unwrap().reference, corehum_engine::self_check::Reference::Export);
         assert_still_computes_the_same(&program, name);
     }
