@@ -71,6 +71,7 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
 
     /// Diagnoses one window at the plan's rate, and checks the sensor on the `source` that it was resampled from.
     pub fn diagnose_from(&mut self, samples: &[f32], source: Source<'_>) -> Result<Diagnosis<'_>, Error> {
+        let windows_a_second = self.plan.rate().unwrap_or(0) as f32 / samples.len() as f32;
         let mut run = self.start();
         run.check_window(samples)?;
         let plan = run.plan;
@@ -78,7 +79,8 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         if labels.is_empty() {
             return Err(Error::NoLabels);
         }
-        let SensorCheck { status, clipping } = source.check(plan.isa);
+        let SensorCheck { status, clipping } =
+            source.check_at(plan.isa, source.samples.len() as f32 * windows_a_second);
         if status == Status::NonFinite {
             return Ok(Diagnosis::without_outputs(status));
         }

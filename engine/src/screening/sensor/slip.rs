@@ -1,0 +1,48 @@
+//! Recognising integer samples whose bytes are out of step.
+//!
+//! After a slip, a sample's top byte is one that should be lower, so the value wraps round its range instead of
+//! clipping. The byte that should be on top turns up lower down, where it moves far too smoothly.
+
+/// How closely wrapping samples fill their range.
+const FILL: f32 = 0.9;
+/// A jump across this share of the range is a wrap.
+const WRAP: f32 = 0.85;
+/// The ranges that remain when one or two bytes of padding have slipped to the top.
+const UNDER_PADDING: [f32; 2] = [1.0 / 128.0, 1.0 / 32_768.0];
+
+/// Whether `samples`, which are integers scaled to ±1 and lie from `low` to `high`, have slipped.
+pub fn has_slipped(samples: &[f32], [low, high]: [f32; 2]) -> bool {
+    let wraps = |range: f32| {
+        let jumps = samples.windows(2).filter(|pair| (pair[1] - pair[0]).abs() > WRAP * range);
+        (FILL * range..=range).contains(&(high - low)) && jumps.count() >= 2
+    };
+    low >= 0.0 && UNDER_PADDING.into_iter().any(wraps)
+        || wraps(2.0) && has_a_misplaced_byte(samples)
+        || high - low > 4.0 / 128.0 && [1, 2].into_iter().any(|last| ends_in_a_sign(samples, last))
+}
+
+/// Byte 0 is the top one.
+fn byte(sample: f32, position: u32) -> i8 {
+    ((sample * 2_147_483_648.0) as i32 >> (24 - 8 * position)) as i8
+}
+
+/// Whether a lower byte is smoother than the top one, or the top one is spread as evenly as only a low one should be.
+fn has_a_misplaced_byte(samples: &[f32]) -> bool {
+    let roughness = |position| {
+        let steps = samples.windows(2).map(|pair| byte(pair[1], position).wrapping_sub(byte(pair[0], position)));
+        steps.map(|step| u64::from(step.unsigned_abs())).sum::<u64>() as f32 / samples.len() as f32
+    };
+    let share_beyond =
+        |size: f32| samples.iter().filter(|sample| sample.abs() > size).count() as f32 / samples.len() as f32;
+    let is_smoother = |lower: f32| lower > 0.0 && lower < roughness(0) / 2.0;
+    // Loud noise and loud tones fill the range too, but they pile up at its ends.
+    share_beyond(0.99) < 0.04 && (share_beyond(0.5) > 0.35 || [1, 2].map(roughness).into_iter().any(is_smoother))
+}
+
+/// A signal under 1/256 of full scale has only its sign in its top byte, which a slip puts at the `last` position.
+fn ends_in_a_sign(samples: &[f32], last: u32) -> bool {
+    // Narrower data that was scaled to one count short of full scale ends in -1 too, but only above zero.
+    samples.iter().all(|&sample| matches!([byte(sample, last), byte(sample, last + 1)], [0 | -1, 0]))
+        && samples.iter().any(|&sample| sample < 0.0 && byte(sample, last) == -1)
+        && samples.iter().any(|&sample| byte(sample, last) == 0)
+}
