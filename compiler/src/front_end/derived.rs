@@ -107,7 +107,7 @@ impl Builder {
     }
 
     /// Adds a stage of `shape`. `operator` is given its output and its input.
-    fn derive<O: Into<Operator>>(
+    pub fn derive<O: Into<Operator>>(
         &mut self,
         name: &str,
         input: usize,
@@ -123,7 +123,7 @@ impl Builder {
         self.front_end.stages[tensor].shape.split_last_chunk().expect("every stage has rows and columns")
     }
 
-    fn plane(&self, tensor: usize) -> [usize; 2] {
+    pub fn plane(&self, tensor: usize) -> [usize; 2] {
         *self.split_shape(tensor).1
     }
 

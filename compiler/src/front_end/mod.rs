@@ -6,6 +6,7 @@
 mod builder;
 mod colours;
 mod derived;
+mod lines;
 mod matrices;
 mod series;
 mod spec;

@@ -87,6 +87,14 @@ pub enum Op {
     Mel(Mel),
     /// A wavelet transform of the window, with a row for each scale.
     Cwt(Cwt),
+    /// A fine power spectrum of the window, in one row.
+    Periodogram(Periodogram),
+    /// The magnitude spectrum of the envelope of each of some bands, with a row for each band.
+    EnvelopeSpectrum(EnvelopeSpectrum),
+    /// A row for each multiple of the mains in each row of one of those two: its level and the noise's, in decibels.
+    Harmonics(Harmonics),
+    /// The bands of one of those two, without the multiples of the mains.
+    BetweenHarmonics(BetweenHarmonics),
     /// The DCT-II of each row.
     Dct(Dct),
     /// The derivative from row to row.
@@ -320,4 +328,48 @@ pub struct Image {
     pub shading: Option<Shading>,
     /// The rows and columns of a plot onto which the values are interpolated first.
     pub canvas: Option<[usize; 2]>,
+}
+
+/// The mean power spectrum of Hann frames.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Periodogram {
+    /// Samples in a frame. The default is a second, or the window if that is shorter.
+    pub length: Option<usize>,
+}
+
+/// The spectrum of the power in each of some bands, as it changes with time.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EnvelopeSpectrum {
+    /// The edges of the bands, in hertz.
+    pub edges: Series,
+    /// Samples from one value of an envelope to the next. The default is about a millisecond.
+    pub hop: Option<usize>,
+    /// As a [`Periodogram`]'s, in samples of the window.
+    pub length: Option<usize>,
+}
+
+/// The multiples of the mains frequency in a spectrum.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Harmonics {
+    /// The nominal frequency in hertz. The true one may be 1% off.
+    pub mains: f64,
+    /// How many, from the mains frequency itself on.
+    pub count: usize,
+}
+
+/// The mean of a spectrum over bands, without the multiples of the mains frequency.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BetweenHarmonics {
+    /// The nominal frequency in hertz.
+    pub mains: f64,
+    /// How many harmonics are left out.
+    pub count: usize,
+    /// The edges of the bands, in hertz.
+    pub edges: Series,
+    /// The scale, unless that is linear.
+    pub log: Option<Log>,
 }

@@ -1,6 +1,7 @@
 //! Deriving a front end from its specification, a stage at a time.
 
 use super::builder::{Builder, Stages};
+use super::lines::FineSpectrum;
 use super::spec::{FrontEndSpec, Op, Stage};
 use crate::error::{Error, ensure};
 
@@ -10,6 +11,7 @@ enum Value {
     /// The spectra of the STFT step with this index, which are never stored.
     Spectra(usize),
     Tensor(usize),
+    FineSpectrum(FineSpectrum),
 }
 
 impl Stages {
@@ -29,10 +31,15 @@ impl Stages {
 fn add(builder: &mut Builder, stage: &Stage, earlier: &Earlier<'_>) -> Result<Value, Error> {
     let name = &stage.name;
     ensure!(earlier.0.iter().all(|(other, _)| other != name), "another stage has this name");
-    let reads_window = matches!(stage.op, Op::Samples {} | Op::Stft(_) | Op::Cwt(_));
+    let reads_window =
+        matches!(stage.op, Op::Samples {} | Op::Stft(_) | Op::Cwt(_) | Op::Periodogram(_) | Op::EnvelopeSpectrum(_));
     ensure!(!reads_window || stage.input.is_none(), "it reads the window, so it takes no `input`");
     let tensor = match &stage.op {
         Op::Stft(stft) => return builder.stft(stft).map(Value::Spectra),
+        &Op::Periodogram(periodogram) => return builder.periodogram(name, periodogram).map(Value::FineSpectrum),
+        Op::EnvelopeSpectrum(envelopes) => return builder.envelope_spectrum(name, envelopes).map(Value::FineSpectrum),
+        &Op::Harmonics(harmonics) => builder.harmonics(name, earlier.fine_spectrum(stage)?, harmonics),
+        Op::BetweenHarmonics(bands) => builder.between_harmonics(name, earlier.fine_spectrum(stage)?, bands),
         Op::Samples {} => builder.samples(name),
         Op::Cwt(cwt) => builder.cwt(name, cwt),
         Op::Spectrogram(spectrogram) => builder.spectrogram(name, earlier.spectra(stage)?, spectrogram),
@@ -63,9 +70,18 @@ impl Earlier<'_> {
 
     fn tensor(&self, stage: &Stage) -> Result<usize, Error> {
         match self.source(stage)? {
-            (_, Value::Tensor(tensor)) => Ok(tensor),
+            (_, Value::Tensor(tensor) | Value::FineSpectrum(FineSpectrum { tensor, .. })) => Ok(tensor),
             (name, _) => Err(Error::new(format_args!(
                 "its input `{name}` is an `stft`, which only `spectrogram` and `mel` can read"
+            ))),
+        }
+    }
+
+    fn fine_spectrum(&self, stage: &Stage) -> Result<FineSpectrum, Error> {
+        match self.source(stage)? {
+            (_, Value::FineSpectrum(spectrum)) => Ok(spectrum),
+            (name, _) => Err(Error::new(format_args!(
+                "its `input` must be a `periodogram` or an `envelope_spectrum`, and `{name}` is neither"
             ))),
         }
     }

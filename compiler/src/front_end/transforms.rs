@@ -134,11 +134,17 @@ impl Builder {
         };
         let (waveform, measure) = (self.waveform, cwt.measure);
         self.step(operators::Cwt { output: self.operand(output), waveform, hop, measure, pool, lags, taps }, &[output]);
-        if let Some(log) = cwt.log {
-            self.step(Logarithm { values: self.operand(output), scale: log.pointwise()? }, &[output]);
-            self.measure_against_peak(output, log);
-        }
+        self.take_logarithm(output, cwt.log)?;
         Ok(output)
+    }
+
+    /// Rewrites a stage on the scale `log`, if there is one.
+    pub fn take_logarithm(&mut self, tensor: usize, log: Option<Log>) -> Result<(), Error> {
+        if let Some(log) = log {
+            self.step(Logarithm { values: self.operand(tensor), scale: log.pointwise()? }, &[tensor]);
+            self.measure_against_peak(tensor, log);
+        }
+        Ok(())
     }
 
     /// An STFT's operator, and the stages that it writes.
@@ -149,7 +155,7 @@ impl Builder {
         }
     }
 
-    fn read_out(
+    pub fn read_out(
         &mut self,
         name: &str,
         stft: usize,

@@ -12,6 +12,8 @@ const DRIFT: f32 = 0.01;
 const STEP: f32 = 0.25;
 /// The noise next to a line is read this many cells from it. Nearer lies the line's own Hann lobe.
 const BESIDE: RangeInclusive<f32> = 3.0..=8.0;
+/// Noise alone reaches this many times its mean power. Lines below that only break ties in finding the fundamental.
+const CHANCE: f32 = 8.0;
 /// The least power that is told apart, as a share of the largest bin's.
 const DEPTH: f32 = 1e-14;
 const DECIBELS: f32 = 10.0 * LOG10_E;
@@ -40,7 +42,7 @@ impl Harmonics {
 
     /// Floats of scratch that a run needs.
     pub fn scratch_len(&self) -> usize {
-        self.bins() + (2 * self.half_spacing() + 1).max(self.count)
+        self.bins() + self.count + (2 * self.half_spacing() + 1).max(self.count)
     }
 
     /// The fundamentals that are tried on each side of the nominal one.
@@ -48,10 +50,11 @@ impl Harmonics {
         (DRIFT * self.spacing * self.count as f32 / STEP) as usize
     }
 
-    /// Writes the level of each harmonic to `levels`, and that of the noise beside it to `noises`, in decibels.
-    pub fn run(&self, isa: Isa, spectrum: &[f32], [levels, noises]: [&mut [f32]; 2], scratch: &mut [f32]) {
+    /// Writes the level of each harmonic to `lines`, with that of the noise beside it, in decibels.
+    pub fn run(&self, isa: Isa, spectrum: &[f32], lines: &mut [[f32; 2]], scratch: &mut [f32]) {
         // Bins are held as fourth roots of their power, in which a Hann lobe is all but a parabola.
         let (roots, spare) = scratch.split_at_mut(self.bins());
+        let (noises, spare) = spare.split_at_mut(self.count);
         let spectrum = &spectrum[..roots.len()];
         let peak = extremes(isa, spectrum)[1].clamp(f32::MIN_POSITIVE, f32::MAX / 4.0);
         let gain = peak.recip();
@@ -63,15 +66,14 @@ impl Harmonics {
             *noise = self.median_noise(roots, harmonic, spare);
         }
         let fundamental = self.follow(isa, roots, noises, &mut spare[..self.count]);
-        for (harmonic, (level, noise)) in (1..).zip(levels.iter_mut().zip(&mut *noises)) {
+        for (harmonic, (line, noise)) in (1..).zip(lines.iter_mut().zip(noises)) {
             let place = fundamental * harmonic as f32;
-            (*level, *noise) = (crest(roots, place), noise.max(self.noise_beside(roots, place)));
+            *line = [crest(roots, place), noise.max(self.noise_beside(roots, place))];
         }
-        let peak_db = DECIBELS * peak.ln() * if self.magnitude { 2.0 } else { 1.0 };
-        for values in [levels, noises] {
-            Logarithm { offset: 0.0, floor: DEPTH, scale: DECIBELS }.apply(isa, values);
-            values.iter_mut().for_each(|value| *value += peak_db);
-        }
+        let (values, peak_db) =
+            (lines.as_flattened_mut(), DECIBELS * peak.ln() * if self.magnitude { 2.0 } else { 1.0 });
+        Logarithm { offset: 0.0, floor: DEPTH, scale: DECIBELS }.apply(isa, values);
+        values.iter_mut().for_each(|value| *value += peak_db);
     }
 
     fn half_spacing(&self) -> usize {
@@ -104,9 +106,10 @@ impl Harmonics {
         let (mut best, mut most) = (self.spacing, f32::MIN);
         for fundamental in (-steps..=steps).map(|index| self.spacing + index as f32 * step) {
             for (harmonic, (ratio, noise)) in (1..).zip(ratios.iter_mut().zip(noises)) {
-                *ratio = crest(roots, fundamental * harmonic as f32) / noise;
+                let above = crest(roots, fundamental * harmonic as f32) / noise;
+                *ratio = above.max(CHANCE + 0.1 * above);
             }
-            Logarithm { offset: 1.0, floor: 1.0, scale: 1.0 }.apply(isa, ratios);
+            Logarithm { offset: 0.0, floor: 1.0, scale: 1.0 }.apply(isa, ratios);
             let total: f32 = ratios.iter().sum();
             if total > most {
                 (best, most) = (fundamental, total);
@@ -148,10 +151,10 @@ mod tests {
 
         let cell = FFT as f32 / RATE as f32;
         let kernel = Harmonics { spacing: 50.0 * cell, cell, count: 12, magnitude };
-        let (mut spectrum, [mut levels, mut noises]) = (vec![0.0; kernel.bins()], [vec![0.0; 12], vec![0.0; 12]]);
+        let (mut spectrum, mut lines) = (vec![0.0; kernel.bins()], [[0.0; 2]; 12]);
         periodogram.run(&samples, &mut spectrum, &mut AlignedFloats::zeroed(periodogram.scratch_len()));
-        kernel.run(isa, &spectrum, [&mut levels, &mut noises], &mut vec![f32::NAN; kernel.scratch_len()]);
-        [levels, noises]
+        kernel.run(isa, &spectrum, &mut lines, &mut vec![f32::NAN; kernel.scratch_len()]);
+        [0, 1].map(|part| lines.iter().map(|line| line[part]).collect())
     }
 
     #[test]
@@ -165,6 +168,14 @@ mod tests {
                     assert!((f64::from(found) - level(harmonic)).abs() < 0.1, "{isa}: {harmonic} x {mains}: {found}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn harmonics_that_are_only_noise_do_not_pull_the_fundamental() {
+        for mains in (0..20).map(|step| 49.8 + 0.02 * f64::from(step)) {
+            let [levels, _] = measure(Isa::best(), &[(2.0 * mains, -10.0)], 0.01, false);
+            assert!((levels[1] + 10.0).abs() < 0.1, "{mains}: {}", levels[1]);
         }
     }
 
@@ -186,9 +197,9 @@ mod tests {
             let kernel = Harmonics { spacing, cell, count, magnitude: false };
             for slope in [0.0, 1.0, -1.0, f32::NAN] {
                 let spectrum: Vec<_> = (0..kernel.bins()).map(|bin| slope * (bin as f32).powi(4)).collect();
-                let [mut levels, mut noises] = [vec![0.0; count], vec![0.0; count]];
-                kernel.run(Isa::best(), &spectrum, [&mut levels, &mut noises], &mut vec![0.0; kernel.scratch_len()]);
-                assert!(slope < 0.0 || levels.iter().chain(&noises).all(|value| value.is_nan() == slope.is_nan()));
+                let mut lines = vec![[0.0; 2]; count];
+                kernel.run(Isa::best(), &spectrum, &mut lines, &mut vec![0.0; kernel.scratch_len()]);
+                assert!(slope < 0.0 || lines.as_flattened().iter().all(|value| value.is_nan() == slope.is_nan()));
             }
         }
     }

@@ -40,6 +40,7 @@ impl Periodogram {
         let (frame, scratch) = scratch.split_at_mut(self.fft);
         let (parts, scratch) = scratch.split_at_mut(2 * self.fft);
         let (real, imaginary) = parts.split_at_mut(self.fft);
+        let (real, imaginary) = (&mut real[..bins.len()], &mut imaginary[..bins.len()]);
         // Squares are taken of values near 1, so a magnitude is right even where its power would not fit in a float.
         let [low, high] = extremes(self.isa, series);
         let span = (high - low).clamp(f32::MIN_POSITIVE, f32::MAX / 4.0);
@@ -92,9 +93,9 @@ impl Kernel for AddPower<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let parts = self.real.chunks_exact(S::LANES).zip(self.imaginary.chunks_exact(S::LANES));
+        let parts = self.real.chunks(S::LANES).zip(self.imaginary.chunks(S::LANES));
         for (bins, (real, imaginary)) in self.bins.chunks_mut(S::LANES).zip(parts) {
-            let (real, imaginary) = (simd.load(real), simd.load(imaginary));
+            let (real, imaginary) = (simd.load_or(real, 0.0), simd.load_or(imaginary, 0.0));
             let power = real.mul_add(real, imaginary * imaginary);
             power.mul_add(simd.splat(self.share), simd.load_or(bins, 0.0)).store(bins);
         }

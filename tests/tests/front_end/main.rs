@@ -3,6 +3,7 @@
 mod definitions;
 mod descriptions;
 mod libraries;
+mod lines;
 mod naive;
 mod plans;
 mod signals;

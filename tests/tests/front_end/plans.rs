@@ -22,6 +22,10 @@ const EVERY_STEP: &str = r#"front_end = { rate = 100, window = 40, level = "rms"
     { op = "resize", size = [2, 2] },
     { op = "transpose" },
     { op = "image", name = "fixed", input = "mel", range = [0, 1] },
+    { op = "periodogram", length = 30 },
+    { op = "harmonics", mains = 27, count = 1 },
+    { op = "envelope_spectrum", edges = [10, 30, 50], hop = 2 },
+    { op = "between_harmonics", mains = 9, count = 2, edges = [0, 20], log = { floor = 1e-9 } },
 ] }"#;
 
 /// The JSON pointer of every number and list in `value`.
