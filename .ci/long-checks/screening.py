@@ -16,6 +16,8 @@ from scipy.stats import mannwhitneyu
 COREHUM, DATA, UAV_MODEL = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
 HEALTHY = {"uav": "normal", "cwru": "normal", "bldc": "healthy"}
 LEAST_AUC = {"uav": 0.99, "cwru": 0.99, "bldc": 0.85}
+# The most healthy windows that a baseline may call abnormal, and the fewest faulty ones.
+FLAGGED = {"uav": (1, 431), "cwru": (3, 99), "bldc": (2, 55)}
 PROSE = (Path(__file__).parents[2] / "LICENSE-MIT").read_text().replace(",", "").replace(".", "").split()
 
 Line = dict[str, Any]
@@ -60,10 +62,10 @@ def baselines(scratch: Path) -> None:
             for is_well in (True, False)
         )
         auc = mannwhitneyu(ill, well).statistic / len(ill) / len(well)
-        flagged = [f"{sum(score > 1 for score in scores)}/{len(scores)}" for scores in (well, ill)]
+        wrong, caught = (sum(score > 1 for score in scores) for scores in (well, ill))
         check(
-            auc >= LEAST_AUC[name],
-            f"baseline on {name}: AUC {auc:.4f}, abnormal: {flagged[0]} healthy, {flagged[1]} faulty",
+            auc >= LEAST_AUC[name] and wrong <= FLAGGED[name][0] and caught >= FLAGGED[name][1],
+            f"baseline on {name}: AUC {auc:.4f}, abnormal: {wrong}/{len(well)} healthy, {caught}/{len(ill)} faulty",
         )
         records = lines("watch", plan, *raw_input(rate), stdin=signal(DATA / name / "test" / healthy, rate))
         check(

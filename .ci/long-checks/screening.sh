@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # Screening, baselines and the monitor on real recordings: the figures of docs/screening.md and docs/monitor.md.
 set -euo pipefail
-cd "$(dirname "$0")/../.."
-[ -d ../shared/data/uav ] || { echo "skipped: no recordings"; exit 0; }
 . .ci/lib.sh
+[ -d ../shared/data/uav ] || skip "no recordings"
 need_packages espeak-ng
 "$PYTHON" .ci/long-checks/screening.py "$COREHUM" ../shared/data "${1:-../shared/cases/lightdd-uav.safetensors}"

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use corehum_engine::screening::MovedBand;
+use corehum_engine::screening::{Finding, Symptom};
 
 /// Escapes control characters, so that a label or a file's name cannot drive the terminal.
 pub fn printable(text: impl Display) -> String {
@@ -32,7 +32,10 @@ pub fn percent(share: impl Into<Option<f64>>) -> String {
     share.into().map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
 }
 
-/// `+12 dB at 630-880 Hz`.
-pub fn moved(band: &MovedBand) -> String {
-    format!("{:+.0} dB at {:.0}-{:.0} Hz", band.change_db, band.low_hz, band.high_hz)
+/// `+12 dB at 630-880 Hz`, or what has moved in a hum.
+pub fn moved(finding: &Finding) -> String {
+    match finding.symptom {
+        Symptom::Spectrum => format!("{:+.0} dB at {:.0}-{:.0} Hz", finding.change_db, finding.low_hz, finding.high_hz),
+        _ => finding.to_string(),
+    }
 }

@@ -13,6 +13,8 @@ use crate::error::ensure;
 pub const CENTRES_TENSOR: &str = "corehum.familiar.centres";
 /// The tensor of a [`Region`]'s whitening.
 pub const WHITENING_TENSOR: &str = "corehum.familiar.whitening";
+/// The key, in the file's metadata, of the channel that it was calibrated on.
+pub const CHANNEL_KEY: &str = "corehum.channel";
 
 /// The `screening` table of a description.
 #[derive(Default, Deserialize)]
@@ -29,18 +31,25 @@ pub fn embedding_width(program: &Program) -> Result<usize, Error> {
     })
 }
 
+/// Refuses a tolerance that can only be a mistake.
+pub fn check_tolerance(tolerance: f32) -> Result<(), Error> {
+    ensure!((0.01..=100.0).contains(&tolerance), "the tolerance is {tolerance}; expected 0.01 to 100");
+    Ok(())
+}
+
 /// Scales a [`Region`]'s `whitening` so that its edge lies `tolerance` times as far from the centres.
 pub fn widen(whitening: &mut [f32], tolerance: f32) -> Result<(), Error> {
-    ensure!((0.01..=100.0).contains(&tolerance), "the tolerance is {tolerance}; expected 0.01 to 100");
+    check_tolerance(tolerance)?;
     whitening.iter_mut().for_each(|weight| *weight /= tolerance);
     Ok(())
 }
 
-/// The two tensors, and the tolerance that the description asks for.
+/// The two tensors, the channel, and the tolerance that the description asks for.
 pub(crate) struct StoredCalibration {
     centres: Array<'static>,
     whitening: Array<'static>,
     tolerance: f32,
+    channel: Option<String>,
 }
 
 impl StoredCalibration {
@@ -50,7 +59,8 @@ impl StoredCalibration {
         }
         let (centres, whitening) =
             (tensors.take(CENTRES_TENSOR)?.into_owned(), tensors.take(WHITENING_TENSOR)?.into_owned());
-        Ok(Some(Self { centres, whitening, tolerance: spec.tolerance.unwrap_or(1.0) }))
+        let channel = tensors.metadata(CHANNEL_KEY).map(str::to_owned);
+        Ok(Some(Self { centres, whitening, tolerance: spec.tolerance.unwrap_or(1.0), channel }))
     }
 
     /// Puts it into an otherwise finished program.
@@ -62,6 +72,7 @@ impl StoredCalibration {
         widen(&mut whitening, self.tolerance)?;
         let (centres, whitening) = (program.constants.push(self.centres.values()), program.constants.push(&whitening));
         program.screening = Screening::Calibrated(Region { centres, whitening });
+        program.channel = self.channel;
         Ok(())
     }
 }

@@ -1,66 +1,8 @@
 //! The result for one window.
 
 use crate::format::Tensor;
-use crate::screening::{Background, EMBEDDING, Finding, MovedBands, Symptom, Verdict};
-
-/// Whether a window can be trusted with a label, and if not, why.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Status {
-    /// The window has a label.
-    Ok,
-    /// The input is far from everything that the model was calibrated on.
-    Unfamiliar,
-    /// The sensor delivers zeros, or only a few counts of noise.
-    Silent,
-    /// The sensor delivers one value.
-    Stuck,
-    /// At least a quarter of the samples are at full scale.
-    Clipped,
-    /// The samples hold NaN or infinity, or are so large that the result does.
-    NonFinite,
-    /// A live source has stopped delivering: see [`Plan::check_arrival`](crate::Plan::check_arrival).
-    Stalled,
-    /// Other sound drowns the hum that a baseline listens to.
-    Masked,
-    /// The bytes of a raw stream have slipped out of step with its samples.
-    Garbled,
-}
-
-impl Status {
-    /// Every status.
-    pub const ALL: &[Self] = &[
-        Self::Ok,
-        Self::Unfamiliar,
-        Self::Silent,
-        Self::Stuck,
-        Self::Clipped,
-        Self::NonFinite,
-        Self::Stalled,
-        Self::Masked,
-        Self::Garbled,
-    ];
-
-    /// Whether the sensor is at fault, rather than the machine or the model.
-    pub fn is_sensor_fault(self) -> bool {
-        !matches!(self, Self::Ok | Self::Unfamiliar | Self::Masked)
-    }
-
-    /// The name in JSON output.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Unfamiliar => "unfamiliar",
-            Self::Silent => "silent",
-            Self::Stuck => "stuck",
-            Self::Clipped => "clipped",
-            Self::NonFinite => "non-finite",
-            Self::Stalled => "stalled",
-            Self::Masked => "masked",
-            Self::Garbled => "garbled",
-        }
-    }
-}
+use crate::screening::{Background, Finding, MovedBand, Symptom, Verdict};
+use crate::status::Status;
 
 /// Named tensors that a session has just computed.
 #[derive(Clone, Copy)]
@@ -139,7 +81,7 @@ impl<'a> Diagnosis<'a> {
         self.outputs
     }
 
-    /// Whether some samples are at full scale. Mild clipping keeps the label.
+    /// Whether some samples are at the converter's rail. Mild clipping keeps the label.
     pub fn clipping(&self) -> bool {
         self.clipping
     }
@@ -154,29 +96,32 @@ impl<'a> Diagnosis<'a> {
         self.verdict?.score()
     }
 
-    /// The frequency bands whose level has left the baseline, for a baseline plan and a working sensor.
-    pub fn moved_bands(&self) -> MovedBands<'a> {
-        let verdict = self.verdict.filter(|_| self.status == Status::Ok).zip(self.outputs.get(EMBEDDING));
-        verdict.map(|(verdict, embedding)| verdict.moved_bands(embedding)).unwrap_or_default()
+    /// The frequencies of the [`findings`](Self::findings), with the change in each.
+    pub fn moved_bands(&self) -> impl Iterator<Item = MovedBand> + use<'a> {
+        self.findings().map(MovedBand::from)
     }
 
     /// What has left the baseline, for a baseline plan and a window that has a label. An abnormal one has at least one.
     pub fn findings(&self) -> impl Iterator<Item = Finding> + use<'a> {
-        self.moved_bands().map(Finding::from)
+        self.labelled_verdict().into_iter().flat_map(Verdict::findings)
     }
 
     /// Whether `symptom` alone makes the window abnormal. In an abnormal window, at least one does.
     pub fn shows(&self, symptom: Symptom) -> bool {
-        symptom == Symptom::Spectrum && self.status == Status::Ok && self.score().is_some_and(|score| score > 1.0)
+        self.labelled_verdict().is_some_and(|verdict| verdict.shows(symptom))
     }
 
     /// Whether an earlier `finding`, if it still held, would stand out from this window's noise.
-    pub fn could_show(&self, _finding: &Finding) -> bool {
-        self.status == Status::Ok
+    pub fn could_show(&self, finding: &Finding) -> bool {
+        self.labelled_verdict().is_some_and(|verdict| verdict.could_show(finding))
     }
 
     /// The sound between the harmonics, for a hum baseline and a working sensor.
     pub fn background(&self) -> Option<Background<'a>> {
-        None
+        self.verdict.filter(|_| !self.status.is_sensor_fault())?.background()
+    }
+
+    fn labelled_verdict(&self) -> Option<Verdict<'a>> {
+        self.verdict.filter(|_| self.status == Status::Ok)
     }
 }

@@ -36,18 +36,21 @@ mod profile;
 pub mod screening;
 pub mod self_check;
 mod session;
+mod status;
 mod steps;
 pub mod stream;
 mod summary;
 mod verify;
+mod watching;
 mod worker;
 
 pub use corehum_kernels::{AlignedFloats, Isa, IsaError};
-pub use diagnosis::{Diagnosis, Status, Tensors};
+pub use diagnosis::{Diagnosis, Tensors};
 pub use error::Error;
 pub use plan::Plan;
 pub use profile::LayerTime;
 pub use session::Session;
+pub use status::Status;
 pub use summary::LayerSummary;
 
 #[cfg(doctest)]

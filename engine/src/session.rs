@@ -86,16 +86,15 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         }
         run.front_end(samples);
         run.network();
-        let verdict = plan.screen.judge(run.arena, run.scratch);
+        let (verdict, arena) = plan.screen.judge(run.arena, run.scratch);
 
-        let outputs = Tensors::new(&plan.program.outputs, run.arena);
+        let outputs = Tensors::new(&plan.program.outputs, arena);
         let logits = outputs.get(LOGITS).unwrap_or_default();
         if !copy_finite(plan.isa, logits, run.probabilities) {
             return Ok(Diagnosis::without_outputs(Status::NonFinite));
         }
         softmax(plan.isa, run.probabilities);
-        let unfamiliar = verdict.and_then(Verdict::novelty).is_some_and(|novelty| novelty > 1.0);
-        let status = if status == Status::Ok && unfamiliar { Status::Unfamiliar } else { status };
+        let status = verdict.filter(|_| status == Status::Ok).map_or(status, Verdict::status);
         Ok(Diagnosis { status, labels, logits, probabilities: run.probabilities, outputs, clipping, verdict })
     }
 

@@ -1,6 +1,7 @@
 //! Why nothing could be learnt.
 
 use std::fmt::Display;
+use std::path::PathBuf;
 
 /// Why nothing could be learnt.
 #[derive(Debug, thiserror::Error)]
@@ -9,6 +10,17 @@ pub enum Error {
     /// The recordings or the settings do not allow it.
     #[error("{0}")]
     Unlearnable(String),
+    /// A recording could not be read to its end.
+    #[error("{}: {cause}", name.display())]
+    Recording {
+        /// Its path, or its place among recordings in memory.
+        name: PathBuf,
+        /// Why.
+        cause: corehum_recording::Error,
+    },
+    /// The observer asked to stop.
+    #[error("interrupted")]
+    Interrupted,
     /// The compiler refused the model.
     #[error(transparent)]
     Compiler(#[from] corehum_compiler::Error),

@@ -1,34 +1,33 @@
 //! What is learnt from recordings after training: what familiar input looks like, and a day-one baseline.
 //!
-//! Both start from the [`embedding`] of each window of some recordings, and end in a
-//! [`Region`](corehum_engine::screening::Region) that the engine measures new windows against.
+//! Recordings go in as a [`Corpus`], and a plan or a model file comes out. The command line and Python add nothing.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! use corehum_engine::{Session, screening::Source};
+//! use corehum_learn::{BaselineOptions, Corpus, Signal, learn_baseline};
+//!
+//! let hum = |peak: f32| (0..10_000).map(|n| peak * (n as f32 * 0.6283).sin()).collect::<Vec<_>>();
+//! let healthy = hum(0.1);
+//! let corpus = Corpus { signals: vec![Signal::Samples(Source::floats(&healthy), 1_000.0)], options: Default::default() };
+//! let plan = learn_baseline(&corpus, &BaselineOptions::default(), &mut |_| ControlFlow::Continue(()))?.result;
+//!
+//! let (mut session, window) = (Session::new(&plan), plan.window().unwrap());
+//! assert_eq!(session.diagnose(&hum(0.1)[..window])?.label(), Some("normal"));
+//! assert_eq!(session.diagnose(&hum(0.2)[..window])?.label(), Some("abnormal"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #![forbid(unsafe_code)]
 
 mod baseline;
 mod calibration;
+mod corpus;
 mod error;
-mod fit;
-#[cfg(test)]
-mod tests;
-mod whitening;
+mod statistics;
 
-pub use baseline::BaselineLearner;
-pub use calibration::Calibration;
-use corehum_engine::Diagnosis;
-use corehum_engine::screening::EMBEDDING;
+pub use baseline::{BaselineOptions, Detector, Sensitivity, USUAL_RATE, extend_baseline, learn_baseline};
+pub use calibration::{CalibrationOptions, calibrate};
+pub use corpus::{Corpus, Event, Learnt, Observer, Signal};
 pub use error::Error;
-
-/// The windows of one recording of known input.
-#[derive(Clone, Debug, Default)]
-pub struct Known {
-    /// Its class. A baseline ignores it.
-    pub label: String,
-    /// One embedding after another, in order of time.
-    pub embeddings: Vec<f32>,
-}
-
-/// A window's embedding, unless its sensor was at fault or the model has none.
-pub fn embedding<'a>(diagnosis: &Diagnosis<'a>) -> Option<&'a [f32]> {
-    diagnosis.outputs().get(EMBEDDING).filter(|_| !diagnosis.status().is_sensor_fault())
-}

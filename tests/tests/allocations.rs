@@ -2,9 +2,12 @@
 //!
 //! This is a binary with one test, so that it can count the allocations of the whole process.
 
+use std::ops::ControlFlow;
+
 use corehum_compiler::{Options, Precision, compile};
-use corehum_engine::screening::Meter;
+use corehum_engine::screening::{Meter, Source, Symptom};
 use corehum_engine::{Isa, Plan, Session};
+use corehum_learn::{BaselineOptions, Corpus, Signal, learn_baseline};
 use corehum_tests::allocations::{Counting, in_process};
 use corehum_tests::model::uniform;
 use corehum_tests::random_network::random_network;
@@ -17,8 +20,25 @@ const MODELS: [&[u8]; 2] = [
     include_bytes!("../../weights/cwt-cnn-bldc.safetensors"),
 ];
 
+fn a_hum_baseline_never_allocates() {
+    let hum: Vec<_> = (0..40_000).map(|index| 0.1 * (index as f32 * 0.0785).sin()).collect();
+    let corpus = Corpus { signals: vec![Signal::Samples(Source::floats(&hum), 8_000.0)], options: Default::default() };
+    let learnt = learn_baseline(&corpus, &BaselineOptions::default(), &mut |_| ControlFlow::Continue(())).unwrap();
+    let louder: Vec<_> = hum[..8_000].iter().map(|sample| 3.0 * sample).collect();
+    for isa in Isa::available() {
+        let mut session = Session::new(&Plan::from_program(learnt.result.program().clone(), isa).unwrap());
+        let allocations = in_process(|| {
+            let diagnosis = session.diagnose(&louder).unwrap();
+            assert!(diagnosis.shows(Symptom::EvenHarmonics) && diagnosis.background().is_some());
+            assert!(diagnosis.findings().any(|finding| finding.harmonic == 2 && diagnosis.could_show(&finding)));
+        });
+        assert_eq!(allocations, 0, "{isa}");
+    }
+}
+
 #[test]
 fn running_never_allocates() {
+    a_hum_baseline_never_allocates();
     for (model, precision) in MODELS.into_iter().flat_map(|model| [(model, Precision::F32), (model, Precision::F16)]) {
         let program = compile(model, &Options { precision, ..Options::default() }).unwrap();
         for (isa, threads) in Isa::available().flat_map(|isa| [(isa, 1), (isa, 2)]) {

@@ -102,7 +102,11 @@ fn any_chunks_stride_and_rate_give_the_results_of_a_file() {
         assert_eq!(in_random_chunks(&plan, &floats, rate, stride, random), expected, "f32, seed {seed}");
         statuses.extend(expected.iter().map(|outcome| outcome.1));
     }
-    assert_eq!(statuses, [Status::Ok, Status::Silent, Status::Stuck, Status::Clipped, Status::NonFinite].into());
+    // Noise that fills the range evenly is what a slipped stream looks like.
+    assert_eq!(
+        statuses,
+        [Status::Ok, Status::Silent, Status::Stuck, Status::Clipped, Status::Garbled, Status::NonFinite].into()
+    );
 }
 
 #[test]

@@ -103,6 +103,33 @@ typedef int32_t corehum_status;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A kind of change that a baseline has observed. Later releases may add more.
+enum corehum_symptom
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The call failed.
+    COREHUM_SYMPTOM_UNKNOWN = -1,
+    // An even multiple of the mains frequency has moved.
+    COREHUM_SYMPTOM_EVEN_HARMONICS = 0,
+    // An odd multiple of the mains frequency has moved.
+    COREHUM_SYMPTOM_ODD_HARMONICS = 1,
+    // The loudness of a high band pulses with the mains.
+    COREHUM_SYMPTOM_DISCHARGE = 2,
+    // The hum is missing, and no other sound hides it.
+    COREHUM_SYMPTOM_HUM_GONE = 3,
+    // The level of some bands of a broadband baseline has moved.
+    COREHUM_SYMPTOM_SPECTRUM = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum corehum_symptom corehum_symptom;
+#else
+typedef int32_t corehum_symptom;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What a session made of one window. What its getters return lasts as long as it does.
 typedef struct corehum_diagnosis corehum_diagnosis;
 
@@ -166,6 +193,9 @@ bool corehum_plan_label_is_healthy(const corehum_plan *plan, size_t index);
 
 // Whether the model says that one confident window with the label at `index` is enough for an alarm.
 bool corehum_plan_label_is_critical(const corehum_plan *plan, size_t index);
+
+// The channel that the plan was learnt on: a name, or a number from 1. It lasts as long as the plan, and may be null.
+const char *corehum_plan_channel(const corehum_plan *plan);
 
 // The kernels that the plan runs on here: "neon", "avx512", "avx2" or "portable". It lasts as long as the plan.
 const char *corehum_plan_isa(const corehum_plan *plan);
@@ -297,6 +327,17 @@ corehum_error corehum_diagnosis_moved_band(const corehum_diagnosis *diagnosis,
                                            float *low_hz,
                                            float *high_hz,
                                            float *change_db);
+
+// What kind of change the moved band at `index` is.
+corehum_symptom corehum_diagnosis_moved_band_symptom(const corehum_diagnosis *diagnosis, size_t index);
+
+// The multiple of the mains frequency that the moved band at `index` lies or pulses at, or 0 if it has none.
+uint32_t corehum_diagnosis_moved_band_harmonic(const corehum_diagnosis *diagnosis, size_t index);
+
+// How far the sound between a hum's harmonics is from all that was learnt. NaN for other plans, and a faulty sensor.
+//
+// Weather takes it above 1 for a while, and a failed fan for good. It never decides the label.
+float corehum_diagnosis_background_score(const corehum_diagnosis *diagnosis);
 
 // Makes a meter for a grid of `mains_hz`: 50, 60, or 0 for whichever hums more in each window.
 corehum_error corehum_meter_new(const corehum_plan *plan, uint32_t mains_hz, corehum_meter **meter);

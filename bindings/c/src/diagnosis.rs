@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::null;
 
 use corehum_engine::Status as EngineStatus;
+use corehum_engine::screening::{Finding, Symptom as EngineSymptom};
 
 use crate::argument::{required, string};
 use crate::error::{Code, Failure, call, get};
@@ -50,6 +51,35 @@ fn translate(status: EngineStatus) -> (Status, &'static CStr) {
     }
 }
 
+/// A kind of change that a baseline has observed. Later releases may add more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum Symptom {
+    /// The call failed.
+    Unknown = -1,
+    /// An even multiple of the mains frequency has moved.
+    EvenHarmonics = 0,
+    /// An odd multiple of the mains frequency has moved.
+    OddHarmonics = 1,
+    /// The loudness of a high band pulses with the mains.
+    Discharge = 2,
+    /// The hum is missing, and no other sound hides it.
+    HumGone = 3,
+    /// The level of some bands of a broadband baseline has moved.
+    Spectrum = 4,
+}
+
+fn translate_symptom(symptom: EngineSymptom) -> Symptom {
+    match symptom {
+        EngineSymptom::EvenHarmonics => Symptom::EvenHarmonics,
+        EngineSymptom::OddHarmonics => Symptom::OddHarmonics,
+        EngineSymptom::Discharge => Symptom::Discharge,
+        EngineSymptom::HumGone => Symptom::HumGone,
+        EngineSymptom::Spectrum => Symptom::Spectrum,
+        _ => Symptom::Unknown,
+    }
+}
+
 /// What a session made of one window. What its getters return lasts as long as it does.
 pub struct Diagnosis<'a> {
     result: Option<corehum_engine::Diagnosis<'a>>,
@@ -74,6 +104,10 @@ fn result<'a, 'b>(diagnosis: Option<&'a Diagnosis<'b>>) -> Result<&'a corehum_en
 /// The class that has the label, if there is one.
 fn labelled_class(diagnosis: Option<&Diagnosis>) -> Result<Option<usize>, Failure> {
     result(diagnosis).map(|result| result.label().and(result.top_class()))
+}
+
+fn finding(diagnosis: Option<&Diagnosis>, index: usize) -> Result<Finding, Failure> {
+    result(diagnosis)?.findings().nth(index).ok_or(Failure::Argument("index", "is past the last moved band"))
 }
 
 /// Runs the body of a getter that returns an array, which is null if it is empty.
@@ -182,13 +216,32 @@ pub extern "C" fn corehum_diagnosis_moved_band(
     change_db: Option<&mut MaybeUninit<f32>>,
 ) -> Code {
     call(|| {
-        let band = result(diagnosis)?.moved_bands().nth(index);
-        let band = band.ok_or(Failure::Argument("index", "is past the last moved band"))?;
+        let band = finding(diagnosis, index)?;
         required(low_hz, "low_hz")?.write(band.low_hz);
         required(high_hz, "high_hz")?.write(band.high_hz);
         required(change_db, "change_db")?.write(band.change_db);
         Ok(())
     })
+}
+
+/// What kind of change the moved band at `index` is.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_moved_band_symptom(diagnosis: Option<&Diagnosis>, index: usize) -> Symptom {
+    get(Symptom::Unknown, || Ok(translate_symptom(finding(diagnosis, index)?.symptom)))
+}
+
+/// The multiple of the mains frequency that the moved band at `index` lies or pulses at, or 0 if it has none.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_moved_band_harmonic(diagnosis: Option<&Diagnosis>, index: usize) -> u32 {
+    get(0, || Ok(finding(diagnosis, index)?.harmonic))
+}
+
+/// How far the sound between a hum's harmonics is from all that was learnt. NaN for other plans, and a faulty sensor.
+///
+/// Weather takes it above 1 for a while, and a failed fan for good. It never decides the label.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_background_score(diagnosis: Option<&Diagnosis>) -> f32 {
+    get(f32::NAN, || Ok(result(diagnosis)?.background().map_or(f32::NAN, |background| background.score)))
 }
 
 #[cfg(test)]
@@ -200,6 +253,13 @@ mod tests {
         for &status in EngineStatus::ALL {
             let (code, name) = translate(status);
             assert_eq!((format!("{code:?}"), name.to_str().unwrap()), (format!("{status:?}"), status.name()));
+        }
+    }
+
+    #[test]
+    fn every_symptom_of_the_engine_has_its_own_code() {
+        for &symptom in EngineSymptom::ALL {
+            assert_eq!(format!("{:?}", translate_symptom(symptom)), format!("{symptom:?}"));
         }
     }
 }

@@ -17,6 +17,7 @@ pub struct Plan {
     pub(crate) engine: corehum_engine::Plan,
     pub(crate) labels: Arc<[CString]>,
     isa: CString,
+    channel: Option<CString>,
 }
 
 impl Plan {
@@ -24,7 +25,8 @@ impl Plan {
         let terminated =
             |text: &str| CString::new(text).map_err(|_| Error::Invalid(format!("{text:?} holds a null character")));
         let labels = engine.labels().iter().map(|label| terminated(label)).collect::<Result<_, _>>()?;
-        Ok(Self { labels, isa: terminated(engine.isa().name())?, engine })
+        let channel = engine.channel().map(terminated).transpose()?;
+        Ok(Self { labels, channel, isa: terminated(engine.isa().name())?, engine })
     }
 
     pub(crate) fn session_bytes(&self) -> usize {
@@ -115,6 +117,12 @@ pub extern "C" fn corehum_plan_label_is_critical(plan: Option<&Plan>, index: usi
     get(false, || {
         required(plan, "plan").and_then(|plan| plan.label_is_among(index, &plan.engine.program().labels.critical))
     })
+}
+
+/// The channel that the plan was learnt on: a name, or a number from 1. It lasts as long as the plan, and may be null.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_plan_channel(plan: Option<&Plan>) -> *const c_char {
+    get(null(), || Ok(required(plan, "plan")?.channel.as_ref().map_or(null(), |channel| channel.as_ptr())))
 }
 
 /// The kernels that the plan runs on here: "neon", "avx512", "avx2" or "portable". It lasts as long as the plan.

@@ -45,8 +45,17 @@ static void print_window(void *unused, uint64_t start, const float *samples, con
         printf("%s{\"low_hz\":%.9g,\"high_hz\":%.9g,\"change_db\":%.9g}", n ? "," : "", low_hz, high_hz, change_db);
     }
 
+    static const char *const symptoms[] = {"even-harmonics", "odd-harmonics", "discharge", "hum-gone", "spectrum"};
+    printf("],\"findings\":[");
+    for (size_t n = 0; n < corehum_diagnosis_moved_band_count(diagnosis); n++) {
+        const char *symptom = symptoms[corehum_diagnosis_moved_band_symptom(diagnosis, n)];
+        unsigned harmonic = corehum_diagnosis_moved_band_harmonic(diagnosis, n);
+        printf("%s{\"symptom\":\"%s\",\"harmonic\":%u}", n ? "," : "", symptom, harmonic);
+    }
+    print_number("],\"background\":{", "score", corehum_diagnosis_background_score(diagnosis));
+
     check(corehum_meter_measure(meter, samples, corehum_plan_window(plan)));
-    print_number("],\"indicators\":{", "level_db", corehum_meter_level_db(meter));
+    print_number("},\"indicators\":{", "level_db", corehum_meter_level_db(meter));
     print_number(",", "mains_hz", corehum_meter_mains_hz(meter));
     print_number(",", "twice_mains_share", corehum_meter_twice_mains_share(meter));
     print_number(",", "odd_even_ratio", corehum_meter_odd_even_ratio(meter));

@@ -3,8 +3,8 @@
 //! `python/corehum/_native.pyi` has the types. Whatever takes time runs with the GIL released.
 
 mod batch;
-mod calibration;
 mod error;
+mod learning;
 mod model_file;
 mod plan;
 mod row;
@@ -15,9 +15,9 @@ mod weather;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::calibration::calibrate;
-    #[pymodule_export]
     use crate::error::Error;
+    #[pymodule_export]
+    use crate::learning::{baseline, calibrate};
     #[pymodule_export]
     use crate::model_file::{architecture, digest, read_file, test_pattern, write_atomically};
     #[pymodule_export]

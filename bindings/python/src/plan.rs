@@ -66,6 +66,10 @@ impl Plan {
         (shapes(self.plan.stages()), shapes(self.plan.inputs()), shapes(self.plan.outputs()))
     }
 
+    fn channel(&self) -> Option<&str> {
+        self.plan.channel()
+    }
+
     fn isa(&self) -> &'static str {
         self.plan.isa().name()
     }
@@ -79,7 +83,7 @@ impl Plan {
         indicators: bool,
         mains: Option<u32>,
     ) -> PyResult<(Vec<Row>, Vec<String>)> {
-        let (reader, windowing) = (signal.reader()?, self.windowing(stride, true)?);
+        let (reader, windowing) = (signal.reader(&self.plan)?, self.windowing(stride, true)?);
         let mains = mains.map(Mains::try_from).transpose().map_err(refused)?;
         let mut meter = indicators.then(|| Meter::new(&self.plan, mains)).transpose().map_err(refused)?;
         let mut rows = Vec::new();
@@ -95,11 +99,16 @@ impl Plan {
 
     /// The sensor's state in each whole window.
     fn sensor_states(&self, py: Python<'_>, signal: Signal<'_>) -> PyResult<Vec<&'static str>> {
-        let (reader, windowing) = (signal.reader()?, self.windowing(None, false)?);
+        let (reader, windowing) = (signal.reader(&self.plan)?, self.windowing(None, false)?);
         let mut states = Vec::new();
         py.detach(|| {
             reader.for_each_window(&windowing, |_, _, source| {
-                states.push(source.check(self.plan.isa()).status.name());
+                states.push(
+                    source
+                        .check_at(self.plan.isa(), (source.samples.len() as f64 / windowing.window_seconds()) as f32)
+                        .status
+                        .name(),
+                );
                 Ok(())
             })
         })?;
@@ -114,7 +123,7 @@ impl Plan {
         stride: Option<f64>,
         stages: Vec<String>,
     ) -> PyResult<(Vec<Array<'py>>, Vec<String>)> {
-        let (reader, windowing) = (signal.reader()?, self.windowing(stride, true)?);
+        let (reader, windowing) = (signal.reader(&self.plan)?, self.windowing(stride, true)?);
         let mut stacks = Stacks::new(self.plan.stages(), &stages, "stage", 1)?;
         let notes = self.sessions.lend(py, |session| {
             reader

@@ -2,12 +2,14 @@
 
 use std::convert::Infallible;
 
-use corehum_engine::screening::Indicators;
+use corehum_engine::screening::{Background, Indicators};
 use corehum_engine::{Diagnosis, Status};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-/// The start, status, class, probabilities, logits, clipping, novelty, score, moved bands and indicators.
+type Bands = Vec<(f32, f32, f32)>;
+
+/// The start, status, class, probabilities, logits, clipping, novelty, score, findings, background and indicators.
 #[derive(IntoPyObject)]
 pub struct Row(
     f64,
@@ -18,7 +20,8 @@ pub struct Row(
     bool,
     Option<f32>,
     Option<f32>,
-    Vec<(f32, f32, f32)>,
+    Vec<(&'static str, u32, f32, f32, f32)>,
+    Option<(f32, Bands)>,
     Option<(f32, u32, f32, f32, f32)>,
 );
 
@@ -33,7 +36,13 @@ impl Row {
             found.clipping(),
             found.novelty(),
             found.score(),
-            found.moved_bands().map(|band| (band.low_hz, band.high_hz, band.change_db)).collect(),
+            found
+                .findings()
+                .map(|each| (each.symptom.name(), each.harmonic, each.low_hz, each.high_hz, each.change_db))
+                .collect(),
+            found.background().map(|Background { score, moved_bands }| {
+                (score, moved_bands.map(|band| (band.low_hz, band.high_hz, band.change_db)).collect())
+            }),
             indicators.map(|Indicators { level_db, mains_hz, twice_mains_share, odd_even_ratio, peak_hz }| {
                 (level_db, mains_hz.into(), twice_mains_share, odd_even_ratio, peak_hz)
             }),

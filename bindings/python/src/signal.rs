@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use corehum_engine::Plan;
 use corehum_engine::screening::Source;
 use corehum_engine::stream::{Excerpt, Stream, Windowing};
 use corehum_recording::{Channel, ReadOptions, Recording, pcm_quantisation};
@@ -30,14 +31,25 @@ pub enum Reader<'a> {
 }
 
 impl Signal<'_> {
-    pub fn reader(&self) -> PyResult<Reader<'_>> {
+    /// A file is read on the channel that `plan` was learnt on, unless another was chosen.
+    pub fn reader(&self, plan: &Plan) -> PyResult<Reader<'_>> {
         Ok(match self {
-            Self::Array(samples, rate, bits) => {
-                Reader::Array(Source { samples: samples.as_slice()?, quantisation: bits.map(pcm_quantisation) }, *rate)
-            }
-            Self::File(path, channel, rate) => Reader::File(path, options(channel.as_deref(), *rate)),
+            Self::Array(samples, rate, bits) => Reader::Array(source(samples, *bits)?, *rate),
+            Self::File(path, channel, rate) => Reader::File(path, options(channel.as_deref(), *rate).for_plan(plan)),
         })
     }
+
+    /// The same signal, to learn from. Its channel and a file's rate are those of the whole corpus.
+    pub fn for_learning(&self) -> PyResult<corehum_learn::Signal<'_>> {
+        Ok(match self {
+            Self::Array(samples, rate, bits) => corehum_learn::Signal::Samples(source(samples, *bits)?, *rate),
+            Self::File(path, ..) => corehum_learn::Signal::File(path.clone()),
+        })
+    }
+}
+
+fn source<'a>(samples: &'a PyReadonlyArray1<'_, f32>, bits: Option<u32>) -> PyResult<Source<'a>> {
+    Ok(Source { samples: samples.as_slice()?, quantisation: bits.map(pcm_quantisation) })
 }
 
 impl Reader<'_> {
@@ -86,7 +98,7 @@ impl Reader<'_> {
     }
 }
 
-fn options(channel: Option<&str>, rate: Option<f64>) -> ReadOptions {
+pub fn options(channel: Option<&str>, rate: Option<f64>) -> ReadOptions {
     ReadOptions { channel: channel.and_then(|channel| channel.parse().ok()), rate }
 }
 
@@ -101,7 +113,8 @@ pub fn read_recording<'py>(
 ) -> PyResult<(Bound<'py, PyArray1<f32>>, f64, Vec<String>)> {
     let windowing = plan.map(|plan| plan.windowing(None, true)).transpose()?;
     let read = || {
-        let mut recording = Recording::open(&path, &options(channel, rate))?;
+        let options = plan.iter().fold(options(channel, rate), |options, plan| options.for_plan(plan.engine()));
+        let mut recording = Recording::open(&path, &options)?;
         let rate = recording.info().rate;
         let resampler = windowing.map(|windowing| windowing.resampler(rate)).transpose()?;
         let samples = recording.read_to_end()?;

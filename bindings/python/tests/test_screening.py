@@ -84,10 +84,35 @@ def test_the_command_line_compiles_verifies_and_runs_an_export_alike(lightdd, tm
 
 
 def test_a_baseline_gives_a_score_and_the_bands_that_moved(folder, tmp_path):
-    command("baseline", *corehum.find_recordings(folder), "-o", tmp_path / "baseline.plan")
+    command("baseline", *corehum.find_recordings(folder), "--detector", "broadband", "-o", tmp_path / "baseline.plan")
     model = corehum.Model(tmp_path / "baseline.plan")
     healthy, faulty = model.run(hum(4, RATE, 9), RATE)[0], model.run(whistle(4), RATE)[0]
     assert (healthy.label, faulty.label) == ("normal", "abnormal")
     assert healthy.score < 1 < faulty.score
     assert any(band.low_hz < 2500 < band.high_hz and band.change_db > 20 for band in faulty.moved_bands)
     assert all(stage.agrees for stage in model.verify())
+
+
+def transformer(seconds, rise_db=0):
+    time = np.arange(seconds * RATE) / RATE
+    tones = sum(0.05 / k * 10 ** (rise_db * (k == 4) / 20) * np.sin(2 * np.pi * 50.05 * k * time) for k in (2, 4, 6, 8))
+    return tones + np.random.default_rng(seconds).normal(0, 3e-4, len(time))
+
+
+def test_a_hum_baseline_names_what_moved_and_remembers_its_channel():
+    def beside_noise(samples):
+        return np.stack([np.random.default_rng(1).normal(0, 0.5, len(samples)), samples], axis=1)
+
+    with pytest.warns(corehum.RecordingWarning, match="cover too little"):
+        model = corehum.baseline([beside_noise(transformer(10))], rate=RATE, channel=2)
+    healthy, faulty = (model.run(beside_noise(transformer(1, rise)), RATE)[0] for rise in (0, 6))
+    assert (model.channel, healthy.label, healthy.findings, faulty.label) == ("2", "normal", [], "abnormal")
+    assert faulty.findings == [corehum.Finding("even-harmonics", 4, 175, 225, pytest.approx(6, abs=0.2))]
+    assert model.run(transformer(1), RATE)[0].label == "normal"
+
+    drowned = model.run(beside_noise(transformer(1)), RATE, channel=1)[0]
+    assert (drowned.status, drowned.label) == ("masked", None)
+    assert healthy.background.score < 1 < drowned.background.score
+
+    extended = corehum.baseline([transformer(5, 6)], rate=RATE, extend=model)
+    assert (extended.channel, extended.run(transformer(1, 6), RATE)[0].label) == ("2", "normal")

@@ -80,7 +80,7 @@ impl Args {
     fn save_picture(&self, plan: &Plan, windowing: Windowing, stages: &[&Tensor]) -> Result<ExitCode> {
         let at = self.at.unwrap_or_default();
         let find_window = || {
-            let recording = Input::from(self.recording.clone()).open(&self.source.options())?;
+            let recording = Input::from(self.recording.clone()).open(&self.source.options().for_plan(plan))?;
             let channel = recording.info().channel.clone();
             for window in recording.windows(&windowing)? {
                 let window = window?;
@@ -112,28 +112,29 @@ impl Args {
         let (mut starts, mut channel) = (Vec::new(), String::new());
 
         let inputs = [Input::from(self.recording.clone())];
-        let failures = Batch { plan, windowing, inputs: &inputs, options: self.source.options() }.for_each_window(
-            |_, window, session| {
-                let computed = session.features(window.samples())?;
-                let values = stages.iter().filter_map(|stage| computed.get(&stage.name));
-                Ok((window.start(), values.map(<[f32]>::to_vec).collect::<Vec<_>>()))
-            },
-            |_, event| {
-                match event {
-                    Event::Started(info) => channel = info.channel,
-                    Event::Windows(windows) => {
-                        for (start, tensors) in windows {
-                            starts.push(start);
-                            for (spool, values) in spools.iter_mut().zip(tensors) {
-                                spool.write_all(bytemuck::cast_slice(&values)).with_context(cannot_write)?;
+        let failures = Batch { plan, windowing, inputs: &inputs, options: self.source.options().for_plan(plan) }
+            .for_each_window(
+                |_, window, session| {
+                    let computed = session.features(window.samples())?;
+                    let values = stages.iter().filter_map(|stage| computed.get(&stage.name));
+                    Ok((window.start(), values.map(<[f32]>::to_vec).collect::<Vec<_>>()))
+                },
+                |_, event| {
+                    match event {
+                        Event::Started(info) => channel = info.channel,
+                        Event::Windows(windows) => {
+                            for (start, tensors) in windows {
+                                starts.push(start);
+                                for (spool, values) in spools.iter_mut().zip(tensors) {
+                                    spool.write_all(bytemuck::cast_slice(&values)).with_context(cannot_write)?;
+                                }
                             }
                         }
+                        Event::Finished(_) | Event::Failed => {}
                     }
-                    Event::Finished(_) | Event::Failed => {}
-                }
-                Ok(())
-            },
-        )?;
+                    Ok(())
+                },
+            )?;
         if failures > 0 {
             return Ok(ExitCode::FAILURE);
         }

@@ -4,6 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use corehum_engine::{LayerSummary, Plan, format::Tensor};
+use corehum_learn::Sensitivity;
 use serde_json::json;
 
 use crate::{model, output, table::Table, words::size};
@@ -21,11 +22,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let plan = model::open(&self.plan)?;
-        let steps = plan.summary();
+        let (steps, sensitivity) = (plan.summary(), Sensitivity::of(&plan)?);
         if self.json {
-            output::print_json(&to_json(&plan, &steps))?;
+            output::print_json(&to_json(&plan, &steps, sensitivity))?;
         } else {
-            output::print(format!("{}\n{}", overview(&plan, &steps), step_table(&steps)))?;
+            output::print(format!("{}\n{}", overview(&plan, &steps, sensitivity), step_table(&steps)))?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -37,7 +38,7 @@ fn network_totals(steps: &[LayerSummary]) -> (u64, usize) {
     (layers.clone().map(|layer| layer.multiply_adds).sum(), layers.map(|layer| layer.weight_bytes).sum())
 }
 
-fn to_json(plan: &Plan, steps: &[LayerSummary]) -> serde_json::Value {
+fn to_json(plan: &Plan, steps: &[LayerSummary], sensitivity: Option<Sensitivity>) -> serde_json::Value {
     let shapes = |tensors: &[Tensor]| -> Vec<_> {
         tensors.iter().map(|tensor| json!({ "name": tensor.name, "shape": tensor.shape })).collect()
     };
@@ -49,6 +50,10 @@ fn to_json(plan: &Plan, steps: &[LayerSummary]) -> serde_json::Value {
         "labels": program.labels.names,
         "healthy": program.labels.healthy,
         "critical": program.labels.critical,
+        "channel": plan.channel(),
+        "sensitivity": sensitivity.map(|Sensitivity { mains_hz, whole_db, single_db, discharge_db, .. }| {
+            json!({ "mains_hz": mains_hz, "whole_db": whole_db, "single_db": single_db, "discharge_db": discharge_db })
+        }),
         "stages": shapes(plan.stages()),
         "inputs": shapes(plan.inputs()),
         "outputs": shapes(plan.outputs()),
@@ -62,7 +67,7 @@ fn to_json(plan: &Plan, steps: &[LayerSummary]) -> serde_json::Value {
     })
 }
 
-fn overview(plan: &Plan, steps: &[LayerSummary]) -> Table {
+fn overview(plan: &Plan, steps: &[LayerSummary], sensitivity: Option<Sensitivity>) -> Table {
     let shapes = |tensors: &[Tensor]| {
         tensors.iter().map(|tensor| format!("{} {:?}", tensor.name, tensor.shape)).collect::<Vec<_>>().join(", ")
     };
@@ -78,6 +83,12 @@ fn overview(plan: &Plan, steps: &[LayerSummary]) -> Table {
         if !names.is_empty() {
             table.row([heading, &names.join(", ")]);
         }
+    }
+    if let Some(channel) = plan.channel() {
+        table.row(["Channel", channel]);
+    }
+    if let Some(sensitivity) = sensitivity {
+        table.row(["Catches", &sensitivity.to_string()]);
     }
     let session = size(plan.session_len() * size_of::<f32>());
     table

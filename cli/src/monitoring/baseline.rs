@@ -1,16 +1,12 @@
 //! `corehum baseline`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use corehum_learn::BaselineLearner;
+use anyhow::Result;
+use corehum_learn::{BaselineOptions, Detector, Sensitivity, extend_baseline, learn_baseline};
 
-use super::known::{LearningArgs, gather};
-use crate::{
-    args::positive,
-    inputs, output,
-    words::{counted, printable},
-};
+use super::known::{LearningArgs, extent};
+use crate::{args::positive, inputs, model, output, words::printable};
 
 /// Make a detector from one machine's healthy recordings alone
 #[derive(clap::Args)]
@@ -21,7 +17,13 @@ pub struct Args {
     /// The plan, whose labels are `normal` and `abnormal`
     #[arg(short, long, value_name = "PLAN")]
     output: PathBuf,
-    /// The length of a window [default: 1, or longer at rates below 4 kHz]
+    /// Add the recordings to this baseline: a new season, or the sound behind a false alarm
+    #[arg(long, value_name = "PLAN", conflicts_with_all = ["detector", "window", "plan_rate", "tolerance"])]
+    extend: Option<PathBuf>,
+    /// `hum` for sound that is locked to the mains, or `broadband` [default: hum, if the recordings hold one]
+    #[arg(long, value_name = "KIND")]
+    detector: Option<Detector>,
+    /// The length of a window [default: 1, longer at rates below 4 kHz, and shorter for snapshots]
     #[arg(long, value_name = "SECONDS", value_parser = positive)]
     window: Option<f64>,
     /// The plan's rate [default: 16000, or the recordings' lowest if that is less]
@@ -33,26 +35,23 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let (inputs, options) = (inputs::expand(&self.recordings), self.learning.source.options());
-        let sources: Vec<_> = inputs.iter().map(|input| &*input.path).collect();
+        let paths: Vec<_> = inputs::expand(&self.recordings).into_iter().map(|input| input.path).collect();
+        let sources: Vec<_> = paths.iter().chain(&self.extend).map(PathBuf::as_path).collect();
         output::refuse_to_overwrite(&self.output, &sources)?;
 
-        let mut rate = self.plan_rate.unwrap_or(BaselineLearner::USUAL_RATE);
-        for input in inputs.iter().filter(|_| self.plan_rate.is_none()) {
-            let (path, name) = (&input.path, input.path.display());
-            let is_stream = path == Path::new("-") || path.exists() && !path.is_file() && !path.is_dir();
-            ensure!(!is_stream, "{name} can be read only once, so its rate cannot be looked up; give --plan-rate HZ");
-            rate = rate.min(input.open(&options).context(name.to_string())?.info().rate.round() as u32);
-        }
-        let learner = BaselineLearner::new(rate, self.window)?.with_tolerance(self.learning.tolerance);
-        let gathered = gather(learner.plan(), &inputs, options)?;
-        output::write_file(&self.output, &sources, learner.learn(&gathered.known)?.to_bytes())?;
+        let old = self.extend.as_deref().map(model::open).transpose()?;
+        let (detector, tolerance) = (self.detector, self.learning.tolerance);
+        let options = BaselineOptions { detector, rate: self.plan_rate, window_seconds: self.window, tolerance };
+        let learnt = self.learning.learn(&paths, |corpus, observer| match &old {
+            Some(old) => extend_baseline(old, corpus, observer),
+            None => learn_baseline(corpus, &options, observer),
+        })?;
+        let (plan, extent) = (learnt.result, extent(learnt.seconds, paths.len()));
+        output::write_file(&self.output, &sources, plan.program().to_bytes())?;
 
-        if gathered.windows < BaselineLearner::ENOUGH_WINDOWS {
-            let windows = counted(gathered.windows, "window");
-            output::tell(format_args!("warning: {windows} show little of a machine; record minutes at each load"));
-        }
-        let name = printable(self.output.display());
-        output::print(format!("{name}: a baseline at {rate} Hz, learnt on {}\n", gathered.extent()))
+        let (name, rate) = (printable(self.output.display()), plan.rate().unwrap_or(0));
+        let how = if old.is_some() { "extended with" } else { "learnt on" };
+        output::print(format!("{name}: a baseline at {rate} Hz, {how} {extent}\n"))?;
+        Sensitivity::of(&plan)?.map_or(Ok(()), |sensitivity| output::print(format!("It catches {sensitivity}\n")))
     }
 }

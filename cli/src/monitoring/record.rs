@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 use corehum_engine::{Isa, Status, screening::Source};
-use corehum_learn::BaselineLearner;
+use corehum_learn::USUAL_RATE;
 use corehum_monitor::{Input, Signal, settings::Positive};
 use hound::{SampleFormat, WavSpec, WavWriter};
 
@@ -70,7 +70,7 @@ impl Args {
         self.source.override_in(&mut settings);
         ensure!(settings.device.is_some() || settings.file.is_some(), "give --device NAME; `arecord -L` lists them");
         let input = Input::new(&settings, None)?;
-        let mut signal = input.open(BaselineLearner::USUAL_RATE.into())?;
+        let mut signal = input.open(USUAL_RATE.into())?;
         let (rate, wanted) = (signal.rate(), (self.seconds.get() * signal.rate()).ceil());
         ensure!(rate.fract() == 0.0 && rate <= 1e8, "a WAV file cannot have a rate of {rate} Hz");
         ensure!(wanted <= MOST_SAMPLES, "a WAV file holds at most {:.0} s at {rate} Hz", MOST_SAMPLES / rate);

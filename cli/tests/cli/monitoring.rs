@@ -73,3 +73,34 @@ fn watch_refuses_what_it_cannot_raise_alarms_with() {
     scratch.run("watch sum.plan").fails("nothing to watch");
     scratch.run("watch sum.plan --input - --format s16le").fails("--rate");
 }
+
+#[test]
+fn a_baseline_remembers_its_channel_and_can_be_extended() {
+    let scratch = Scratch::new();
+    let table = |tone| {
+        let rows = sound(6, 0.5).into_iter().zip(sound(6, tone)).map(|(x, z)| format!("{x},{z}\n"));
+        "x,z\n".to_owned() + &rows.collect::<String>()
+    };
+    scratch.write("summer.csv", table(0.0));
+    scratch.write("winter.csv", table(0.1));
+    scratch.write("mono.wav", wav(8_000, 1, &sound(2, 0.0)));
+    scratch.write("stereo.wav", wav(8_000, 2, &sound(2, 0.0)));
+    let labels =
+        |arguments: &str| column(&scratch.run(&format!("run {arguments} --json")).succeeds().json_lines(), "label");
+    scratch.run("baseline summer.csv --rate 8000 --channel z -o z.plan").succeeds().prints("dB in the whole spectrum");
+    scratch.run("inspect z.plan").succeeds().prints("dB in one band");
+
+    assert_eq!(labels("z.plan summer.csv --rate 8000"), ["normal"; 6]);
+    assert_eq!(labels("z.plan summer.csv --rate 8000 --channel x"), ["abnormal"; 6]);
+    assert_eq!(labels("z.plan mono.wav"), ["normal"; 2]);
+    scratch.run("run z.plan stereo.wav").fails("which the plan was learnt on");
+    let events =
+        scratch.run("watch z.plan --input summer.csv --rate 8000 --raise-after 2 --json").succeeds().json_lines();
+    assert!(!column(&events, "event").contains(&"alarm".into()));
+
+    assert_eq!(labels("z.plan winter.csv --rate 8000"), ["abnormal"; 6]);
+    scratch.run("baseline winter.csv --rate 8000 --extend z.plan -o year.plan").succeeds().prints("extended with 6 s");
+    assert_eq!(labels("year.plan summer.csv winter.csv --rate 8000"), ["normal"; 12]);
+    scratch.run("baseline winter.csv --rate 8000 --extend z.plan -o z.plan").fails("is an input");
+    scratch.run("baseline mono.wav --extend sum.plan -o other.plan").fails("only a baseline");
+}

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::constants::Constant;
 
+/// The output that a [`Hum`] is judged on: for each line, its level and that of the noise beside it, in decibels.
+pub const LINES: &str = "lines";
+
 /// What a plan has learnt for screening. The sensor is checked in every case.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,6 +48,9 @@ pub struct Baseline {
     pub region: Region,
     /// The bands whose levels, in decibels, are the first values of the embedding. They rise in frequency.
     pub bands: Vec<FrequencyBand>,
+    /// If there is one, it gives the score, and the embedding is the background between its harmonics.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hum: Option<Hum>,
 }
 
 /// One frequency band of a [`Baseline`].
@@ -57,4 +63,37 @@ pub struct FrequencyBand {
     pub high_hz: f32,
     /// How far its level strays on a healthy machine.
     pub tolerance_db: f32,
+}
+
+/// What a machine's mains-locked sound is like when it is healthy.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hum {
+    /// The nominal frequency of the grid.
+    pub mains_hz: f32,
+    /// What the output [`LINES`] measures, in its order.
+    pub lines: Vec<Line>,
+    /// `[states, lines, 2]`: each line's lowest and highest healthy level at each load that was heard, in decibels.
+    pub states: Constant,
+    /// The length, in deviations, of a symptom that scores 1.
+    pub edge: f32,
+    /// A window is masked unless its hum stands this many deviations above the noise.
+    pub least_clarity: f32,
+}
+
+/// A line in a spectrum, at a multiple of the mains frequency.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Line {
+    /// The multiple.
+    pub harmonic: u32,
+    /// The band, in hertz, in whose envelope the line lies. Without one, it is a tone of the signal itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub envelope_of: Option<[f32; 2]>,
+    /// The deviation of its level from a state's, on a healthy machine and without noise.
+    pub spread_db: f32,
+    /// The noise beside it is never taken to be less than this.
+    pub floor_db: f32,
+    /// The noise beside it while it was learnt.
+    pub usual_noise_db: f32,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::error::Error;
 use crate::format::{Baseline, FrequencyBand};
 
 /// How steeply the probability of `abnormal` rises with the score: it is 0.5 at a score of 1, and 0.9 at 1.32.

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::MovedBand;
+use super::baseline::MovedBand;
+
+/// A baseline's score is on its way to an alarm when it stays above this.
+pub const EARLY_WARNING: f32 = 0.75;
 
 /// A kind of change. Different faults tend to show as different symptoms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -3,11 +3,11 @@
 use std::f64::consts::TAU;
 use std::str::FromStr;
 
-use corehum_kernels::FlushDenormals;
-use corehum_kernels::signal::Spectrum;
+use corehum_kernels::signal::Periodogram;
+use corehum_kernels::{AlignedFloats, FlushDenormals, Isa};
 use serde::{Deserialize, Serialize};
 
-use crate::{AlignedFloats, Error, Isa, Plan};
+use crate::error::Error;
 
 /// Harmonics of the mains are counted up to here.
 const HIGHEST_HARMONIC_HZ: f32 = 2_000.0;
@@ -72,24 +72,23 @@ pub struct Meter {
     rate: f32,
     window: usize,
     mains: Option<Mains>,
-    taper: Vec<f32>,
-    transform: Transform,
+    /// Samples in a frame.
+    frame: usize,
+    periodogram: Periodogram,
+    scratch: AlignedFloats,
     /// The mean spectrum, scaled to sum to 1.
     shares: Vec<f32>,
 }
 
 impl Meter {
-    /// A meter for the windows of `plan`. Without `mains`, each window takes the one whose hum is stronger.
-    pub fn new(plan: &Plan, mains: Option<Mains>) -> Result<Self, Error> {
-        let (rate, window) = plan.rate().zip(plan.window()).ok_or(Error::NoFrontEnd)?;
-        Ok(Self::for_signal(plan.isa(), rate as f32, window, mains))
-    }
-
-    fn for_signal(isa: Isa, rate: f32, window: usize, mains: Option<Mains>) -> Self {
+    pub(crate) fn for_signal(isa: Isa, rate: f32, window: usize, mains: Option<Mains>) -> Self {
         let size = (((rate * FRAME_SECONDS) as usize).min(window).clamp(64, 1 << 16)).next_power_of_two();
         let frame = size.min(window);
-        let taper = (0..frame).map(|n| (0.5 - 0.5 * (TAU * (n as f64 + 0.5) / frame as f64).cos()) as f32).collect();
-        Self { rate, window, mains, taper, transform: Transform::new(isa, size), shares: vec![0.0; size / 2 + 1] }
+        let taper: Vec<_> =
+            (0..frame).map(|n| (0.5 - 0.5 * (TAU * (n as f64 + 0.5) / frame as f64).cos()) as f32).collect();
+        let periodogram = Periodogram::new(isa, &taper, size, true);
+        let (scratch, shares) = (AlignedFloats::zeroed(periodogram.scratch_len()), vec![0.0; size / 2 + 1]);
+        Self { rate, window, mains, frame, periodogram, scratch, shares }
     }
 
     /// The figures for one window at the plan's rate, or `None` if it is constant or not finite.
@@ -98,7 +97,7 @@ impl Meter {
         let _mode = FlushDenormals::enable();
         let mean = average(samples, |sample| sample);
         let rms = average(samples, |sample| (sample - mean).powi(2)).sqrt();
-        if !((rms as f32).is_normal() && self.find_shares(samples, mean as f32, rms as f32)) {
+        if !((rms as f32).is_normal() && self.find_shares(samples, rms as f32)) {
             return Ok(None);
         }
         // Every sixth even harmonic of 50 Hz is one of 60 Hz too, so only the first four tell the two apart.
@@ -115,16 +114,10 @@ impl Meter {
         }))
     }
 
-    /// Averages the spectra of frames that cover the window and overlap by at least half. False if they overflow.
-    fn find_shares(&mut self, samples: &[f32], mean: f32, rms: f32) -> bool {
-        let (frame, gain) = (self.taper.len(), rms.recip());
-        let hops = (2 * (samples.len() - frame)).div_ceil(frame);
-        self.shares.fill(0.0);
-        for hop in 0..=hops {
-            let samples = &samples[(samples.len() - frame) * hop / hops.max(1)..];
-            let tapered = samples.iter().zip(&self.taper).map(|(sample, taper)| (sample - mean) * gain * taper);
-            self.transform.add_power(tapered, &mut self.shares);
-        }
+    /// False if the spectrum overflows.
+    fn find_shares(&mut self, samples: &[f32], rms: f32) -> bool {
+        self.periodogram.run(samples, &mut self.shares, &mut self.scratch);
+        self.shares.iter_mut().for_each(|magnitude| *magnitude = (*magnitude / rms).powi(2));
         // Every other bin stands for its mirror image too.
         let nyquist = self.shares.len() - 1;
         [0, nyquist].into_iter().for_each(|bin| self.shares[bin] /= 2.0);
@@ -140,7 +133,7 @@ impl Meter {
     fn share(&self, mains: Mains, harmonic: u32) -> f32 {
         let mains = u32::from(mains) as f32;
         let centre = mains * harmonic as f32;
-        let reach = (MAIN_LOBE * self.rate / self.taper.len() as f32 + MAINS_DRIFT * centre).min(mains / 2.0);
+        let reach = (MAIN_LOBE * self.rate / self.frame as f32 + MAINS_DRIFT * centre).min(mains / 2.0);
         let [first, end] = [centre - reach, centre + reach].map(|hertz| (hertz / self.bin_hz()).ceil() as usize);
         self.shares.iter().take(end).skip(first).fold(0.0, |total, share| total + share)
     }
@@ -163,34 +156,6 @@ fn average(samples: &[f32], term: impl Fn(f64) -> f64) -> f64 {
     chunks.iter().for_each(|chunk| add(chunk));
     add(rest);
     sums.iter().sum::<f64>() / samples.len() as f64
-}
-
-/// Takes the power spectrum of one frame after another.
-struct Transform {
-    spectrum: Spectrum,
-    /// The frame, which stays zero past the taper's end.
-    frame: Vec<f32>,
-    parts: [Vec<f32>; 2],
-    scratch: AlignedFloats,
-}
-
-impl Transform {
-    fn new(isa: Isa, size: usize) -> Self {
-        let (spectrum, zeros) = (Spectrum::new(isa, size), || vec![0.0; size / 2 + 1]);
-        Self {
-            scratch: AlignedFloats::zeroed(spectrum.scratch_len()),
-            spectrum,
-            frame: vec![0.0; size],
-            parts: [zeros(), zeros()],
-        }
-    }
-
-    fn add_power(&mut self, frame: impl Iterator<Item = f32>, power: &mut [f32]) {
-        self.frame.iter_mut().zip(frame).for_each(|(slot, sample)| *slot = sample);
-        let [real, imaginary] = &mut self.parts;
-        self.spectrum.run(&self.frame, 1.0, [real, imaginary], &mut self.scratch);
-        power.iter_mut().zip(&*real).zip(&*imaginary).for_each(|((power, a), b)| *power += a * a + b * b);
-    }
 }
 
 #[cfg(test)]

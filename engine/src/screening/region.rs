@@ -1,18 +1,20 @@
 //! How far an embedding is from those that were learnt.
 
+use corehum_kernels::Isa;
 use corehum_kernels::distance::{squared_distance, whiten};
 
+use crate::error::Error;
 use crate::format::{Constant, Constants, Element, Region};
 use crate::limits::Limit;
-use crate::{Error, Isa};
 
 /// Values in an embedding that is screened.
 pub const EMBEDDING_WIDTH: Limit = Limit::new("the number of values in the embedding", 1_024);
 /// Centres in a [`Region`].
-pub const CENTRES: Limit = Limit::new("the number of centres of known input", 256);
+pub const CENTRES: Limit = Limit::new("the number of centres of known input", 1_024);
 
 /// A verified [`Region`].
-pub(super) struct Gauge {
+#[derive(Debug)]
+pub struct Gauge {
     isa: Isa,
     width: usize,
     /// The whitening can be as large as a small network, so it is read where the plan stores it.
@@ -24,13 +26,15 @@ pub(super) struct Gauge {
 
 /// The centre that an embedding is closest to.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Nearest<'a> {
+pub struct Nearest<'a> {
+    /// Its values.
     pub centre: &'a [f32],
     /// Above 1 outside the region, and always finite.
     pub distance: f32,
 }
 
 impl Gauge {
+    /// Checks `region`, for embeddings of `width` values.
     pub fn new(region: &Region, constants: &Constants, width: usize, isa: Isa) -> Result<Self, Error> {
         EMBEDDING_WIDTH.check(width)?;
         let Region { centres, whitening } = *region;
@@ -48,10 +52,11 @@ impl Gauge {
         Ok(Self { isa, width, whitening, constants: constants.clone(), centres, whitened_centres })
     }
 
-    pub fn scratch_len(&self) -> usize {
+    pub(super) fn scratch_len(&self) -> usize {
         self.width
     }
 
+    /// Leaves the whitened embedding in `scratch`, which must be as long.
     pub fn nearest(&self, embedding: &[f32], scratch: &mut [f32]) -> Nearest<'_> {
         let whitened = &mut scratch[..self.width];
         let matrix = self.constants.stored(self.whitening).expect("the whitening was verified").widened();

@@ -9,13 +9,14 @@ mod restarts;
 
 use std::f64::consts::TAU;
 use std::io;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use corehum_engine::screening::Indicators;
-use corehum_engine::{Diagnosis, Isa, Plan, Session, Status};
-use corehum_learn::{BaselineLearner, Known, embedding};
+use corehum_engine::screening::{Indicators, Source};
+use corehum_engine::{Diagnosis, Plan, Status};
+use corehum_learn::{BaselineOptions, Corpus, Detector, learn_baseline};
 use corehum_monitor::record::Event;
 use corehum_monitor::{Input, Observer, Record, Result, Settings, Setup, Signal, watch};
 use corehum_recording::Recording;
@@ -27,12 +28,10 @@ const PICTURE: &[u8] = b"\x89PNG picture";
 static PLAN: LazyLock<Plan> = LazyLock::new(|| baseline(&hum(40, 0.0, 1)));
 
 fn baseline(samples: &[f32]) -> Plan {
-    let learner = BaselineLearner::new(RATE as u32, None).unwrap();
-    let (mut session, mut known) = (Session::new(learner.plan()), Known::default());
-    for window in samples.chunks(RATE) {
-        known.embeddings.extend(embedding(&session.diagnose(window).unwrap()).unwrap());
-    }
-    Plan::from_program(learner.learn(&[known]).unwrap(), Isa::best()).unwrap()
+    let signals = vec![corehum_learn::Signal::Samples(Source::floats(samples), RATE as f64)];
+    let options = BaselineOptions { detector: Some(Detector::Broadband), ..BaselineOptions::default() };
+    let corpus = Corpus { signals, options: Default::default() };
+    learn_baseline(&corpus, &options, &mut |_| ControlFlow::Continue(())).unwrap().result
 }
 
 /// A core's hum over some noise, and a tone at 750 Hz of the size `rattle`.

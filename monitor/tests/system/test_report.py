@@ -51,7 +51,7 @@ def test_an_alarm_shows_with_its_picture_and_names_stay_text(log, open_report):
     colours = (
         "all => all.map(c => new Set(new Uint32Array(c.getContext('2d').getImageData(50, 0, 200, 70).data.buffer)))"
     )
-    assert [size > 2 for size in page.locator("canvas").evaluate_all(f"{colours}.map(set => set.size)")] == [True] * 7
+    assert [size > 2 for size in page.locator("canvas").evaluate_all(f"{colours}.map(set => set.size)")] == [True] * 8
 
 
 def test_a_month_can_be_zoomed_to_one_alarm(log, open_report):

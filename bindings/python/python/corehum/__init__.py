@@ -6,27 +6,30 @@
 """
 
 from corehum import _native
-from corehum._calibration import calibrate
 from corehum._description import architecture
 from corehum._export import ExportError, export
 from corehum._front_end import FrontEnd
+from corehum._learning import baseline, calibrate
 from corehum._model import Model
 from corehum._native import Error
 from corehum._recording import RecordingWarning, find_recordings, labelled_recordings, read_recording
-from corehum._results import Comparison, Diagnosis, Indicators, MovedBand
+from corehum._results import Background, Comparison, Diagnosis, Finding, Indicators, MovedBand
 
 __version__ = _native.VERSION
 __all__ = [
+    "Background",
     "Comparison",
     "Diagnosis",
     "Error",
     "ExportError",
+    "Finding",
     "FrontEnd",
     "Indicators",
     "Model",
     "MovedBand",
     "RecordingWarning",
     "architecture",
+    "baseline",
     "calibrate",
     "export",
     "find_recordings",

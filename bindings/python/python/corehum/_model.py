@@ -30,6 +30,7 @@ class Model:
         stages: The shape of each stage of the front end.
         inputs: The shape of each of the network's inputs, in the order that `forward` takes them.
         outputs: The shape of each of the network's outputs.
+        channel: The channel that it was learnt on, which it reads by default, or `None`.
         isa: The kernel set in use.
     """
 
@@ -60,6 +61,7 @@ class Model:
         self.stages: dict[str, Shape] = stages
         self.inputs: dict[str, Shape] = inputs
         self.outputs: dict[str, Shape] = outputs
+        self.channel = plan.channel()
         self.isa = plan.isa()
 
     def run(
@@ -77,13 +79,13 @@ class Model:
         Args:
             samples: An array or the path of a recording. 8, 16 and 32-bit integer arrays are PCM, and are scaled to ±1.
             rate: The rate in hertz of an array, or of a file that states none.
-            channel: A number, counted from 1, or a column's name. The default is the first that holds a signal.
+            channel: A number, counted from 1, or a column's name. The default is the model's, or the first signal.
             stride: Seconds from one window to the next. The default is one window.
             indicators: Whether to measure each window's level and harmonics too.
             mains: The grid's frequency, which turns `indicators` on. By default the stronger hum decides.
         """
         rows, notes = self._plan.diagnose(
-            native_signal(samples, rate, channel), stride, indicators or bool(mains), mains
+            native_signal(samples, rate, channel, self.channel), stride, indicators or bool(mains), mains
         )
         warn_of(notes, samples)
         return [diagnosis_of(row, self._labels) for row in rows]
@@ -99,7 +101,7 @@ class Model:
     ) -> dict[str, Floats]:
         """Returns the network's inputs, or other `stages`, for the windows of `run`, with the window axis first."""
         names = list(self.inputs if stages is None else stages)
-        arrays, notes = self._plan.features(native_signal(samples, rate, channel), stride, names)
+        arrays, notes = self._plan.features(native_signal(samples, rate, channel, self.channel), stride, names)
         warn_of(notes, samples)
         return dict(zip(names, arrays, strict=True))
 

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self, TypeAlias, final
 
@@ -8,7 +8,12 @@ _Signal: TypeAlias = tuple[Floats, float, int | None] | tuple[StrPath, str | Non
 _Shapes: TypeAlias = list[tuple[str, list[int]]]
 _Bands: TypeAlias = list[tuple[float, float, float]]
 _Figures: TypeAlias = tuple[float, int, float, float, float] | None
-_Row: TypeAlias = tuple[float, str, int | None, list[float], Floats, bool, float | None, float | None, _Bands, _Figures]
+_Findings: TypeAlias = list[tuple[str, int, float, float, float]]
+_Background: TypeAlias = tuple[float, _Bands] | None
+_Row: TypeAlias = tuple[
+    float, str, int | None, list[float], Floats, bool, float | None, float | None, _Findings, _Background, _Figures
+]
+_Corpus: TypeAlias = tuple[Sequence[_Signal], str | None, float | None]
 
 __all__ = [
     "METADATA_KEY",
@@ -17,6 +22,7 @@ __all__ = [
     "Error",
     "Plan",
     "architecture",
+    "baseline",
     "calibrate",
     "channel_index",
     "digest",
@@ -44,6 +50,7 @@ class Plan:
     def labels(self) -> tuple[list[str], list[str], list[str]]: ...
     def window(self) -> tuple[int, int] | None: ...
     def shapes(self) -> tuple[_Shapes, _Shapes, _Shapes]: ...
+    def channel(self) -> str | None: ...
     def isa(self) -> str: ...
     def diagnose(
         self, signal: _Signal, stride: float | None, indicators: bool, mains: int | None
@@ -56,7 +63,20 @@ class Plan:
     def forward(self, arrays: Sequence[Floats], outputs: Sequence[str]) -> list[Floats]: ...
     def self_check(self) -> list[tuple[str, float, float]] | None: ...
 
-def calibrate(model: bytes, recordings: Sequence[tuple[str, _Signal]]) -> tuple[bytes, list[list[str]]]: ...
+def baseline(
+    corpus: _Corpus,
+    extend: Plan | None,
+    choices: tuple[str | None, int | None, float | None, float | None],
+    warn: Callable[[str], object],
+) -> bytes: ...
+def calibrate(
+    model: bytes,
+    corpus: _Corpus,
+    labels: Sequence[str],
+    tolerance: float | None,
+    keeps_model: bool,
+    warn: Callable[[str], object],
+) -> bytes: ...
 def architecture(name: str) -> str: ...
 def read_file(path: StrPath) -> bytes: ...
 def write_atomically(path: StrPath, data: bytes) -> None: ...

@@ -53,13 +53,17 @@ def warn_of(notes: list[str], source: object) -> None:
         warnings.warn(f"{source}: {note}", RecordingWarning, stacklevel=3)
 
 
-def native_signal(signal: ArrayLike | StrPath, rate: float | None, channel: Channel) -> "_native._Signal":
-    """Puts a path or an array in the form that the native module takes."""
+def native_signal(
+    signal: ArrayLike | StrPath, rate: float | None, channel: Channel, learnt: Channel = None
+) -> "_native._Signal":
+    """Puts a path or an array in the form that the native module takes. `learnt` is the default channel."""
     if not isinstance(signal, np.ndarray) and isinstance(signal, (str, os.PathLike)):
         return signal, channel_text(channel), rate
     if rate is None:
         raise Error("an array does not say how fast it was sampled: pass its rate in hertz")
     samples = np.asarray(signal)
+    if channel is None and samples.squeeze().ndim > 1:
+        channel = learnt
     if samples.ndim != 1 or channel is not None:
         samples = _one_channel(samples, channel)
     pcm = _PCM.get((samples.dtype.kind, samples.itemsize))

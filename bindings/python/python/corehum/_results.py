@@ -1,6 +1,6 @@
 """What running a model gives. The names are those of the command line's JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from corehum import _native
 from corehum._types import Floats
@@ -34,13 +34,40 @@ class MovedBand:
     change_db: float
 
 
+@dataclass(slots=True)
+class Finding:
+    """One thing that has left a baseline.
+
+    Attributes:
+        symptom: `"even-harmonics"`, `"odd-harmonics"`, `"discharge"`, `"hum-gone"` or `"spectrum"`.
+        harmonic: The multiple of the mains frequency at which the tone lies or the discharge pulses, or 0.
+        low_hz: Where its frequencies start. A harmonic reaches halfway to its neighbours.
+        high_hz: Where they end.
+        change_db: How far it is from healthy. Positive is louder.
+    """
+
+    symptom: str
+    harmonic: int
+    low_hz: float
+    high_hz: float
+    change_db: float
+
+
+@dataclass(slots=True)
+class Background:
+    """The sound between the harmonics of a hum. Its score is above 1 if it is unlike all that was learnt."""
+
+    score: float
+    moved_bands: list[MovedBand]
+
+
 @dataclass(slots=True, eq=False)
 class Diagnosis:
     """The result for one window.
 
     Attributes:
         start: When the window starts, in seconds.
-        status: `"ok"`, `"unfamiliar"`, `"silent"`, `"stuck"`, `"clipped"` or `"non-finite"`.
+        status: `"ok"`, `"unfamiliar"`, `"masked"`, `"silent"`, `"stuck"`, `"clipped"`, `"garbled"` or `"non-finite"`.
         label: The most probable label, or `None` unless the status is `"ok"`.
         probabilities: One for each label, or none if the status is `"non-finite"`.
         logits: One for each label, or none if the status is `"non-finite"`.
@@ -49,6 +76,8 @@ class Diagnosis:
         score: For a baseline, how far the input is from healthy. Above 1 it is abnormal.
         moved_bands: For a baseline, the bands that have moved.
         indicators: If they were asked for, and the window is finite and not constant.
+        findings: For a baseline, what each of the moved bands is.
+        background: For a hum baseline and a working sensor.
     """
 
     start: float
@@ -61,10 +90,12 @@ class Diagnosis:
     score: float | None
     moved_bands: list[MovedBand]
     indicators: Indicators | None
+    findings: list[Finding] = field(default_factory=list)
+    background: Background | None = None
 
 
 def diagnosis_of(row: "_native._Row", labels: tuple[str, ...]) -> Diagnosis:
-    start, status, top, probabilities, logits, clipping, novelty, score, bands, figures = row
+    start, status, top, probabilities, logits, clipping, novelty, score, findings, background, figures = row
     return Diagnosis(
         start,
         status,
@@ -74,8 +105,10 @@ def diagnosis_of(row: "_native._Row", labels: tuple[str, ...]) -> Diagnosis:
         clipping,
         novelty,
         score,
-        [MovedBand(*band) for band in bands],
+        [MovedBand(*finding[2:]) for finding in findings],
         None if figures is None else Indicators(*figures),
+        [Finding(*finding) for finding in findings],
+        None if background is None else Background(background[0], [MovedBand(*band) for band in background[1]]),
     )
 
 

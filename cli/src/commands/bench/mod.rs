@@ -109,7 +109,7 @@ impl Args {
         let peak_memory_bytes = system::peak_memory_bytes();
 
         let workload = match &self.input {
-            Some(path) => Workload::recorded(&plan, self.stage, path, &self.source.options())?,
+            Some(path) => Workload::recorded(&plan, self.stage, path, &self.source.options().for_plan(&plan))?,
             None => Workload::noise(&plan, self.stage, 8)?,
         };
         let profile = profile(&workload, &mut session)?;

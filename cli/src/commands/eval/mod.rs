@@ -57,25 +57,26 @@ impl Args {
 
         let (mut windows, mut wholes) = (Scoreboard::new(labels.len()), Scoreboard::new(labels.len()));
         let (mut statuses, mut tally) = (BTreeMap::new(), Tally::default());
-        let unreadable = Batch { plan: &plan, windowing, inputs: &inputs, options: self.source.options() }
-            .for_each_window(
-                |_, window, session| Ok(Outcome::of(&window.diagnose(session)?)),
-                |input, event| {
-                    match event {
-                        Event::Started(_) => tally = Tally::default(),
-                        Event::Windows(outcomes) => outcomes.into_iter().for_each(|outcome| tally.add(outcome)),
-                        Event::Finished(_) => {
-                            wholes.add(truth[input], tally.answer(), 1);
-                            for (&(status, answer), &count) in &tally.windows {
-                                windows.add(truth[input], answer, count);
-                                *statuses.entry(status).or_default() += count;
+        let unreadable =
+            Batch { plan: &plan, windowing, inputs: &inputs, options: self.source.options().for_plan(&plan) }
+                .for_each_window(
+                    |_, window, session| Ok(Outcome::of(&window.diagnose(session)?)),
+                    |input, event| {
+                        match event {
+                            Event::Started(_) => tally = Tally::default(),
+                            Event::Windows(outcomes) => outcomes.into_iter().for_each(|outcome| tally.add(outcome)),
+                            Event::Finished(_) => {
+                                wholes.add(truth[input], tally.answer(), 1);
+                                for (&(status, answer), &count) in &tally.windows {
+                                    windows.add(truth[input], answer, count);
+                                    *statuses.entry(status).or_default() += count;
+                                }
                             }
+                            Event::Failed => {}
                         }
-                        Event::Failed => {}
-                    }
-                    Ok(())
-                },
-            )?;
+                        Ok(())
+                    },
+                )?;
         ensure!(unreadable < inputs.len(), "no recording could be scored");
 
         let (per_window, per_recording) = (windows.scores(labels), wholes.scores(labels));

@@ -54,8 +54,8 @@ pub fn print(batch: &Batch, with_windows: bool) -> Result<usize> {
                 if let Some(score) = diagnosis.score() {
                     write!(line, "  score {score:.2}")?;
                 }
-                for band in diagnosis.moved_bands() {
-                    write!(line, ", {}", words::moved(&band))?;
+                for finding in diagnosis.findings() {
+                    write!(line, ", {}", words::moved(&finding))?;
                 }
                 line += if diagnosis.clipping() { "  (clipping)" } else { "" };
             }

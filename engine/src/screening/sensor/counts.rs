@@ -2,6 +2,8 @@
 
 /// The most that a dead sensor's output spans, in counts. Two counts RMS of noise span about sixteen.
 pub const DEAD_COUNTS: usize = 20;
+/// Fewer samples than this may lie on a grid by chance.
+const FEWEST_SAMPLES: usize = 64;
 /// How far from a whole count a value may lie, since text files round what they print.
 const ROUNDING: f32 = 0.2;
 /// A rail holds this many times as many samples as the value next to it. The crest of a coarse tone holds up to 2.4.
@@ -22,7 +24,7 @@ pub fn has_few_counts(part: &[f32]) -> bool {
     levels.sort_unstable_by(f32::total_cmp);
     let &mut [low, .., high] = levels else { return false };
     // Two values either side of zero are a wave that is clipped flat.
-    if part.len() < 4 * count || count == 2 && low < 0.0 && high > 0.0 {
+    if part.len() < FEWEST_SAMPLES || count == 2 && low < 0.0 && high > 0.0 {
         return false;
     }
     let gaps = || levels.windows(2).map(|pair| pair[1] - pair[0]);
@@ -30,8 +32,11 @@ pub fn has_few_counts(part: &[f32]) -> bool {
     let counts: f32 = gaps().map(|gap| (gap / step).round()).sum();
     let step = (high - low) / counts;
     let on_grid = |level: &f32| ((level - low) / step - ((level - low) / step).round()).abs() <= ROUNDING;
-    // Noise leaves no count out but in its tails. A tone whose period is a few samples skips most.
-    counts <= DEAD_COUNTS.min(count + count / 2) as f32 && levels.iter().all(on_grid)
+    let repeats = |period: usize| part.iter().zip(&part[period..]).all(|(sample, later)| sample == later);
+    // Noise leaves no count out but in its tails, and never repeats itself as a made-up tone of few values does.
+    counts <= DEAD_COUNTS.min(count + count / 2) as f32
+        && levels.iter().all(on_grid)
+        && !(2..=part.len() / 2).any(repeats)
 }
 
 /// How many samples lie at `extreme`, their lowest or highest value, if they pile up there as they do at a rail.

@@ -5,9 +5,14 @@ const LAGS: usize = 8;
 /// Fewer samples than this say nothing about a correlation.
 const FEWEST_SAMPLES: usize = 256;
 
-/// Whether `samples` are white noise about their mean.
-pub fn is_hiss(samples: &[f32]) -> bool {
-    is_white(samples.len(), |index| samples[index].into())
+/// Whether `samples`, which lie from `low` to `high`, are white noise on a level that is larger than its RMS.
+pub fn is_level_with_hiss(samples: &[f32], [low, high]: [f32; 2]) -> bool {
+    let mean_of =
+        |power: i32| samples.iter().map(|&sample| f64::from(sample).powi(power)).sum::<f64>() / samples.len() as f64;
+    // Noise spans less than twelve times its RMS, and most windows lie too evenly about zero to need a closer look.
+    (low + high).abs() > (high - low) / 6.0
+        && is_white(samples.len(), |index| samples[index].into())
+        && 2.0 * mean_of(1).powi(2) > mean_of(2)
 }
 
 /// Whether `samples`, at `rate` hertz, are white noise and what an open cable picks up from the mains.

@@ -6,12 +6,11 @@ mod slip;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
-
+use corehum_kernels::Isa;
 use corehum_kernels::signal::extremes;
 
 use self::counts::DEAD_COUNTS;
-use crate::{Isa, Plan, Status};
+use crate::status::Status;
 
 /// A window is judged in this many parts, so that a click does not pass a dead sensor for a live one.
 const PARTS: usize = 8;
@@ -25,8 +24,6 @@ const COMMON_STEPS: [f32; 2] = [1.0 / 32_768.0, 1.0 / 8_388_608.0];
 const CLIPPED_SHARE: f32 = 0.25;
 /// Fewer samples than this at full scale are a normalised peak, not clipping.
 const CLIPPING_SAMPLES: usize = 3;
-/// The shortest wait that counts as a stall, since pipes and drivers deliver in bursts.
-const SHORTEST_STALL: Duration = Duration::from_secs(5);
 
 /// A window as the sensor delivered it, before any resampling.
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +82,11 @@ impl<'a> Source<'a> {
             highest.meet(high, high > highest.value, part);
         }
         let (low, high) = (lowest.value, highest.value);
-        if self.quantisation.is_some() && slip::has_slipped(self.samples, [low, high]) {
+        let has_slipped = match self.quantisation {
+            Some(_) => slip::integers_have_slipped(self.samples, [low, high]),
+            None => slip::floats_have_slipped(self.samples),
+        };
+        if has_slipped {
             return SensorCheck { status: Status::Garbled, clipping: false };
         }
         let at_full_scale = self.count_at_full_scale(high.max(-low));
@@ -96,7 +97,7 @@ impl<'a> Source<'a> {
         let at_rail = at_full_scale.max(lowest.count_at_rail(self.samples) + highest.count_at_rail(self.samples));
         let status = if at_rail as f32 >= CLIPPED_SHARE * self.samples.len() as f32 {
             Status::Clipped
-        } else if (low > 0.0 || high < 0.0) && hiss::is_hiss(self.samples) {
+        } else if hiss::is_level_with_hiss(self.samples, [low, high]) {
             Status::Stuck
         } else if high - low < FAINT && hiss::is_pickup(self.samples, rate) {
             Status::Silent
@@ -151,19 +152,5 @@ impl Quantisation {
     /// The top count, or that of a 16-bit converter if these samples are wider.
     fn rail(self) -> f32 {
         self.full_scale - self.step.max(self.full_scale * COMMON_STEPS[0])
-    }
-}
-
-impl Plan {
-    /// How long a live source may deliver nothing before it is [`Status::Stalled`]: two windows, and at least 5 s.
-    pub fn stall_timeout(&self) -> Duration {
-        let window = self.window().zip(self.rate());
-        let seconds = window.map_or(0.0, |(window, rate)| window as f64 / f64::from(rate.max(1)));
-        Duration::try_from_secs_f64(2.0 * seconds).unwrap_or(Duration::MAX).max(SHORTEST_STALL)
-    }
-
-    /// The status of a live source that has delivered nothing for `waited`.
-    pub fn check_arrival(&self, waited: Duration) -> Status {
-        if waited >= self.stall_timeout() { Status::Stalled } else { Status::Ok }
     }
 }

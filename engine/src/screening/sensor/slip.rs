@@ -1,6 +1,6 @@
-//! Recognising integer samples whose bytes are out of step.
+//! Recognising samples whose bytes are out of step.
 //!
-//! After a slip, a sample's top byte is one that should be lower, so the value wraps round its range instead of
+//! After a slip, an integer's top byte is one that should be lower, so the value wraps round its range instead of
 //! clipping. The byte that should be on top turns up lower down, where it moves far too smoothly.
 
 /// How closely wrapping samples fill their range.
@@ -9,9 +9,13 @@ const FILL: f32 = 0.9;
 const WRAP: f32 = 0.85;
 /// The ranges that remain when one or two bytes of padding have slipped to the top.
 const UNDER_PADDING: [f32; 2] = [1.0 / 128.0, 1.0 / 32_768.0];
+/// No signal keeps growing or shrinking by 2⁶⁴ from one sample to the next. This is that factor in a float's bits.
+const LEAP: u32 = 64 << 23;
+/// The samples that are enough to pass a window of ordinary floats.
+const GLANCE: usize = 64;
 
 /// Whether `samples`, which are integers scaled to ±1 and lie from `low` to `high`, have slipped.
-pub fn has_slipped(samples: &[f32], [low, high]: [f32; 2]) -> bool {
+pub fn integers_have_slipped(samples: &[f32], [low, high]: [f32; 2]) -> bool {
     let wraps = |range: f32| {
         let jumps = samples.windows(2).filter(|pair| (pair[1] - pair[0]).abs() > WRAP * range);
         (FILL * range..=range).contains(&(high - low)) && jumps.count() >= 2
@@ -19,6 +23,18 @@ pub fn has_slipped(samples: &[f32], [low, high]: [f32; 2]) -> bool {
     low >= 0.0 && UNDER_PADDING.into_iter().any(wraps)
         || wraps(2.0) && has_a_misplaced_byte(samples)
         || high - low > 4.0 / 128.0 && [1, 2].into_iter().any(|last| ends_in_a_sign(samples, last))
+}
+
+/// Whether floats have slipped, so that their exponents are bytes that should be digits.
+///
+/// Most such windows hold a NaN. Floats that were made from integers have too few digits for that.
+pub fn floats_have_slipped(samples: &[f32]) -> bool {
+    let leaps = |samples: &[f32]| {
+        let sizes = samples.windows(2).map(|pair| [pair[0], pair[1]].map(|sample| sample.abs().to_bits()));
+        let leaps = sizes.filter(|&[a, b]| a != 0 && b != 0 && a.abs_diff(b) > LEAP);
+        10 * leaps.count() > samples.len()
+    };
+    samples.get(..GLANCE).is_some_and(leaps) && leaps(samples)
 }
 
 /// Byte 0 is the top one.
@@ -32,11 +48,11 @@ fn has_a_misplaced_byte(samples: &[f32]) -> bool {
         let steps = samples.windows(2).map(|pair| byte(pair[1], position).wrapping_sub(byte(pair[0], position)));
         steps.map(|step| u64::from(step.unsigned_abs())).sum::<u64>() as f32 / samples.len() as f32
     };
-    let share_beyond =
-        |size: f32| samples.iter().filter(|sample| sample.abs() > size).count() as f32 / samples.len() as f32;
+    let share = |test: fn(&&f32) -> bool| samples.iter().filter(test).count() as f32 / samples.len() as f32;
     let is_smoother = |lower: f32| lower > 0.0 && lower < roughness(0) / 2.0;
     // Loud noise and loud tones fill the range too, but they pile up at its ends.
-    share_beyond(0.99) < 0.04 && (share_beyond(0.5) > 0.35 || [1, 2].map(roughness).into_iter().any(is_smoother))
+    share(|sample| **sample > 0.99) < 0.02
+        && (share(|sample| sample.abs() > 0.5) > 0.35 || [1, 2].map(roughness).into_iter().any(is_smoother))
 }
 
 /// A signal under 1/256 of full scale has only its sign in its top byte, which a slip puts at the `last` position.

@@ -101,12 +101,13 @@ fn converter_noise_is_silent_in_any_unit_and_to_any_decimals() {
     for hertz in [100.0, 400.0, 500.0, 1_000.0] {
         let period = sound(&[(hertz, 0.5)], 0.0, 0)[..80].repeat(100);
         expect(&period, None, Status::Ok, false);
+        expect(&mapped(period, |sample| (sample / COUNT).round() * COUNT), PCM_16, Status::Ok, false);
     }
 }
 
 #[test]
 fn a_level_with_hiss_is_stuck_but_gravity_with_vibration_is_not() {
-    for (seed, level) in (0..).zip([0.06, -0.3, 2.5, 9.81]) {
+    for (seed, level) in (0..).zip([0.015, 0.06, -0.3, 2.5, 9.81]) {
         assert_eq!(status(&mapped(sound(&[], 0.01, seed), |hiss| hiss + level), None), Status::Stuck);
         assert_eq!(status(&mapped(sound(&[(100.0, 0.006)], 0.01, seed), |live| live + level), None), Status::Ok);
     }
@@ -164,5 +165,16 @@ fn a_stream_that_slipped_is_garbled_at_any_level_and_width() {
     assert_eq!(status(&sent(&hum(0.001, 1), [16, 2, 1], 1), PCM_16), Status::Garbled);
     for bits in [8, 16] {
         assert_eq!(status(&sent(&sound(&[], 0.45, 1), [bits, 2, 1], 0), PCM_16), Status::Ok, "loud noise");
+    }
+}
+
+#[test]
+fn floats_that_slipped_are_a_sensor_fault_even_if_they_were_once_integers() {
+    for samples in [hum(0.01, 1), sent(&hum(0.01, 1), [16, 2, 1], 0), sent(&hum(0.3, 1), [16, 2, 1], 0)] {
+        let bytes: Vec<_> = samples.iter().flat_map(|sample| sample.to_le_bytes()).collect();
+        for lost in 0..4 {
+            let read: Vec<_> = bytes[lost..].as_chunks().0.iter().map(|word| f32::from_le_bytes(*word)).collect();
+            assert_eq!(status(&read, None).is_sensor_fault(), lost > 0, "{lost} lost");
+        }
     }
 }

@@ -81,7 +81,7 @@ def train(
             critical=critical,
             front_end=recipe.front_end.table,
         )
-        corehum.calibrate(uncalibrated, familiar.signals, output, rate=recipe.front_end.rate)
+        corehum.calibrate(uncalibrated, familiar.signals, output, channel=channel, rate=recipe.front_end.rate)
 
     roles = (
         f"Healthy: {', '.join(healthy)}."

@@ -1,0 +1,151 @@
+//! Judging the sound that is locked to the mains.
+//!
+//! Every line is weighed against the noise beside it. Weather therefore makes a window less certain, and never more
+//! abnormal.
+
+mod comparison;
+
+pub use comparison::{Comparison, Reading, UNHEARD_DB, clarity};
+
+use self::comparison::Move;
+use super::finding::{EARLY_WARNING, Finding, Symptom};
+use crate::error::Error;
+use crate::format::{Constants, Hum, Line};
+use crate::limits::Limit;
+
+/// Lines in a [`Hum`].
+pub const LINE_COUNT: Limit = Limit::new("the number of lines of a hum", 128);
+/// States in a [`Hum`].
+pub const STATES: Limit = Limit::new("the number of healthy states of a hum", 256);
+/// A line is named once it has moved by this share of the edge, or is its symptom's strongest.
+const NAMED: f32 = 0.4;
+/// A hum that has fallen this far has gone, even if traces of it are heard.
+const GONE_DB: f32 = -20.0;
+/// Noise hides a finding once it leaves less than this share of its usual deviation.
+const HIDDEN: f32 = 0.7;
+
+/// A verified [`Hum`].
+#[derive(Debug)]
+pub struct HumGauge {
+    hum: Hum,
+    states: Vec<[f32; 2]>,
+}
+
+/// What a [`HumGauge`] made of one window.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct HumVerdict<'a> {
+    hum: &'a Hum,
+    /// With the nearest state.
+    comparison: Comparison<'a>,
+    pub score: f32,
+}
+
+impl HumGauge {
+    /// Checks `hum`.
+    pub fn new(hum: &Hum, constants: &Constants) -> Result<Self, Error> {
+        let (width, len) = (2 * hum.lines.len(), hum.states.len);
+        LINE_COUNT.check(hum.lines.len())?;
+        Error::require(len > 0 && len.is_multiple_of(width), "the states of the hum do not fit its lines")?;
+        STATES.check(len / width)?;
+        let states = constants.floats(hum.states)?.as_chunks().0.to_vec();
+
+        let is_positive = |value: &f32| (1e-3..1e9).contains(value);
+        let is_level = |value: &f32| value.abs() <= -UNHEARD_DB;
+        let is_sound = |line: &Line| {
+            line.envelope_of.is_none_or(|[low, high]| (0.0..high).contains(&low) && is_positive(&high))
+                && is_positive(&line.spread_db)
+                && [line.floor_db, line.usual_noise_db].iter().all(is_level)
+        };
+        let sound = [hum.mains_hz, hum.edge, hum.least_clarity].iter().all(is_positive)
+            && hum.lines.iter().all(is_sound)
+            && hum.lines.iter().any(|line| line.symptom() == Symptom::EvenHarmonics)
+            && states.iter().all(|range| range[0] <= range[1] && range.iter().all(is_level));
+        Error::require(sound, "a level, a spread or a frequency of the hum is out of range")?;
+        Ok(Self { hum: hum.clone(), states })
+    }
+
+    /// Each state's lowest and highest level for each line.
+    pub fn states(&self) -> impl ExactSizeIterator<Item = &[[f32; 2]]> {
+        self.states.chunks(self.hum.lines.len())
+    }
+
+    /// The index of the state that is nearest to one reading for each line, and its score.
+    pub fn nearest(&self, readings: &[Reading]) -> (usize, f32) {
+        let distance = |state| Comparison::new(&self.hum.lines, readings, state).distance();
+        let nearest = self.states().map(distance).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
+        nearest.map(|(state, distance)| (state, (distance / self.hum.edge).min(f32::MAX))).expect("a hum has a state")
+    }
+
+    pub(super) fn verdict<'a>(&'a self, readings: &'a [Reading], (state, score): (usize, f32)) -> HumVerdict<'a> {
+        let lines = &self.hum.lines;
+        let comparison = Comparison::new(lines, readings, &self.states[state * lines.len()..][..lines.len()]);
+        HumVerdict { hum: &self.hum, comparison, score }
+    }
+}
+
+impl<'a> HumVerdict<'a> {
+    /// Whether noise leaves too little of the hum to call it normal. A fault that stands out in spite of it counts.
+    pub(super) fn is_masked(&self) -> bool {
+        self.score <= 1.0 && self.comparison.clarity() < self.hum.least_clarity
+    }
+
+    pub(super) fn shows(&self, symptom: Symptom) -> bool {
+        if self.is_gone() { symptom == Symptom::HumGone } else { self.comparison.length(symptom) / self.hum.edge > 1.0 }
+    }
+
+    pub(super) fn findings(self) -> impl Iterator<Item = Finding> {
+        let gone = self.is_gone().then(|| {
+            let tones = self.hum.lines.iter().filter(|line| line.envelope_of.is_none());
+            let high_hz = tones.map(|line| self.hertz(line)[1]).fold(0.0, f32::max);
+            let (low_hz, change_db) = (self.hum.mains_hz / 2.0, self.comparison.total_change_db());
+            Finding { symptom: Symptom::HumGone, harmonic: 0, low_hz, high_hz, change_db }
+        });
+        let symptoms = Comparison::SYMPTOMS
+            .into_iter()
+            .filter(move |&symptom| gone.is_none() && self.comparison.length(symptom) > EARLY_WARNING * self.hum.edge);
+        gone.into_iter().chain(symptoms.flat_map(move |symptom| self.findings_of(symptom)))
+    }
+
+    pub(super) fn could_show(&self, finding: &Finding) -> bool {
+        let is_its_line = |line: &Line| {
+            line.symptom() == finding.symptom
+                && line.harmonic == finding.harmonic
+                && self.hertz(line)[0] == finding.low_hz
+        };
+        let mut own = self.comparison.noises().filter(|(line, ..)| is_its_line(line));
+        own.all(|(line, healthy_db, noise_db)| {
+            let [now, usually] = [noise_db, line.usual_noise_db]
+                .map(|noise_db| line.deviation(healthy_db, finding.change_db * line.slope(), noise_db).abs());
+            now >= (HIDDEN * usually).min(self.hum.edge / HIDDEN)
+        })
+    }
+
+    fn is_gone(&self) -> bool {
+        let is_faint = || self.comparison.clarity() < self.hum.least_clarity / 2.0;
+        self.comparison.length(Symptom::EvenHarmonics) > self.hum.edge && {
+            let change_db = self.comparison.total_change_db();
+            change_db < GONE_DB || change_db < 0.0 && is_faint()
+        }
+    }
+
+    fn findings_of(self, symptom: Symptom) -> impl Iterator<Item = Finding> {
+        let moves = self.comparison.moves(symptom);
+        let strongest =
+            |moves: &mut dyn Iterator<Item = Move<'a>>| moves.map(|moved| moved.deviation.abs()).fold(0.0, f32::max);
+        let least = strongest(&mut moves.clone()).min(NAMED * self.hum.edge);
+        // Pulses make lines at several rates, and the strongest speaks for its band.
+        let speaks_for_band = move |moved: &Move<'a>| {
+            let mut same_band =
+                self.comparison.moves(symptom).filter(|other| other.line.envelope_of == moved.line.envelope_of);
+            symptom != Symptom::Discharge || moved.deviation.abs() >= strongest(&mut same_band)
+        };
+        moves.filter(move |moved| moved.deviation.abs() >= least && speaks_for_band(moved)).map(move |moved| {
+            let [low_hz, high_hz] = self.hertz(moved.line);
+            Finding { symptom, harmonic: moved.line.harmonic, low_hz, high_hz, change_db: moved.change_db }
+        })
+    }
+
+    fn hertz(&self, line: &Line) -> [f32; 2] {
+        line.envelope_of.unwrap_or([-0.5, 0.5].map(|side| (line.harmonic as f32 + side) * self.hum.mains_hz))
+    }
+}
