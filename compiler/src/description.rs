@@ -7,7 +7,6 @@ use corehum_files::toml_text::{Mistake, Table};
 use serde::Deserialize;
 
 use crate::calibration::ScreeningSpec;
-use crate::described::NoKeys;
 use crate::error::Error;
 use crate::front_end::FrontEndSpec;
 use crate::labels::DescribedLabels;
@@ -54,7 +53,7 @@ impl<'a> Description<'a> {
             outputs: table.take("outputs")?,
             screening: table.take("screening")?.unwrap_or_default(),
         };
-        table.finish().map(|NoKeys {}| description)
+        table.expect_no_more().map(|()| description)
     }
 }
 

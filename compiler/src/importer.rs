@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use corehum_engine::format::LOGITS;
 use corehum_files::toml_text::Table;
 
-use crate::described::{DescribedLayer, NoKeys, OneOrMany, Tensors};
+use crate::described::{DescribedLayer, OneOrMany, Tensors};
 use crate::description::{self, Description};
 use crate::error::{Error, ensure};
 use crate::graph::{Graph, GraphBuilder, NodeId};
@@ -79,7 +79,8 @@ fn add(
         layer.inputs = inputs.iter().map(|input| find(named, input)).collect::<Result<_, _>>()?;
     }
     let id = operators::read(op, builder, layer)?;
-    layer.keys().map(|NoKeys {}| id)
+    layer.table.expect_no_more()?;
+    Ok(id)
 }
 
 fn find(named: &HashMap<String, NodeId>, name: &str) -> Result<NodeId, Error> {

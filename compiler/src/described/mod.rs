@@ -67,11 +67,6 @@ macro_rules! keys {
 }
 pub(crate) use keys;
 
-/// The keys of an operator that has none.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NoKeys {}
-
 #[derive(Deserialize)]
 #[serde(
     untagged,

@@ -10,7 +10,6 @@ use super::colours::Colours;
 use super::series::{Series, Spacing};
 use super::taper::Taper;
 use super::wavelet::{PyWavelets, Wavelet};
-use crate::described::NoKeys;
 
 /// A front end.
 #[derive(Clone, Debug)]
@@ -43,7 +42,7 @@ impl FrontEndSpec {
         let (rate, window, level) = (table.take("rate")?, table.take("window")?, table.take("level")?);
         let (pre_emphasis, stages) = (table.take("pre_emphasis")?, table.take_tables("stages")?);
         // A mistyped key says more than the missing one that it was meant as.
-        let NoKeys {} = table.finish()?;
+        table.expect_no_more()?;
         Ok(Self {
             rate: rate.map_or_else(|| table.require("rate"), Ok)?,
             window: window.map_or_else(|| table.require("window"), Ok)?,

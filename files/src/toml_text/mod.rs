@@ -76,6 +76,14 @@ impl<'a> Table<'a> {
         T::deserialize(Value(&rest)).map_err(|stumble| self.locate(stumble))
     }
 
+    /// Refuses any key that is left.
+    pub fn expect_no_more(&mut self) -> Result<(), Mistake> {
+        #[derive(serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Nothing {}
+        self.finish().map(|Nothing {}| ())
+    }
+
     /// Reads all the keys that are left as the fields of the enum's `variant`.
     pub fn finish_as<T: DeserializeOwned>(&mut self, variant: &str) -> Result<T, Mistake> {
         let rest = self.rest();
