@@ -64,6 +64,19 @@ fn only_sound_that_is_locked_to_the_mains_is_a_fault() {
 }
 
 #[test]
+fn tones_that_beat_are_no_discharge_and_do_not_hide_one() {
+    let (plan, mut studio) = calm(8_000, 50.0);
+    let tones = mix(&[
+        &studio.tone(1_450.0, -15.0),
+        &studio.tone(1_550.0, -15.0),
+        &studio.tone(100.0, 0.0),
+        &studio.rain(-35.0),
+    ]);
+    assert!(!observed(&plan, &tones).1.contains(&Symptom::Discharge));
+    assert!(observed(&plan, &mix(&[&tones, &studio.bursts(100.0, -20.0)])).1.contains(&Symptom::Discharge));
+}
+
+#[test]
 fn a_drowned_hum_is_masked_and_a_missing_one_is_never_normal() {
     let (plan, mut studio) = calm(8_000, 60.0);
     expect(&plan, &mix(&[&studio.loose_hum(4.0), &studio.rain(25.0)]), "masked");

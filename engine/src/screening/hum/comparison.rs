@@ -59,7 +59,7 @@ pub fn clarity(lines: &[Line], readings: impl IntoIterator<Item = Reading>) -> f
 }
 
 /// The Euclidean length of the [`STRONGEST`] of `deviations`.
-fn length(deviations: impl Iterator<Item = f32>) -> f32 {
+pub(super) fn length(deviations: impl Iterator<Item = f32>) -> f32 {
     let mut squares = [0.0_f32; STRONGEST];
     for deviation in deviations {
         let mut square = deviation * deviation;
@@ -83,6 +83,7 @@ pub struct Comparison<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Move<'a> {
     pub line: &'a Line,
+    pub level_db: f32,
     /// From the state's nearest healthy level, in decibels of the sound.
     pub change_db: f32,
     /// The same, less the common gain, in deviations.
@@ -123,7 +124,7 @@ impl<'a> Comparison<'a> {
                 let gain = self.common_gain_db * line.slope();
                 let healthy = level.max(low + gain).min(high + gain);
                 let change_db = (level - level.max(low).min(high)) / line.slope();
-                Move { line, change_db, deviation: line.deviation(healthy, level - healthy, noise) }
+                Move { line, level_db: level, change_db, deviation: line.deviation(healthy, level - healthy, noise) }
             },
         )
     }

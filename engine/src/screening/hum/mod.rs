@@ -5,9 +5,11 @@
 
 mod comparison;
 
+use std::f64::consts::SQRT_2;
+
 pub use comparison::{Comparison, Reading, UNHEARD_DB, clarity};
 
-use self::comparison::Move;
+use self::comparison::{Move, length};
 use super::finding::{EARLY_WARNING, Finding, Symptom};
 use crate::error::Error;
 use crate::format::{Constants, Hum, Line};
@@ -17,10 +19,13 @@ use crate::limits::Limit;
 pub const LINE_COUNT: Limit = Limit::new("the number of lines of a hum", 128);
 /// States in a [`Hum`].
 pub const STATES: Limit = Limit::new("the number of healthy states of a hum", 256);
+const TONES: [Symptom; 2] = [Symptom::EvenHarmonics, Symptom::OddHarmonics];
 /// A line is named once it has moved by this share of the edge, or is its symptom's strongest.
 const NAMED: f32 = 0.4;
 /// A hum that has fallen this far has gone, even if traces of it are heard.
 const GONE_DB: f32 = -20.0;
+/// An envelope's short frames take in tones this far outside its band.
+const LEAK_HZ: f32 = 500.0;
 /// Noise hides a finding once it leaves less than this share of its usual deviation.
 const HIDDEN: f32 = 0.7;
 
@@ -90,7 +95,7 @@ impl<'a> HumVerdict<'a> {
     }
 
     pub(super) fn shows(&self, symptom: Symptom) -> bool {
-        if self.is_gone() { symptom == Symptom::HumGone } else { self.comparison.length(symptom) / self.hum.edge > 1.0 }
+        if self.is_gone() { symptom == Symptom::HumGone } else { self.score_of(symptom) > 1.0 }
     }
 
     pub(super) fn findings(self) -> impl Iterator<Item = Finding> {
@@ -102,7 +107,7 @@ impl<'a> HumVerdict<'a> {
         });
         let symptoms = Comparison::SYMPTOMS
             .into_iter()
-            .filter(move |&symptom| gone.is_none() && self.comparison.length(symptom) > EARLY_WARNING * self.hum.edge);
+            .filter(move |&symptom| gone.is_none() && self.score_of(symptom) > EARLY_WARNING);
         gone.into_iter().chain(symptoms.flat_map(move |symptom| self.findings_of(symptom)))
     }
 
@@ -120,6 +125,29 @@ impl<'a> HumVerdict<'a> {
         })
     }
 
+    fn score_of(&self, symptom: Symptom) -> f32 {
+        length(self.moves(symptom).map(|moved| moved.deviation)) / self.hum.edge
+    }
+
+    /// Tones that have risen beat with each other, and pulses that this explains are no discharge.
+    fn moves(self, symptom: Symptom) -> impl Iterator<Item = Move<'a>> + Clone {
+        let tones_moved = symptom == Symptom::Discharge
+            && TONES.into_iter().any(|symptom| self.comparison.length(symptom) / self.hum.edge > 1.0);
+        self.comparison
+            .moves(symptom)
+            .filter(move |moved| !tones_moved || moved.level_db > self.loudest_beat_db(moved.line))
+    }
+
+    /// Tones of a total power P make no line in their envelope with an RMS above √2·P.
+    fn loudest_beat_db(&self, pulses: &Line) -> f32 {
+        let [low_hz, high_hz] = self.hertz(pulses);
+        let is_near = |tone: &Move<'_>| {
+            (low_hz - LEAK_HZ..high_hz + LEAK_HZ).contains(&(tone.line.harmonic as f32 * self.hum.mains_hz))
+        };
+        let tones = TONES.into_iter().flat_map(|symptom| self.comparison.moves(symptom)).filter(is_near);
+        20.0 * (SQRT_2 * tones.map(|tone| 10_f64.powf(f64::from(tone.level_db) / 10.0)).sum::<f64>()).log10() as f32
+    }
+
     fn is_gone(&self) -> bool {
         let is_faint = || self.comparison.clarity() < self.hum.least_clarity / 2.0;
         self.comparison.length(Symptom::EvenHarmonics) > self.hum.edge && {
@@ -129,14 +157,13 @@ impl<'a> HumVerdict<'a> {
     }
 
     fn findings_of(self, symptom: Symptom) -> impl Iterator<Item = Finding> {
-        let moves = self.comparison.moves(symptom);
+        let moves = self.moves(symptom);
         let strongest =
             |moves: &mut dyn Iterator<Item = Move<'a>>| moves.map(|moved| moved.deviation.abs()).fold(0.0, f32::max);
         let least = strongest(&mut moves.clone()).min(NAMED * self.hum.edge);
         // Pulses make lines at several rates, and the strongest speaks for its band.
         let speaks_for_band = move |moved: &Move<'a>| {
-            let mut same_band =
-                self.comparison.moves(symptom).filter(|other| other.line.envelope_of == moved.line.envelope_of);
+            let mut same_band = self.moves(symptom).filter(|other| other.line.envelope_of == moved.line.envelope_of);
             symptom != Symptom::Discharge || moved.deviation.abs() >= strongest(&mut same_band)
         };
         moves.filter(move |moved| moved.deviation.abs() >= least && speaks_for_band(moved)).map(move |moved| {

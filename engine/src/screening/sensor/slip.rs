@@ -32,7 +32,7 @@ pub fn floats_have_slipped(samples: &[f32]) -> bool {
     let leaps = |samples: &[f32]| {
         let sizes = samples.windows(2).map(|pair| [pair[0], pair[1]].map(|sample| sample.abs().to_bits()));
         let leaps = sizes.filter(|&[a, b]| a != 0 && b != 0 && a.abs_diff(b) > LEAP);
-        10 * leaps.count() > samples.len()
+        100 * leaps.count() > samples.len()
     };
     samples.get(..GLANCE).is_some_and(leaps) && leaps(samples)
 }
