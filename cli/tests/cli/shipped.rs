@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{Scratch, samples_of, wav};
 
-const MODELS: [&str; 2] = ["lightdd-simulated", "cwt-cnn-simulated"];
+const MODELS: [&str; 4] = ["lightdd-simulated", "cwt-cnn-simulated", "lightdd-bldc", "cwt-cnn-bldc"];
 const LABELS: [&str; 4] = ["normal", "loose-core", "dc-bias", "discharge"];
 const RATE: u32 = 16_000;
 /// One window of LightDD.

@@ -34,7 +34,7 @@ class CwtCnnRecipe(Recipe):
     steps = 4000
     batch = 24
     learning_rate = 5e-3
-    augmentation = Augmentation(speed=0.025, tilt_db=1.0, bumps=10, bump_db=5.5)
+    augmentation = Augmentation(speed=0.08, tilt_db=1.0, bumps=10, bump_db=5.5)
     exposure = Exposure(share=0.6, below_db=(5, 25))
 
     def __init__(self) -> None:
