@@ -47,19 +47,16 @@ impl Active {
 
     /// Takes in a window that has the alarm's label, as far as that shows the same fault.
     pub fn follow(&mut self, seen: &Observation<'_>) {
-        let mut same = seen.shown.clone();
-        if self.settling > 0.0 {
-            self.settling -= seen.seconds;
-            same.retain(|finding| self.signature.largest().is_none() || can_drift(finding) || self.has(finding));
-        } else {
-            same.retain(|finding| !self.has(finding) && self.is_part_of_drift(finding));
-        }
-        self.signature.add(&same, seen.seconds);
+        let is_settling = self.settling > 0.0;
+        self.settling -= seen.seconds;
+        let is_own = |finding: &Finding| match self.signature.size_like(finding) {
+            _ if is_settling && (self.signature.largest().is_none() || can_drift(finding)) => true,
+            Some(_) => is_settling,
+            None => self.signature.has(finding) || self.is_part_of_drift(finding),
+        };
+        let own: Vec<_> = seen.shown.iter().copied().filter(is_own).collect();
+        self.signature.add(&own, seen.seconds);
         self.signature.creep(&seen.shown, seen.seconds);
-    }
-
-    fn has(&self, finding: &Finding) -> bool {
-        self.signature.size_like(finding).is_some()
     }
 
     /// A drift takes one harmonic or band after another past its limit.

@@ -9,17 +9,23 @@ use crate::record::{Event, Warning, rounded};
 const SPAN_SECONDS: f64 = 600.0;
 /// Higher scores count as this, so that a bang moves the mean little, and a repair soon brings it down.
 const CEILING: f64 = 1.2;
-/// How far the mean must rise above that of the run's start, for a baseline that is not of a hum.
-const LEAST_RISE: f64 = 0.15;
-/// How far below its threshold the mean must fall to end a warning.
-const HYSTERESIS: f64 = 0.15;
+/// The means at which a warning begins and ends, each with its least margin above a broadband baseline's lowest mean.
+const WARNS: [f64; 2] = [EARLY_WARNING as f64, 0.2];
+const ENDS: [f64; 2] = [0.6, 0.08];
+/// A mean this far above its lowest is rising, and so is a hum baseline's above `HEALTHY_HUM`.
+const RISE: f64 = 0.08;
+const HEALTHY_HUM: f64 = 0.55;
+/// The highest score that a ripple on a rising mean reaches: this much, and so many times the mean.
+const RIPPLE: [f64; 2] = [0.8, 1.5];
 
 #[derive(Default)]
 pub struct Drift {
     mean: f64,
     seconds: f64,
-    /// The mean from which it warns, once the first span is over.
-    threshold: Option<f64>,
+    /// The lowest mean of this run, once the first span is over.
+    lowest: Option<f64>,
+    /// Only a hum baseline is known to score below every level here when the machine is well.
+    is_hum: bool,
     /// Those of the latest window that had any.
     findings: Vec<Finding>,
     warning: Option<Warning>,
@@ -28,6 +34,13 @@ pub struct Drift {
 impl Drift {
     pub fn is_warning(&self) -> bool {
         self.warning.is_some()
+    }
+
+    /// Whether a window's `score` may be a ripple on a drift, rather than a step.
+    pub fn explains(&self, score: f32) -> bool {
+        let has_risen = |lowest| self.mean > lowest + RISE || self.is_hum && self.mean > HEALTHY_HUM;
+        let is_rising = self.is_warning() || self.lowest.is_some_and(has_risen);
+        is_rising && f64::from(score) < RIPPLE[0] + RIPPLE[1] * self.mean
     }
 
     pub fn resume(&mut self, warning: &Warning) {
@@ -49,27 +62,21 @@ impl Drift {
         if self.seconds < SPAN_SECONDS {
             return None;
         }
-        // Only a hum baseline is known to score well below the threshold when all is well.
-        let usual = if seen.background.is_some() { 0.0 } else { self.mean };
-        let threshold = self.threshold.get_or_insert(f64::MAX);
-        *threshold = threshold.min((usual + LEAST_RISE).max(EARLY_WARNING.into()));
-        if self.warning.is_none() {
-            return (self.mean > *threshold).then(|| self.warn(ids)).flatten();
+        (self.lowest, self.is_hum) = (Some(self.lowest.unwrap_or(f64::MAX).min(self.mean)), seen.background.is_some());
+        if self.is_warning() {
+            let ended = self.warning.take_if(|warning| self.mean < warning.ends_below)?;
+            return Some(Event::WarningEnd { id: ended.id, reason: None });
         }
-        let ended = self.warning.take_if(|warning| self.mean < warning.ends_below)?;
-        Some(Event::WarningEnd { id: ended.id, reason: None })
-    }
-
-    /// Warns now, if the mean is well on its way to the threshold. A ripple on a drift can raise the alarm that early.
-    pub fn warn(&mut self, ids: &mut Ids) -> Option<Event> {
-        let is_rising = self.mean > self.threshold? - HYSTERESIS;
-        if self.is_warning() || !is_rising {
+        if self.mean <= self.level(WARNS)? {
             return None;
         }
-        let findings = words::largest_first(self.findings.clone());
-        let (score, ends_below) = (rounded(self.mean), rounded(self.mean.min(self.threshold?) - HYSTERESIS));
-        self.warning =
-            Some(Warning { id: ids.issue(), score, ends_below, observed: words::describe(&findings), findings });
+        let (findings, ends_below) = (words::largest_first(self.findings.clone()), rounded(self.level(ENDS)?));
+        let (id, score, observed) = (ids.issue(), rounded(self.mean), words::describe(&findings));
+        self.warning = Some(Warning { id, score, ends_below, observed, findings });
         self.warning.clone().map(Event::Warning)
+    }
+
+    fn level(&self, [level, margin]: [f64; 2]) -> Option<f64> {
+        self.lowest.map(|lowest| if self.is_hum { level } else { level.max(lowest + margin) })
     }
 }

@@ -28,8 +28,10 @@ use crate::settings::{AlarmSettings, Positive};
 use crate::{Result, Time};
 
 const CONFIDENCE: f64 = 0.9;
-/// An alarm that is raised with a higher score came by a step, even if there was a drift before.
-const GRADUAL_SCORE: f32 = 1.6;
+/// The least evidence that a drift needs. The grid's voltage lifts it over the limit for a minute, hours before it stays.
+const GRADUAL_SECONDS: f64 = 300.0;
+/// The calm after which a drift's alarm clears even though its warning stands.
+const GRADUAL_CALM_SECONDS: f64 = 3_600.0;
 
 pub struct Alarms {
     rules: Vec<Rule>,
@@ -169,7 +171,8 @@ impl Alarms {
             let own = if is_label { alarm.bearing(bearing, seen, is_alone) } else { bearing };
             let calm = alarm.weigh(own, seen.seconds, is_urgent);
             // A drift hovers round the limit for an hour or more.
-            let stays = calm < rule.clear_seconds || alarm.is_gradual && self.drift.is_warning();
+            let stays =
+                calm < rule.clear_seconds || alarm.is_gradual && self.drift.is_warning() && calm < GRADUAL_CALM_SECONDS;
             if !stays {
                 let (id, condition, seconds) =
                     (alarm.id.clone(), rule.condition.clone(), rounded(seen.end - alarm.raised_at));
@@ -191,15 +194,16 @@ impl Alarms {
         let shown = if matches!(rule.subject, Subject::Label(_)) { &seen.shown[..] } else { &[] };
         let news: Vec<_> = shown.iter().copied().filter(|finding| is_first || self.is_news(index, finding)).collect();
         let is_accounted_for = bearing == Bearing::Present && !is_first && news.is_empty();
+        let pace = if self.may_be_drift(index, seen) { (rule.raise_seconds / GRADUAL_SECONDS).min(1.0) } else { 1.0 };
         let case = &mut self.cases[index];
         match if is_accounted_for { Bearing::Absent { decay: HEALTHY_DECAY } } else { bearing } {
             Bearing::CannotTell => {}
-            Bearing::Absent { decay } => case.seconds = (case.seconds - decay * seen.seconds).max(0.0),
+            Bearing::Absent { decay } => case.seconds = (case.seconds - decay * pace * seen.seconds).max(0.0),
             Bearing::Present => {
                 if case.seconds == 0.0 {
                     *case = Case { onset: seen.end - seen.seconds, ..Case::default() };
                 }
-                case.seconds += seen.seconds;
+                case.seconds += pace * seen.seconds;
                 case.signature.add(&news, seen.seconds);
                 if is_urgent || case.seconds >= rule.raise_seconds {
                     case.signature.drop_strays(&news);
@@ -207,6 +211,12 @@ impl Alarms {
                 }
             }
         }
+    }
+
+    fn may_be_drift(&self, rule: usize, seen: &Observation<'_>) -> bool {
+        matches!(self.rules[rule].subject, Subject::Label(_))
+            && self.active_for(rule).next().is_none()
+            && seen.score.is_some_and(|score| self.drift.explains(score))
     }
 
     /// Whether `finding` shows another fault than those of the active alarms, or a much worse one.
@@ -221,16 +231,12 @@ impl Alarms {
 
     fn raise(&mut self, index: usize, seen: &Observation<'_>, events: &mut Vec<Event>) {
         let (rule, Case { onset, signature, .. }) = (&self.rules[index], std::mem::take(&mut self.cases[index]));
-        let (is_label, is_first) = (matches!(rule.subject, Subject::Label(_)), self.active_for(index).next().is_none());
-        let may_be_drift = is_label && is_first && seen.score.is_some_and(|score| score < GRADUAL_SCORE);
-        events.extend(may_be_drift.then(|| self.drift.warn(&mut self.ids)).flatten());
-
         let findings = words::largest_first(match (rule.subject, &seen.background) {
             (Subject::Background, Some((_, bands))) => bands.clone(),
-            _ => seen.shown.iter().copied().filter(|finding| signature.size_like(finding).is_some()).collect(),
+            _ => seen.shown.iter().copied().filter(|finding| signature.has(finding)).collect(),
         });
         let worsens = self.active_for(index).filter(|alarm| alarm.signature.has_any(&findings)).last();
-        let gradual = may_be_drift && self.drift.is_warning();
+        let gradual = self.may_be_drift(index, seen) && self.drift.is_warning();
         let observed = match (rule.subject, words::describe(&findings)) {
             (Subject::Background, _) => {
                 Some(words::describe_background(&findings, seen.end - onset, seen.status == Status::Masked))

@@ -117,6 +117,8 @@ struct Yard {
     /// Whether noise hides every finding.
     is_raining: bool,
     background: f32,
+    /// Where the findings lie.
+    low_hz: f32,
 }
 
 const HOUR: usize = 3_600;
@@ -127,19 +129,21 @@ impl Yard {
         let labels = Labels { healthy: names[..1].to_vec(), critical: Vec::new(), names };
         let (alarms, random) =
             (Alarms::new(&labels, &AlarmSettings::default(), 1.0).unwrap(), fastrand::Rng::with_seed(1));
-        Self { alarms, position: 0.0, events: Vec::new(), random, is_raining: false, background: 0.5 }
+        Self { alarms, position: 0.0, events: Vec::new(), random, is_raining: false, background: 0.5, low_hz: 175.0 }
     }
 
     /// Windows in which these symptoms have moved by so many dB. The score scatters, and passes 1 at 2.5 dB.
     fn hear(&mut self, seconds: usize, changes: &[(Symptom, f32)]) -> &mut Self {
         for _ in 0..seconds {
             self.position += 1.0;
-            let scatter = 2.0 * (self.random.f32() - 0.5);
+            // The grid's voltage moves everything by a little, for half a minute at a time.
+            let voltage = fastrand::Rng::with_seed(self.position as u64 / 30).f32() - 0.5;
+            let scatter = voltage + 1.5 * (self.random.f32() - 0.5);
             let finding = |&(symptom, change_db): &(Symptom, f32)| Finding {
                 symptom,
                 harmonic: 4,
-                low_hz: 175.0,
-                high_hz: 225.0,
+                low_hz: self.low_hz,
+                high_hz: self.low_hz + 50.0,
                 change_db: change_db + scatter,
             };
             let findings: Vec<_> = changes.iter().map(finding).filter(|found| found.change_db.abs() > 1.5).collect();
@@ -225,6 +229,8 @@ fn rain_that_hides_a_fault_does_not_clear_it() {
 fn a_slow_drift_warns_once_and_alarms_once_and_hides_no_discharge() {
     let mut yard = Yard::new();
     assert_eq!(yard.hear(HOUR, &[]).drift(0, 3).story(), ["warning", "abnormal even-harmonics"]);
+    assert!(matches!(&yard.events[0], Event::Warning(warning) if warning.score < 0.76));
+    assert!(matches!(&yard.events[1], Event::Alarm(alarm) if alarm.gradual));
     assert_eq!(yard.drift(3, 12).restart(false).drift(12, 15).story().len(), 2);
     yard.hear(60, &[(Symptom::EvenHarmonics, 15.0), DISCHARGE]).hear(HOUR, &[]);
     assert_eq!(yard.story()[2..], ["abnormal discharge", "clear 2", "warning ends", "clear 1"]);
@@ -247,4 +253,20 @@ fn other_sound_raises_a_fault_only_once_it_has_outlasted_any_weather() {
 fn a_clear_says_that_the_plan_changed_unless_the_new_plan_saw_the_fault_too() {
     assert_eq!(Yard::new().hear(12, &[LOOSE]).restart(true).hear(30, &[]).story()[1], "plan changed 0");
     assert_eq!(Yard::new().hear(12, &[LOOSE]).restart(true).hear(12, &[LOOSE]).hear(30, &[]).story()[1], "clear 0");
+}
+
+#[test]
+fn a_discharge_is_no_worse_for_coming_out_in_a_band_that_was_hidden() {
+    let mut yard = Yard::new();
+    yard.hear(60, &[DISCHARGE]).low_hz = 2_000.0;
+    assert_eq!(yard.hear(60, &[(Symptom::Discharge, 30.0)]).story(), ["abnormal discharge"]);
+    assert_eq!(yard.hear(60, &[(Symptom::Discharge, 40.0)]).story()[1], "abnormal discharge worsens 0");
+}
+
+#[test]
+fn a_ripple_on_a_rising_mean_raises_nothing_but_a_step_raises_at_once() {
+    let (mut yard, even) = (Yard::new(), |change_db| [(Symptom::EvenHarmonics, change_db)]);
+    yard.hear(HOUR, &[]).hear(HOUR, &even(1.5)).hear(40, &even(3.0)).hear(600, &even(1.5));
+    assert!(yard.story().is_empty());
+    assert_eq!(yard.hear(10, &[LOOSE]).story(), ["abnormal even-harmonics"]);
 }
