@@ -116,18 +116,31 @@ impl Client {
     }
 }
 
+impl From<PubAckReason> for Answer {
+    fn from(reason: PubAckReason) -> Self {
+        match reason {
+            PubAckReason::Success | PubAckReason::NoMatchingSubscribers => Self::Taken,
+            reason => Self::Refused(reason),
+        }
+    }
+}
+
 impl Events {
+    /// An answer that arrived together with the hang-up, which the library reports first.
+    pub fn last_answer(&self) -> Option<Answer> {
+        let Self::V5(events) = self else { return None };
+        events.state.events.iter().find_map(|event| match event {
+            v5::Event::Incoming(v5::Incoming::PubAck(answer)) => Some(answer.reason.into()),
+            _ => None,
+        })
+    }
+
     /// Runs the protocol up to the broker's next answer. `None` means that the client has said goodbye.
     pub async fn next_answer(&mut self) -> Outcome<Option<Answer>> {
         loop {
             let outgoing = match self {
                 Self::V5(events) => match events.poll().await? {
-                    v5::Event::Incoming(v5::Incoming::PubAck(answer)) => {
-                        return Ok(Some(match answer.reason {
-                            PubAckReason::Success | PubAckReason::NoMatchingSubscribers => Answer::Taken,
-                            reason => Answer::Refused(reason),
-                        }));
-                    }
+                    v5::Event::Incoming(v5::Incoming::PubAck(answer)) => return Ok(Some(answer.reason.into())),
                     v5::Event::Incoming(_) => continue,
                     v5::Event::Outgoing(outgoing) => outgoing,
                 },

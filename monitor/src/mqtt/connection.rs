@@ -86,11 +86,15 @@ impl Connection {
         self.tell("connection", state.into());
         let (answer, answers) = mpsc::unbounded_channel();
         let listen = async {
-            while let Some(next) = events.next_answer().await? {
-                answer.send(next)?;
-                tokio::task::yield_now().await;
-            }
-            Ok(())
+            let outcome = loop {
+                match events.next_answer().await {
+                    Ok(Some(next)) => answer.send(next)?,
+                    end => break end.map(drop),
+                }
+            };
+            events.last_answer().map(|last| answer.send(last)).transpose()?;
+            tokio::task::yield_now().await;
+            outcome
         };
         tokio::select! {
             // An answer is acted on before the hang-up that follows it.
