@@ -110,7 +110,11 @@ impl<'a> Comparison<'a> {
 
     /// The length of the longest symptom, in deviations.
     pub fn distance(&self) -> f32 {
-        Self::SYMPTOMS.into_iter().map(|symptom| self.length(symptom)).fold(0.0, f32::max)
+        self.lengths().into_iter().fold(0.0, f32::max)
+    }
+
+    pub(super) fn lengths(&self) -> [f32; 3] {
+        Self::SYMPTOMS.map(|symptom| self.length(symptom))
     }
 
     pub(super) fn length(&self, symptom: Symptom) -> f32 {

@@ -74,11 +74,22 @@ impl HumGauge {
         self.states.chunks(self.hum.lines.len())
     }
 
-    /// The index of the state that is nearest to one reading for each line, and its score.
+    /// The index of the state that best explains one reading for each line, and the score.
     pub fn nearest(&self, readings: &[Reading]) -> (usize, f32) {
-        let distance = |state| Comparison::new(&self.hum.lines, readings, state).distance();
-        let nearest = self.states().map(distance).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
-        nearest.map(|(state, distance)| (state, (distance / self.hum.edge).min(f32::MAX))).expect("a hum has a state")
+        let (mut nearest, mut likeliest) = ((0, f32::INFINITY), (0, f32::INFINITY));
+        for (index, state) in self.states().enumerate() {
+            let lengths = Comparison::new(&self.hum.lines, readings, state).lengths();
+            for (best, distance) in
+                [(&mut nearest, lengths.into_iter().fold(0.0, f32::max)), (&mut likeliest, lengths.iter().sum())]
+            {
+                if distance < best.1 {
+                    *best = (index, distance);
+                }
+            }
+        }
+        let score = (nearest.1 / self.hum.edge).min(f32::MAX);
+        // A fault is far from every state. Its other symptoms tell which load it is at, and so what has really moved.
+        (if score > 1.0 { likeliest.0 } else { nearest.0 }, score)
     }
 
     pub(super) fn verdict<'a>(&'a self, readings: &'a [Reading], (state, score): (usize, f32)) -> HumVerdict<'a> {

@@ -29,12 +29,17 @@ pub fn integers_have_slipped(samples: &[f32], [low, high]: [f32; 2]) -> bool {
 ///
 /// Most such windows hold a NaN. Floats that were made from integers have too few digits for that.
 pub fn floats_have_slipped(samples: &[f32]) -> bool {
-    let leaps = |samples: &[f32]| {
-        let sizes = samples.windows(2).map(|pair| [pair[0], pair[1]].map(|sample| sample.abs().to_bits()));
-        let leaps = sizes.filter(|&[a, b]| a != 0 && b != 0 && a.abs_diff(b) > LEAP);
-        100 * leaps.count() > samples.len()
+    let size = |sample: f32| sample.abs().to_bits();
+    let is_leap = |pair: &&[f32]| size(pair[0]).min(size(pair[1])) != 0 && size(pair[0]).abs_diff(size(pair[1])) > LEAP;
+    let leaps = |samples: &[f32]| samples.windows(2).filter(is_leap).count();
+    let subnormals = |samples: &[f32]| {
+        samples.iter().filter(|&&sample| (1..size(f32::MIN_POSITIVE)).contains(&size(sample))).count()
     };
-    samples.get(..GLANCE).is_some_and(leaps) && leaps(samples)
+    samples.get(..GLANCE).is_some_and(|start| leaps(start) + subnormals(start) > 0) && {
+        // Those of small integers are nearly all subnormal. So is the tail of a decay, but it does not leap.
+        let leaps = leaps(samples);
+        100 * leaps > samples.len() || leaps > 0 && 2 * subnormals(samples) > samples.len()
+    }
 }
 
 /// Byte 0 is the top one.

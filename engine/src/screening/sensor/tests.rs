@@ -170,7 +170,7 @@ fn a_stream_that_slipped_is_garbled_at_any_level_and_width() {
 
 #[test]
 fn floats_that_slipped_are_a_sensor_fault_even_if_they_were_once_integers() {
-    for samples in [hum(0.01, 1), sent(&hum(0.006, 1), [16, 2, 1], 0), sent(&hum(0.3, 1), [16, 2, 1], 0)] {
+    for samples in [hum(0.01, 1), sent(&hum(0.0052, 1), [16, 2, 1], 0), sent(&hum(0.3, 1), [16, 2, 1], 0)] {
         let bytes: Vec<_> = samples.iter().flat_map(|sample| sample.to_le_bytes()).collect();
         for lost in 0..4 {
             let read: Vec<_> = bytes[lost..].as_chunks().0.iter().map(|word| f32::from_le_bytes(*word)).collect();
