@@ -100,7 +100,8 @@ class Graph:
         ranked = (1,) * (len(shape) - len(value.shape)) + value.shape
         batch = int(len(shape) > 1 and shape[0] == ranked[0] == 1)
         source = self.take(value, ranked[batch:])
-        return Value(self.add(op, [source], shape[batch:], **{key: list(per_axis[batch:])}, **options), shape)
+        options[key] = list(per_axis[batch:])
+        return Value(self.add(op, [source], shape[batch:], **options), shape)
 
     def map(self, op: str, value: Value, **options: Any) -> Value:
         """Applies an operator that treats each number alone."""
