@@ -26,8 +26,10 @@ pub struct Drift {
     lowest: Option<f64>,
     /// Only a hum baseline is known to score below every level here when the machine is well.
     is_hum: bool,
-    /// Those of the latest window that had any.
+    /// Those of the recent window that scored highest, since a stray one may have found something else.
     findings: Vec<Finding>,
+    /// That window's score, which fades with its age.
+    peak: f64,
     warning: Option<Warning>,
 }
 
@@ -56,7 +58,9 @@ impl Drift {
         }
         self.seconds += seen.seconds;
         self.mean += (score - self.mean) * (seen.seconds / self.seconds.min(SPAN_SECONDS)).min(1.0);
-        if !seen.findings.is_empty() {
+        self.peak -= seen.seconds / SPAN_SECONDS;
+        if !seen.findings.is_empty() && score >= self.peak {
+            self.peak = score;
             self.findings.clone_from(&seen.findings);
         }
         if self.seconds < SPAN_SECONDS {

@@ -9,12 +9,15 @@ import subprocess
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pytest
 from harness import COREHUM, RATE, faulty, hum
+from mosquitto import Broker
 
 CYCLE = np.concatenate([faulty(3), hum(3)]).tobytes()
 CALM = hum(3).tobytes()
@@ -34,7 +37,7 @@ def changes_in(lines: bytes) -> list[tuple[str, str]]:
     return [(record["id"], record["event"]) for record in records if record["event"] in ("alarm", "clear")]
 
 
-def recover(plan: Path, broker, name: str, folder: Path, signal: bytes) -> tuple[list, list, list]:
+def recover(plan: Path, broker: Broker, name: str, folder: Path, signal: bytes) -> tuple[list, list, list]:
     """Runs the monitor undisturbed. Returns the changes that were ever logged and delivered, and the active ids."""
     broker.flush()
     heard = len(broker.messages(f"{name}/status"))
@@ -60,7 +63,7 @@ def faults(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 
 @pytest.fixture
-def closed_url():
+def closed_url() -> Iterator[str]:
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         yield f"mqtt://127.0.0.1:{closed.getsockname()[1]}"
@@ -68,7 +71,9 @@ def closed_url():
 
 @pytest.mark.parametrize("is_up", [True, False], ids=["broker up", "broker down"])
 @pytest.mark.parametrize("fault", ["kill", "tear", "fail", "dead", "full"])
-def test_a_fault_at_each_write_in_turn(plan, broker, closed_url, faults, tmp_path, fault, is_up):
+def test_a_fault_at_each_write_in_turn(
+    plan: Path, broker: Broker, closed_url: str, faults: Path, tmp_path: Path, fault: str, is_up: bool
+) -> None:
     outcomes = Counter()
     for number in itertools.count(1):
         name = f"write-{number}"
@@ -97,10 +102,12 @@ def test_a_fault_at_each_write_in_turn(plan, broker, closed_url, faults, tmp_pat
         assert set(outcomes) == {(1, 2), (0, 2)}
 
 
-def test_random_kills_while_alarms_flap_and_the_broker_restarts(plan, broker, tmp_path, request):
+def test_random_kills_while_alarms_flap_and_the_broker_restarts(
+    plan: Path, broker: Broker, tmp_path: Path, request: pytest.FixtureRequest
+) -> None:
     chance, printed, kills = random.Random(1), [], request.config.getoption("--kills")
 
-    def feed(pipe) -> None:
+    def feed(pipe: IO[bytes]) -> None:
         with suppress(BrokenPipeError), pipe:
             while True:
                 pipe.write(CYCLE)
