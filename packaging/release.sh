@@ -48,7 +48,7 @@ install_shared_data() {
     local share=$1 corehum=$2
     install -d "$share"/{corehum,doc/corehum,man/man1}
     cp -r --no-preserve=mode weights bindings/c/examples "$share/corehum"
-    cp -r --no-preserve=mode README.md LICENSE-* docs "$share/doc/corehum"
+    cp -r --no-preserve=mode README.md CHANGELOG.md LICENSE-* docs "$share/doc/corehum"
     print_notices | gzip -9n >"$share/doc/corehum/third-party-licences.txt.gz"
 
     "$corehum" manual "$share/man/man1"
