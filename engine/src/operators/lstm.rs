@@ -5,41 +5,59 @@ use serde::{Deserialize, Serialize};
 
 use super::interface::{Access, Cost, Footprint, Mode, Operate, Preparation, Prepared, State};
 use super::operand::{ALIGNMENT, Operand, grids};
-use crate::constants::{Constant};
+use crate::constants::Constant;
 use crate::error::Error;
 
 /// Takes one step of time for each row. A convolution has projected the inputs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lstm {
-/// The hidden state after each step.
-pub output: Operand,
-/// The projected inputs of each step, for the gates i, f, g and o.
-pub gates: Operand,
-/// The hidden and then the cell state, which last from one step of the plan to the next.
-pub state: Operand,
-/// Ordered by hidden unit, then gate.
-pub weights: Constant,
-/// Whether the last row comes first.
-pub reverse: bool,
+    /// The hidden state after each step.
+    pub output: Operand,
+    /// The projected inputs of each step, for the gates i, f, g and o.
+    pub gates: Operand,
+    /// The hidden and then the cell state, which last from one step of the plan to the next.
+    pub state: Operand,
+    /// Ordered by hidden unit, then gate.
+    pub weights: Constant,
+    /// Whether the last row comes first.
+    pub reverse: bool,
 }
 
 impl Operate for Lstm {
-    fn kind(&self) -> String { "lstm".into() }
+    fn kind(&self) -> String {
+        "lstm".into()
+    }
 
-    fn check(&self) -> Result<(), Error> { kernels::Lstm::check(&grids(&self.output, &self.gates, Some(&self.state)))?;
-self.weights.require_len(self.gates.channels.count() * self.output.channels.count()) }
+    fn check(&self) -> Result<(), Error> {
+        kernels::Lstm::check(&grids(&self.output, &self.gates, Some(&self.state)))?;
+        self.weights.require_len(self.gates.channels.count() * self.output.channels.count())
+    }
 
-    fn footprint(&self) -> Footprint<'_> { let [output, gates, state] = kernels::Lstm::REACHES;
-let operands = vec![Access::new("output", &self.output, Mode::Write, output), Access::new("gates", &self.gates, Mode::Read, gates), Access::new("state", &self.state, Mode::Update, state)];
-let packed_floats = self.gates.channels.count().saturating_mul(self.output.channels.count().next_multiple_of(ALIGNMENT));
-Footprint { operands, samples: None, constants: vec![self.weights], packed_floats } }
+    fn footprint(&self) -> Footprint<'_> {
+        let [output, gates, state] = kernels::Lstm::REACHES;
+        let operands = vec![
+            Access::new("output", &self.output, Mode::Write, output),
+            Access::new("gates", &self.gates, Mode::Read, gates),
+            Access::new("state", &self.state, Mode::Update, state),
+        ];
+        let packed_floats =
+            self.gates.channels.count().saturating_mul(self.output.channels.count().next_multiple_of(ALIGNMENT));
+        Footprint { operands, samples: None, constants: vec![self.weights], packed_floats }
+    }
 
-    fn cost(&self, rows: usize) -> Cost { Cost::of_multiply_adds(&[rows, self.weights.len]) }
+    fn cost(&self, rows: usize) -> Cost {
+        Cost::of_multiply_adds(&[rows, self.weights.len])
+    }
 
-    fn state(&self) -> State { State::Carried }
+    fn state(&self) -> State {
+        State::Carried
+    }
 
-    fn prepare(&self, preparation: &mut Preparation<'_>) -> Result<Prepared, Error> { let (grids, weights) = (grids(&self.output, &self.gates, Some(&self.state)), preparation.constants.floats(self.weights)?);
-let kernel = kernels::Lstm::new(preparation.isa, &grids, &weights, self.reverse)?;
-Ok(Prepared::new(kernel.scratch_len(), move |call, _| kernel.run(call))) }
+    fn prepare(&self, preparation: &mut Preparation<'_>) -> Result<Prepared, Error> {
+        let (grids, weights) =
+            (grids(&self.output, &self.gates, Some(&self.state)), preparation.constants.floats(self.weights)?);
+        let kernel = kernels::Lstm::new(preparation.isa, &grids, &weights, self.reverse)?;
+        Ok(Prepared::new(kernel.scratch_len(), move |call, _| kernel.run(call)))
+    }
 }

@@ -10,6 +10,31 @@ mod operand;
 mod stencil;
 mod waveform;
 
+// Declared outside the macro, since rustfmt would not find them there.
+pub mod colour;
+pub mod convolution;
+pub mod cwt;
+pub mod dense;
+pub mod dynamics;
+pub mod elementwise;
+pub mod fill;
+pub mod gather;
+pub mod harmonics;
+pub mod load;
+pub mod logarithm;
+pub mod lstm;
+pub mod mix_columns;
+pub mod mix_rows;
+pub mod peak;
+pub mod periodogram;
+pub mod pooling;
+pub mod samples;
+pub mod slide;
+pub mod softmax;
+pub mod standardise;
+pub mod stft;
+pub mod transpose;
+
 pub use activation::Activation;
 pub use corehum_kernels::network::{Call, Reach};
 pub use interface::{Access, Cost, Footprint, Mode, Operate, Preparation, Prepared, State};
@@ -19,11 +44,10 @@ use serde::{Deserialize, Serialize};
 pub use stencil::{Pool, Stencil};
 pub use waveform::{Level, Waveform};
 
-/// Declares each operator's module, and makes it a variant of [`Operator`].
+/// Makes each operator a variant of [`Operator`].
 macro_rules! operators {
     ($($module:ident::$name:ident,)+) => {
         $(
-            pub mod $module;
             pub use $module::$name;
 
             impl From<$name> for Operator {

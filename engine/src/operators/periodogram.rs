@@ -37,7 +37,10 @@ impl Operate for Periodogram {
         limits::FFT.check(self.fft)?;
         Error::require(self.fft.is_multiple_of(ALIGNMENT), "its FFT is not a whole number of vectors")?;
         Error::require(bins <= self.fft / 2 + 1, "it takes bins that its FFT lacks")?;
-        Error::require((1..=len.min(self.fft)).contains(&self.taper.len), "a frame is empty, or longer than its series or its FFT")
+        Error::require(
+            (1..=len.min(self.fft)).contains(&self.taper.len),
+            "a frame is empty, or longer than its series or its FFT",
+        )
     }
 
     fn footprint(&self) -> Footprint<'_> {
