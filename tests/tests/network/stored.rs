@@ -27,6 +27,14 @@ fn version_1_plans_open() {
 }
 
 #[test]
+fn version_2_plans_open() {
+    for name in ["cwt-cnn-f16", "hum", "images", "layer-norm", "sequences", "stages"] {
+        let program = Program::from_bytes(&read(&format!("tests/fixtures/stored/v2-{name}.plan"))).unwrap();
+        assert_still_computes_the_same(&program, name);
+    }
+}
+
+#[test]
 fn version_1_model_files_open() {
     for name in ["lightdd", "cwt-cnn"] {
         let program =
