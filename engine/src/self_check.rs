@@ -1,7 +1,7 @@
 //! Replaying a model's own test input, to show that this CPU computes what the model's author saw.
 //!
-//! A window and its spectrogram are larger than a small model's weights, so neither is stored whole. An input is a short
-//! pattern that repeats, and a stage's values are stored as their [`digest`].
+//! A window and its spectrogram are larger than a small model's weights, so neither is stored whole. An input is a
+//! short pattern that repeats, and a stage's values are stored as their [`digest`].
 
 use std::collections::HashMap;
 

@@ -10,7 +10,8 @@
 //!
 //! let hum = |peak: f32| (0..10_000).map(|n| peak * (n as f32 * 0.6283).sin()).collect::<Vec<_>>();
 //! let healthy = hum(0.1);
-//! let corpus = Corpus { signals: vec![Signal::Samples(Source::floats(&healthy), 1_000.0)], options: Default::default() };
+//! let signals = vec![Signal::Samples(Source::floats(&healthy), 1_000.0)];
+//! let corpus = Corpus { signals, options: Default::default() };
 //! let plan = learn_baseline(&corpus, &BaselineOptions::default(), &mut |_| ControlFlow::Continue(()))?.result;
 //!
 //! let (mut session, window) = (Session::new(&plan), plan.window().unwrap());

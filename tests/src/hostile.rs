@@ -25,7 +25,8 @@ pub fn constant_bytes(program: &Program) -> Vec<u8> {
     file.split_off(file.len() - program.constants.bytes())
 }
 
-/// Loads a plan file on every kernel set, and runs it in every way if it loads, also between guard pages. Returns whether it did.
+/// Loads a plan file on every kernel set, and runs it in every way if it loads, also between guard pages. Returns
+/// whether it did.
 pub fn exercise_plan(file: &[u8]) -> bool {
     Program::from_bytes(file).is_ok_and(|program| exercise(&program))
 }

@@ -71,7 +71,8 @@ fn save(folder: &Path) -> Result<ExitCode> {
     }
     let (folder, model) = (folder.display(), MODEL.0);
     output::print(format!(
-        "Saved in {folder}. From there, try:\n\n  corehum compile {model} -o demo.plan\n  corehum run demo.plan clips\n  \
+        "Saved in {folder}. From there, try:\n\n  corehum compile {model} -o demo.plan\n  \
+         corehum run demo.plan clips\n  \
          corehum bench demo.plan\n"
     ))?;
     Ok(ExitCode::SUCCESS)

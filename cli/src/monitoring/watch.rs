@@ -20,9 +20,8 @@ use crate::{args::label, model};
 
 /// Listen to a machine, and raise and clear alarms
 #[derive(clap::Args)]
-#[command(
-    after_help = "A settings file can state all of these and more; flags win over it. SIGHUP reloads both it and the plan."
-)]
+#[command(after_help = "A settings file can state all of these and more; flags win over it. \
+                  SIGHUP reloads both it and the plan.")]
 pub struct Args {
     /// A plan, or a self-describing safetensors model
     #[arg(required_unless_present = "config")]

@@ -56,7 +56,7 @@ impl<'file> DescribedLayer<'_, 'file> {
 
 /// Reads all of a layer's own keys into variables of the same names. Any other key is a mistake.
 macro_rules! keys {
-    ($layer:expr => { $($key:ident: $type:ty),+ }) => {
+    ($layer:expr => { $($key:ident: $type:ty),+ $(,)? }) => {
         #[derive(serde::Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Keys {

@@ -1,7 +1,7 @@
 //! A front end: the stages from a window of samples to the network's inputs.
 //!
-//! Tapers, mel banks, wavelets, resizes and colour maps all become numbers here, so a plan's operators know none of them
-//! by name. `docs/front-end.md` defines each stage.
+//! Tapers, mel banks, wavelets, resizes and colour maps all become numbers here, so a plan's operators know none of
+//! them by name. `docs/front-end.md` defines each stage.
 
 mod builder;
 mod colours;

@@ -18,7 +18,7 @@ use crate::error::Error;
 
 /// Lowers the nodes at `sites`, and adds their weights to `constants`.
 ///
-/// A rehearsal goes first. It collects the wishes that shape the buffers, and checks the limits before any weight is copied.
+/// A rehearsal goes first. It collects the wishes that shape the buffers, and checks the limits before copying weights.
 pub fn lower(
     sites: &[Site<'_>],
     outputs: &[(String, NodeId)],

@@ -42,7 +42,7 @@ impl Conv {
 }
 
 impl GraphBuilder {
-    /// A convolution of one or two axes, as the rank of `weight` says. The groups follow from the shapes if none are given.
+    /// A convolution of one or two axes, as the rank of `weight` says. By default the shapes give the groups.
     pub fn conv(
         &mut self,
         input: NodeId,
@@ -58,7 +58,8 @@ impl GraphBuilder {
             lengths.len() == shape.len() + 1
                 && per_group.checked_mul(groups) == Some(channels)
                 && outputs.is_multiple_of(groups),
-            "tensor `{}` has shape {lengths:?}; for an input of shape {shape:?}, expected [outputs, {channels} / groups, {}], with outputs a multiple of groups",
+            "tensor `{}` has shape {lengths:?}; for an input of shape {shape:?}, \
+             expected [outputs, {channels} / groups, {}], with outputs a multiple of groups",
             weight.name(),
             if shape.len() == 2 { "taps" } else { "height, width" },
         );
@@ -91,7 +92,12 @@ impl GraphBuilder {
 pub const READERS: &[(&str, Reader)] = &[("conv", read_conv), ("ghost", read_ghost), ("linear", read_linear)];
 
 fn read_conv(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
-    keys!(layer => { stride: Option<Numbers>, padding: Option<PaddingRule>, dilation: Option<Numbers>, groups: Option<usize> });
+    keys!(layer => {
+        stride: Option<Numbers>,
+        padding: Option<PaddingRule>,
+        dilation: Option<Numbers>,
+        groups: Option<usize>,
+    });
     let (weight, bias) = (layer.tensor("weight")?, layer.optional_tensor("bias")?);
     builder.conv(layer.input()?, &weight, bias.as_ref(), &Sliding::described(stride, padding, dilation), groups)
 }

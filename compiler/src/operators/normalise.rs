@@ -54,7 +54,7 @@ impl GraphBuilder {
         self.push_alike(Affine { axis, scale, shift, activation: Activation::Identity }, input)
     }
 
-    /// Normalises the values of the last `axes` axes by their own statistics. `weight` and `bias` have those axes' shape.
+    /// Normalises the values of the last `axes` axes by their own statistics. `weight` and `bias` have their shape.
     pub fn layer_norm(
         &mut self,
         input: NodeId,

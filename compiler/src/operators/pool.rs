@@ -112,13 +112,25 @@ impl GraphBuilder {
 pub const READERS: &[(&str, Reader)] = &[("average_pool", read_average_pool), ("max_pool", read_max_pool)];
 
 fn read_max_pool(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
-    keys!(layer => { kernel: Numbers, stride: Option<Numbers>, padding: Option<PaddingRule>, dilation: Option<Numbers>, ceil_mode: Option<bool> });
+    keys!(layer => {
+        kernel: Numbers,
+        stride: Option<Numbers>,
+        padding: Option<PaddingRule>,
+        dilation: Option<Numbers>,
+        ceil_mode: Option<bool>,
+    });
     let sliding = Sliding::described(stride, padding, dilation);
     builder.max_pool(layer.input()?, &Vec::from(kernel), &sliding, ceil_mode.unwrap_or(false))
 }
 
 fn read_average_pool(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
-    keys!(layer => { kernel: Numbers, stride: Option<Numbers>, padding: Option<PaddingRule>, ceil_mode: Option<bool>, count_include_pad: Option<bool> });
+    keys!(layer => {
+        kernel: Numbers,
+        stride: Option<Numbers>,
+        padding: Option<PaddingRule>,
+        ceil_mode: Option<bool>,
+        count_include_pad: Option<bool>,
+    });
     let (sliding, count_padding) = (Sliding::described(stride, padding, None), count_include_pad.unwrap_or(true));
     builder.average_pool(layer.input()?, &Vec::from(kernel), &sliding, ceil_mode.unwrap_or(false), count_padding)
 }

@@ -87,7 +87,7 @@ fn weight_count(lowered: &Lowered, job: &Job) -> usize {
     lowered.operator(job).footprint().constants.iter().map(|constant| constant.len).max().unwrap_or(0)
 }
 
-/// Whether a job can go through an operand a band at a time: its rows are its buffer's, and a written one covers them all.
+/// Whether a job can go through an operand by bands: its rows are its buffer's, and a written one covers them all.
 fn goes_by_rows(lowered: &Lowered, job: &Job, operand: usize) -> bool {
     let (place, access) = (job.places[operand], lowered.operands(job)[operand]);
     let (buffer, stride) = (&lowered.buffers[place.buffer], access.operand.row_stride);

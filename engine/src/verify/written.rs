@@ -48,8 +48,8 @@ impl Written {
         }
     }
 
-    /// A shortcut for the usual operand, which lies in memory that is written throughout. It is not taken where it would
-    /// cost more than visiting the values, so verifying never costs more than the work that was checked.
+    /// A shortcut for the usual operand, which lies in memory that is written throughout. It is not taken where it
+    /// would cost more than visiting the values, so verifying never costs more than the work that was checked.
     fn holds_span(&self, operand: &Operand, offset: usize, rows: usize) -> bool {
         let span = operand.span(rows);
         (span / BITS) as u64 <= operand.values(rows) && self.holds(offset..offset + span)

@@ -132,8 +132,8 @@ impl Product<'_> {
     unsafe fn multiply<S: Simd, const VECTORS: usize>(&self, simd: S, block: &Range<usize>, first: usize) {
         let (dense, width) = (self.dense, block.len());
         let start = block.start * dense.offsets.len() + (first - block.start);
-        // SAFETY: the bias and each input's row are as wide as the block, and the caller vouches for the weights' length
-        // and for the outputs, past which nothing is written.
+        // SAFETY: the bias and each input's row are as wide as the block, and the caller vouches for the weights'
+        // length and for the outputs, past which nothing is written.
         unsafe {
             let mut sums: [S::Vector; VECTORS] = simd.read_many(dense.bias.as_ptr().add(first));
             macro_rules! accumulate {

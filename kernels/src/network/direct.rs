@@ -33,7 +33,7 @@ impl Direct {
     }
 
     fn new(panels: Vec<Panel>, stencil: Stencil, fold: usize) -> Self {
-        // Small weights stay in the cache anyway, so there the panels share a few pixels. Large ones are read only once.
+        // Small weights stay in the cache anyway, so there the panels share a few pixels. Large ones are read once.
         let is_small = panels.iter().map(|panel| panel.weights.len()).sum::<usize>() <= CACHED_FLOATS;
         let pixels_per_block = match &panels[..] {
             [_, .., last] if is_small => (CACHED_FLOATS / 2).div_ceil(last.channels.end).next_multiple_of(WHOLE_TILES),

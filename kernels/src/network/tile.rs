@@ -19,7 +19,7 @@ pub enum Tap {
     Broadcast,
     /// Two neighbouring input values. A panel of one vector spreads over two, which halves its loads.
     Pair,
-    /// As [`Self::Pair`], with an offset for each half of the channels, so that two groups need no zeros for each other.
+    /// As [`Self::Pair`], with an offset for each half of the channels, so two groups need no zeros for each other.
     SplitPair,
     /// Each channel's own input value, times its weight.
     Depthwise,
@@ -86,7 +86,7 @@ pub unsafe fn compute(isa: Isa, panel: &Panel, sweep: &Sweep) {
     unsafe { raw::dispatch(isa, Select { panel, sweep }) };
 }
 
-/// Tile heights and counts that add up to `pixels`. A tile of one pixel wastes most of the CPU, so it is the last resort.
+/// Tile heights and counts that add up to `pixels`. A tile of one pixel wastes most of the CPU, so it comes last.
 #[inline(always)]
 fn cover(pixels: usize, tall: usize) -> [(usize, usize); 4] {
     let awkward = pixels > tall && matches!(pixels % tall, 1 | 2 | 5);

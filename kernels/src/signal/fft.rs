@@ -63,8 +63,8 @@ impl Fft {
     ///
     /// An axis of 9 takes two passes of radix 3. The first combines points that are 3 apart and multiplies them by
     /// twiddle factors. That leaves three transforms of 3 points side by side, and the one in third `r` gives the bins
-    /// with `k % 3 == r`. The second pass does those. This is decimation in frequency, and it leaves the bins with their
-    /// digits reversed: 0 3 6, 1 4 7, 2 5 8.
+    /// with `k % 3 == r`. The second pass does those. This is decimation in frequency, and it leaves the bins with
+    /// their digits reversed: 0 3 6, 1 4 7, 2 5 8.
     pub fn new(len: usize) -> Self {
         let (mut passes, mut outputs) = (Vec::new(), vec![0; len]);
         // The point that each place holds, in the grid of the axes so far.

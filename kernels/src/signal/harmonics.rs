@@ -80,7 +80,7 @@ impl Harmonics {
         (self.spacing / 2.0) as usize
     }
 
-    /// The noise all around a harmonic, which no single tone can raise. The median of noise's power is ln 2 of its mean.
+    /// The noise around a harmonic, which no single tone can raise. The median of noise's power is ln 2 of its mean.
     fn median_noise(&self, roots: &[f32], harmonic: usize, spare: &mut [f32]) -> f32 {
         let (half, centre) = (self.half_spacing(), (harmonic as f32 * self.spacing).round() as usize);
         let around = &mut spare[..=2 * half];

@@ -1,4 +1,4 @@
-//! Each network kernel at sizes below, at and above every vector and tile, against a naive loop and between guard pages.
+//! Each network kernel at sizes around every vector and tile, against a naive loop and between guard pages.
 
 mod case;
 mod convolution;

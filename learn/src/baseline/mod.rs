@@ -241,7 +241,8 @@ fn finish(
         warn(
             observer,
             format!(
-                "a rise of up to {whole_db:.0} dB may go unseen; give each machine and each place of the sensor its own baseline"
+                "a rise of up to {whole_db:.0} dB may go unseen; \
+                 give each machine and each place of the sensor its own baseline"
             ),
         )?;
     }

@@ -28,7 +28,8 @@ use crate::settings::{AlarmSettings, Positive};
 use crate::{Result, Time};
 
 const CONFIDENCE: f64 = 0.9;
-/// The least evidence that a drift needs. The grid's voltage lifts it over the limit for a minute, hours before it stays.
+/// The least evidence that a drift needs.
+/// The grid's voltage lifts it over the limit for a minute, hours before it stays.
 const GRADUAL_SECONDS: f64 = 300.0;
 /// The calm after which a drift's alarm clears even though its warning stands.
 const GRADUAL_CALM_SECONDS: f64 = 3_600.0;

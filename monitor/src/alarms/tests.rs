@@ -11,7 +11,7 @@ fn labels() -> Labels {
     Labels { healthy: names[..1].to_vec(), critical: names[3..].to_vec(), names }
 }
 
-/// Plays one window for each letter: healthy `.`, a label's initial, unsure of critical `?`, unfamiliar, masked or silent.
+/// Plays a window a letter: healthy `.`, a label's initial, unsure of critical `?`, unfamiliar, masked or silent.
 fn play_with(settings: &AlarmSettings, seconds: f64, script: &[(&str, usize)]) -> Vec<String> {
     let mut alarms = Alarms::new(&labels(), settings, seconds).unwrap();
     let letters = script.iter().flat_map(|(pattern, times)| pattern.repeat(*times).into_bytes());

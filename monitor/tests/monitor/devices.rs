@@ -63,7 +63,10 @@ fn an_unplugged_device_raises_a_sensor_alarm_that_clears_when_it_is_back() {
     let is_stall =
         |record: &Record| matches!(&record.event, Event::Alarm(alarm) if alarm.status == Status::Stalled.name());
     assert!(heard.records.iter().any(is_stall));
-    let beats_in_stall = |record: &Record| matches!(&record.event, Event::Heartbeat(beat) if beat.windows == 0 && beat.statuses.contains_key(Status::Stalled.name()));
+    let beats_in_stall = |record: &Record| match &record.event {
+        Event::Heartbeat(beat) => beat.windows == 0 && beat.statuses.contains_key(Status::Stalled.name()),
+        _ => false,
+    };
     assert!(heard.records.iter().any(beats_in_stall));
     assert_eq!(gaps(&heard.records), ["card: overrun", "card: unplugged"]);
     assert!(heard.windows[2].0 > 7.0 && heard.records.is_sorted_by_key(|record| record.position));

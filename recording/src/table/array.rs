@@ -59,7 +59,8 @@ impl Series {
         Ok((0..channels).map(series).collect())
     }
 
-    /// Fills `block` with the bytes of a chunk of values from `first` on: fewer at the end, or if the file was cut short.
+    /// Fills `block` with the bytes of a chunk of values from `first` on: fewer at the end, or if the file was cut
+    /// short.
     fn read(&self, bytes: &mut (impl Read + Seek), first: u64, block: &mut Vec<u8>) -> io::Result<()> {
         let count = (CHUNK as u64).min(self.length - first);
         block.clear();

@@ -140,7 +140,7 @@ fn floats_clip_as_the_integers_that_they_came_from() {
     expect(&mapped(hum(1.0, 1), |sample| sample.max(0.0)), None, Status::Ok, false);
 }
 
-/// The first of `channels`, after `bits` were sent in little-endian words of `width` bytes and `lost` bytes went missing.
+/// The first of `channels`, after `bits` were sent in little-endian words of `width` bytes and `lost` were lost.
 fn sent(samples: &[f32], [bits, width, channels]: [usize; 3], lost: usize) -> Vec<f32> {
     let word = |sample: f32| (((sample * 2_147_483_648.0) as i32 >> (32 - bits)) << (32 - bits)).to_le_bytes();
     let frame = |&sample: &f32| {
