@@ -38,7 +38,7 @@ pub struct Args {
     /// How long to record
     #[arg(long, default_value = "600")]
     seconds: Positive,
-    /// The monitor's settings, for their [input] table
+    /// The monitor's settings, for their `[input]` table
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
