@@ -83,7 +83,7 @@ impl<'a> Source<'a> {
         }
         let (low, high) = (lowest.value, highest.value);
         let has_slipped = match self.quantisation {
-            Some(_) => slip::integers_have_slipped(self.samples, [low, high]),
+            Some(Quantisation { step, .. }) => slip::integers_have_slipped(self.samples, step, [low, high]),
             None => slip::floats_have_slipped(self.samples),
         };
         if has_slipped {

@@ -14,15 +14,17 @@ const LEAP: u32 = 64 << 23;
 /// The samples that are enough to pass a window of ordinary floats.
 const GLANCE: usize = 64;
 
-/// Whether `samples`, which are integers scaled to ±1 and lie from `low` to `high`, have slipped.
-pub fn integers_have_slipped(samples: &[f32], [low, high]: [f32; 2]) -> bool {
+/// Whether `samples`, which are integers scaled to ±1 in counts of `step` and lie from `low` to `high`, have slipped.
+pub fn integers_have_slipped(samples: &[f32], step: f32, [low, high]: [f32; 2]) -> bool {
     let wraps = |range: f32| {
         let jumps = samples.windows(2).filter(|pair| (pair[1] - pair[0]).abs() > WRAP * range);
         (FILL * range..=range).contains(&(high - low)) && jumps.count() >= 2
     };
+    // A byte beyond the samples' width is always zero, and it would take a pass over the window to find that out.
+    let mut lower_bytes = [1, 2].into_iter().filter(|position| step * (128 << (8 * position)) as f32 <= 1.0);
     low >= 0.0 && UNDER_PADDING.into_iter().any(wraps)
         || wraps(2.0) && has_a_misplaced_byte(samples)
-        || high - low > 4.0 / 128.0 && [1, 2].into_iter().any(|last| ends_in_a_sign(samples, last))
+        || high - low > 4.0 / 128.0 && lower_bytes.any(|last| ends_in_a_sign(samples, last))
 }
 
 /// Whether floats have slipped, so that their exponents are bytes that should be digits.
@@ -64,6 +66,6 @@ fn has_a_misplaced_byte(samples: &[f32]) -> bool {
 fn ends_in_a_sign(samples: &[f32], last: u32) -> bool {
     // Narrower data that was scaled to one count short of full scale ends in -1 too, but only above zero.
     samples.iter().all(|&sample| matches!([byte(sample, last), byte(sample, last + 1)], [0 | -1, 0]))
-        && samples.iter().any(|&sample| sample < 0.0 && byte(sample, last) == -1)
+        && samples.iter().any(|&sample| byte(sample, last) == -1 && sample < 0.0)
         && samples.iter().any(|&sample| byte(sample, last) == 0)
 }
