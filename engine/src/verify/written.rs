@@ -15,7 +15,11 @@ impl Written {
     }
 
     pub fn holds(&self, range: Range<usize>) -> bool {
-        masks(range).all(|(word, mask)| self.0[word] & mask == mask)
+        let words = range.start / BITS..range.end.div_ceil(BITS);
+        let inner = self.0.get(words.start + 1..words.end.saturating_sub(1)).unwrap_or_default();
+        let mut ends = masks(range);
+        inner.iter().all(|&word| word == u64::MAX)
+            && [ends.next(), ends.next_back()].into_iter().flatten().all(|(word, mask)| self.0[word] & mask == mask)
     }
 
     pub fn insert(&mut self, range: Range<usize>) {
@@ -39,13 +43,15 @@ impl Written {
 
     /// Follows the floats of `source` as they move to `target`.
     pub fn shift(&mut self, source: Range<usize>, target: usize) {
-        if self.holds(source.clone()) {
-            return self.insert(target..target + source.len());
-        }
-        let bits: Vec<_> = source.map(|at| self.0[at / BITS] >> (at % BITS) & 1 == 1).collect();
-        for (at, bit) in (target..).zip(bits) {
-            self.0[at / BITS] = self.0[at / BITS] & !(1 << (at % BITS)) | u64::from(bit) << (at % BITS);
-        }
+        let stored = |word: usize| u128::from(self.0.get(word).copied().unwrap_or(0));
+        // The bits that end up in `word` end at `end`, and straddle two words unless the move is by whole words.
+        let arriving = |word: usize| {
+            let end = source.start + (word + 1) * BITS - target;
+            ((stored(end / BITS) << BITS | stored((end / BITS).wrapping_sub(1))) >> (end % BITS)) as u64
+        };
+        let moved: Vec<_> =
+            masks(target..target + source.len()).map(|(word, mask)| (word, mask, arriving(word))).collect();
+        moved.into_iter().for_each(|(word, mask, bits)| self.0[word] = self.0[word] & !mask | bits & mask);
     }
 
     /// A shortcut for the usual operand, which lies in memory that is written throughout. It is not taken where it
@@ -57,7 +63,7 @@ impl Written {
 }
 
 /// Each word that `range` touches, with the bits that it has there.
-fn masks(Range { start, end }: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+fn masks(Range { start, end }: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, u64)> {
     (start / BITS..end.div_ceil(BITS)).map(move |word| {
         let below = |at: usize| u64::MAX.unbounded_shr((BITS - at.saturating_sub(word * BITS).min(BITS)) as u32);
         (word, below(end) & !below(start))
