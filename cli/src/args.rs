@@ -14,11 +14,14 @@ pub struct SourceArgs {
     /// The sample rate of data that does not state its own
     #[arg(long, value_name = "HZ", value_parser = positive)]
     pub rate: Option<f64>,
+    /// Take a table's rows as evenly spaced, whatever its time stamps say
+    #[arg(long)]
+    pub ignore_times: bool,
 }
 
 impl SourceArgs {
     pub fn options(&self) -> ReadOptions {
-        ReadOptions { channel: self.channel.clone(), rate: self.rate }
+        ReadOptions { channel: self.channel.clone(), rate: self.rate, ignore_times: self.ignore_times }
     }
 }
 

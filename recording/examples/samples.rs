@@ -17,7 +17,7 @@ fn print_samples() -> Result<(), Box<dyn Error>> {
     let channel = arguments.next().map(|channel| channel.parse()).transpose()?;
     let rate = arguments.next().map(|rate| rate.parse()).transpose()?;
 
-    let mut recording = Recording::open(path, &ReadOptions { channel, rate })?;
+    let mut recording = Recording::open(path, &ReadOptions { channel, rate, ..ReadOptions::default() })?;
     let mut out = BufWriter::new(stdout().lock());
     writeln!(out, "{}", recording.info().rate)?;
     let mut chunk = Vec::new();

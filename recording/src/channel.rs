@@ -1,20 +1,25 @@
 //! The user's choice of channel or column.
 
-use std::{convert::Infallible, fmt, str::FromStr};
+use std::{collections::BTreeSet, convert::Infallible, fmt, str::FromStr};
 
 use corehum_engine::Plan;
 
 use crate::{Error, Result};
 
-/// Which channel of a recording, or column of a table, to read.
+/// Which channels of a recording, or columns of a table, to read. It parses from text such as `2`, `Accel Z`, `x,y,z`
+/// and `all`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Channel {
     /// A position, counted from 1. In a table every column counts, the time column too.
     Number(usize),
     /// A column's heading, a MATLAB variable, or `left` or `right`.
     Name(String),
-    /// The channel that a plan was learnt on. A source that has only one gives that, whatever it is called.
+    /// The channels that a plan was learnt on. A source that has just as many gives those, whatever they are called.
     Learnt(Box<Self>),
+    /// Several channels, in this order.
+    List(Vec<Self>),
+    /// Every channel that holds a signal, in the recording's order.
+    All,
 }
 
 impl Channel {
@@ -29,22 +34,67 @@ impl Channel {
             Self::Number(number) => number.to_string(),
             Self::Name(name) => name.clone(),
             Self::Learnt(channel) => channel.text(),
+            Self::List(channels) => channels.iter().map(Self::text).collect::<Vec<_>>().join(","),
+            Self::All => "all".into(),
         }
     }
 
     fn parse(text: &str) -> Self {
-        let text = text.trim();
-        text.parse().map_or_else(|_| Self::Name(text.to_owned()), Self::Number)
+        let one = |text: &str| text.parse().map_or_else(|_| Self::Name(text.to_owned()), Self::Number);
+        match text.trim() {
+            "all" => Self::All,
+            list if list.contains(',') => Self::List(list.split(',').map(str::trim).map(one).collect()),
+            text => one(text),
+        }
+    }
+
+    pub(crate) fn is_all(&self) -> bool {
+        *self == Self::All || matches!(self, Self::Learnt(channel) if channel.is_all())
+    }
+
+    /// The positions, from 0, that `choice` means among `count` unnamed audio channels. `all` is every one.
+    pub fn indices(choice: Option<&Self>, count: usize) -> Result<Vec<usize>> {
+        let indices = match choice {
+            Some(Self::All) => (0..count).collect(),
+            Some(Self::List(channels)) => {
+                channels.iter().map(|channel| Self::index(Some(channel), count)).collect::<Result<_>>()?
+            }
+            Some(Self::Learnt(channel)) if channel.is_several() => match Self::indices(Some(channel), count) {
+                Err(_) if channel.count() == Some(count) => (0..count).collect(),
+                indices => indices?,
+            },
+            _ => vec![Self::index(choice, count)?],
+        };
+        check_distinct(&indices)?;
+        Ok(indices)
+    }
+
+    /// How many channels it stands for, unless that is up to the recording.
+    pub(crate) fn count(&self) -> Option<usize> {
+        match self {
+            Self::Number(_) | Self::Name(_) => Some(1),
+            Self::Learnt(channel) => channel.count(),
+            Self::List(channels) => Some(channels.len()),
+            Self::All => None,
+        }
+    }
+
+    fn is_several(&self) -> bool {
+        self.count() != Some(1)
     }
 
     /// The position, from 0, that `choice` means among `count` unnamed audio channels.
     pub fn index(choice: Option<&Self>, count: usize) -> Result<usize> {
         let number = match choice {
             None => 1,
+            Some(Self::List(channels)) if channels.len() == 1 => return Self::index(channels.first(), count),
+            Some(several) if several.is_several() => {
+                return Err(Error::Channel(format!("one channel is needed here, not {several}")));
+            }
             Some(Self::Number(number)) => *number,
             Some(Self::Name(name)) if name.eq_ignore_ascii_case("left") => 1,
             Some(Self::Name(name)) if name.eq_ignore_ascii_case("right") => 2,
-            Some(Self::Name(_)) => 0,
+            Some(Self::Name(_) | Self::List(_) | Self::All) => 0,
             Some(Self::Learnt(_)) if count == 1 => 1,
             Some(Self::Learnt(channel)) => Self::index(Some(channel), count).map_or(0, |index| index + 1),
         };
@@ -54,6 +104,14 @@ impl Channel {
         let choice = choice.unwrap_or(&Self::Number(1));
         Err(Error::Channel(format!("there is no channel {choice}: the recording has {count}, numbered from 1")))
     }
+}
+
+/// Refuses a list of channels that is empty, or has one twice.
+pub(crate) fn check_distinct(indices: &[usize]) -> Result<()> {
+    if indices.is_empty() || indices.iter().collect::<BTreeSet<_>>().len() < indices.len() {
+        return Err(Error::Channel("a list of channels must name at least one, and none twice".into()));
+    }
+    Ok(())
 }
 
 impl FromStr for Channel {
@@ -70,6 +128,7 @@ impl fmt::Display for Channel {
             Self::Number(number) => write!(f, "{number}"),
             Self::Name(name) => write!(f, "{name:?}"),
             Self::Learnt(channel) => write!(f, "{channel} (which the plan was learnt on)"),
+            Self::List(_) | Self::All => write!(f, "{:?}", self.text()),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Turns files and streams into windows of samples at a plan's rate, in constant memory.
 //!
-//! [`Recording`] reads one channel of a file or stream, at the source's own rate. [`Recording::windows`] passes it
+//! [`Recording`] reads one or several channels of a file or stream, at the source's own rate. [`Recording::windows`] passes it
 //! through the engine's [`Stream`](corehum_engine::stream::Stream). With a plan, use [`Windowing::of`] and
 //! [`Excerpt::diagnose`].
 //!
@@ -25,10 +25,11 @@ mod encoding;
 mod error;
 mod excerpts;
 mod folder;
+mod frames;
 mod recording;
 mod table;
 
-pub use audio::PcmFormat;
+pub use audio::{PcmFormat, live_channels};
 pub use channel::Channel;
 pub use corehum_engine::screening::Quantisation;
 pub use corehum_engine::stream::{Excerpt, Windowing};

@@ -1,4 +1,4 @@
-//! One channel of a file or stream, whatever its format.
+//! The chosen channels of a file or stream, whatever its format.
 
 use std::{
     fs::File,
@@ -9,13 +9,16 @@ use std::{
 use corehum_engine::stream::check_rate;
 
 use crate::{
-    Channel, Error, PcmFormat, Quantisation, Result, audio,
+    Channel, Error, PcmFormat, Quantisation, Result,
+    audio::{self, Search},
     decoder::{ByteSource, CHUNK, Decoder, Info, Opened, ReadOptions},
     error::invalid,
     table,
 };
 
-/// One channel of a WAV, FLAC, text, LabVIEW, NumPy or MATLAB file, or of raw PCM, at the source's own rate.
+/// The chosen channels of a file or stream, at the source's own rate.
+///
+/// Several channels come as frames: one sample of each, in the order of [`Info::channels`].
 pub struct Recording {
     info: Info,
     decoder: Option<Box<dyn Decoder>>,
@@ -37,19 +40,28 @@ impl Recording {
 
     /// Reads headerless PCM until the stream ends.
     pub fn from_pcm(reader: impl Read + Send + 'static, format: PcmFormat, channel: Option<&Channel>) -> Result<Self> {
-        Self::new(audio::pcm::open(Box::new(reader), format, audio::pcm::Extent::Unknown, channel)?)
+        Self::new(audio::pcm::open(Box::new(reader), format, channel)?)
     }
 
     /// Wraps a signal that is already in memory.
     pub fn from_samples(samples: Vec<f32>, rate: f64, quantisation: Option<Quantisation>) -> Result<Self> {
-        let info = Info {
-            rate,
-            channel: "channel 1 of 1".into(),
-            is_only_channel: true,
-            quantisation,
-            length: Some(samples.len() as u64),
-        };
-        Self::new(Opened::new(info, samples.into_iter()))
+        Self::from_frames(samples, 1, rate, quantisation)
+    }
+
+    /// Wraps interleaved `frames` of several `channels` that are already in memory.
+    pub fn from_frames(
+        frames: Vec<f32>,
+        channels: usize,
+        rate: f64,
+        quantisation: Option<Quantisation>,
+    ) -> Result<Self> {
+        if channels == 0 || channels > CHUNK || !frames.len().is_multiple_of(channels) {
+            invalid!("{} samples are not whole frames of {channels} channels", frames.len());
+        }
+        let (length, chunk) = (Some((frames.len() / channels) as u64), CHUNK / channels * channels);
+        let (channel, channels, is_only_channel) = audio::describe(&Vec::from_iter(0..channels), channels);
+        let info = Info { rate, channel, channels, is_only_channel, quantisation, length };
+        Self::new(Opened::new(info, InMemory { frames: frames.into_iter(), chunk }))
     }
 
     fn new(Opened { info, decoder }: Opened) -> Result<Self> {
@@ -64,10 +76,11 @@ impl Recording {
         let stream: ByteSource = Box::new(BufReader::new(Cursor::new(magic.clone()).chain(stream)));
         let starts_with = |signatures: &[&[u8]]| signatures.iter().any(|signature| magic.starts_with(signature));
 
+        let search = if seekable.is_some() { Search::PastSilence } else { Search::Briefly };
         let opened = if starts_with(&[b"RIFF", b"RIFX", b"RF64", b"BW64"]) {
-            audio::wav::open(stream, options.channel.as_ref())?
+            audio::wav::open(stream, options.channel.as_ref(), search)?
         } else if starts_with(&[b"fLaC"]) {
-            audio::flac::open(stream, options.channel.as_ref())?
+            audio::flac::open(stream, options.channel.as_ref(), search)?
         } else if starts_with(&[b"\x93NUMPY"]) {
             return Self::new(table::npy::open(stream, seekable, options)?);
         } else if starts_with(&[b"MATLAB 5.0", b"MATLAB 7.3"]) {
@@ -97,7 +110,7 @@ impl Recording {
         &self.notes
     }
 
-    /// Appends the next samples and returns their number, which is 0 at the end and after an error.
+    /// Appends the next whole frames and returns the number of samples in them, which is 0 at the end and after an error.
     ///
     /// On a live WAV or PCM stream it returns what has arrived, without waiting for more.
     pub fn read(&mut self, samples: &mut Vec<f32>) -> Result<usize> {
@@ -110,7 +123,13 @@ impl Recording {
         Ok(samples.len() - before)
     }
 
-    /// Reads all that is left.
+    /// How many seconds were lost just before the samples that [`read`](Self::read) gave last, if there is a gap there.
+    /// One read never spans a gap.
+    pub fn gap(&self) -> Option<f64> {
+        self.decoder.as_ref()?.gap()
+    }
+
+    /// Reads all that is left. Any gaps are closed up, and the [`notes`](Self::notes) tell of them.
     pub fn read_to_end(&mut self) -> Result<Vec<f32>> {
         let mut samples = Vec::new();
         while self.read(&mut samples)? > 0 {}
@@ -118,9 +137,14 @@ impl Recording {
     }
 }
 
-impl Decoder for std::vec::IntoIter<f32> {
+struct InMemory {
+    frames: std::vec::IntoIter<f32>,
+    chunk: usize,
+}
+
+impl Decoder for InMemory {
     fn read(&mut self, samples: &mut Vec<f32>, _: &mut Vec<String>) -> Result<()> {
-        samples.extend(self.take(CHUNK));
+        samples.extend(self.frames.by_ref().take(self.chunk));
         Ok(())
     }
 }

@@ -99,7 +99,7 @@ impl Reader<'_> {
 }
 
 pub fn options(channel: Option<&str>, rate: Option<f64>) -> ReadOptions {
-    ReadOptions { channel: channel.and_then(|channel| channel.parse().ok()), rate }
+    ReadOptions { channel: channel.and_then(|channel| channel.parse().ok()), rate, ..ReadOptions::default() }
 }
 
 /// One channel of a file, its rate and the notes. With a `plan`, the samples are resampled to the plan's rate.

@@ -19,18 +19,34 @@ pub struct Excerpt {
     resampled: OnceLock<Vec<f32>>,
     quantisation: Option<Quantisation>,
     resampler: Arc<Resampler>,
+    /// The seconds before the stream's first sample.
+    delay: f64,
 }
 
 impl Excerpt {
     pub(super) fn new(Cut { resampler, outputs, held, span, quantisation }: Cut<'_>) -> Self {
         let mut padded = Vec::new();
         let own = resampler.pad(held, span, &mut padded);
-        Self { outputs, padded, own, resampled: OnceLock::new(), quantisation, resampler: Arc::clone(resampler) }
+        Self {
+            outputs,
+            padded,
+            own,
+            resampled: OnceLock::new(),
+            quantisation,
+            resampler: Arc::clone(resampler),
+            delay: 0.0,
+        }
+    }
+
+    /// The same window, `seconds` later: for a stream that was reset at a gap in a longer recording.
+    #[must_use]
+    pub fn delayed(self, seconds: f64) -> Self {
+        Self { delay: self.delay + seconds, ..self }
     }
 
     /// When the window starts, in seconds from the first sample.
     pub fn start(&self) -> f64 {
-        self.resampler.time(self.outputs.start)
+        self.delay + self.resampler.time(self.outputs.start)
     }
 
     /// The window as the sensor delivered it, for the sensor check.

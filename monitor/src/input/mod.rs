@@ -104,7 +104,7 @@ impl Input {
 
     fn file(path: PathBuf, settings: &InputSettings, channel: Option<Channel>) -> Result<Self> {
         let (name, is_stdin) = (path.display().to_string(), path == Path::new("-"));
-        let options = ReadOptions { channel, rate: settings.rate.map(Positive::get) };
+        let options = ReadOptions { channel, rate: settings.rate.map(Positive::get), ..ReadOptions::default() };
         let format = raw_format(settings)?;
         // Opening a pipe waits for its writer, and that wait is a stall like any other.
         let is_pipe = is_stdin || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());

@@ -1,9 +1,5 @@
 //! What every audio format tells the user.
 
-pub(super) fn describe_channel(index: usize, count: usize) -> String {
-    format!("channel {} of {count}", index + 1)
-}
-
 /// The note for a recording that stops before its header says it does.
 pub(super) fn cut_short(read: u64, promised: Option<u64>, rate: f64) -> String {
     let held = read as f64 / rate;

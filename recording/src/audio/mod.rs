@@ -1,8 +1,14 @@
-//! WAV, FLAC and raw PCM.
+//! Sound files and raw PCM.
+//!
+//! Each format is a [`Track`](track::Track). Choosing among its channels is the same for all.
 
 pub(crate) mod flac;
+mod live;
 mod messages;
 pub(crate) mod pcm;
+mod track;
 pub(crate) mod wav;
 
+pub use live::live_channels;
 pub use pcm::PcmFormat;
+pub(crate) use track::{Search, describe};

@@ -2,11 +2,15 @@
 
 use std::io::{ErrorKind, Read};
 
-use super::messages::{cut_short, describe_channel};
+use super::{
+    messages::cut_short,
+    track::{self, Header, Search, Track},
+};
 use crate::{
-    Channel, Encoding, Info, Quantisation, Result,
-    decoder::{ByteSource, Decoder, Opened},
+    Channel, Encoding, Quantisation, Result,
+    decoder::{ByteSource, Opened},
     error::invalid,
+    frames::interleave,
 };
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -24,7 +28,7 @@ pub struct PcmFormat {
 
 /// Where the samples end.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Extent {
+pub(super) enum Extent {
     /// After this many frames.
     Frames(u64),
     /// After this many frames by a header that its writer updates now and then, so more may follow.
@@ -38,7 +42,6 @@ pub(crate) enum Extent {
 pub(super) struct Pcm {
     stream: ByteSource,
     format: PcmFormat,
-    channel: usize,
     extent: Extent,
     buffer: Vec<u8>,
     /// Bytes at the start of `buffer` that are not decoded yet.
@@ -46,34 +49,28 @@ pub(super) struct Pcm {
     frames_read: u64,
 }
 
-pub(crate) fn open(stream: ByteSource, format: PcmFormat, extent: Extent, channel: Option<&Channel>) -> Result<Opened> {
-    let pcm = Pcm::new(stream, format, extent, channel)?;
-    Ok(Opened::new(pcm.info(format.encoding.quantisation()), pcm))
+/// Reads samples without a header, which may be live, and so are not searched for a signal.
+pub(crate) fn open(stream: ByteSource, format: PcmFormat, channel: Option<&Channel>) -> Result<Opened> {
+    Pcm::new(stream, format, Extent::Unknown)?.open(format.encoding.quantisation(), channel, Search::Never)
 }
 
 impl Pcm {
-    pub(super) fn new(
-        stream: ByteSource,
-        format: PcmFormat,
-        extent: Extent,
-        channel: Option<&Channel>,
-    ) -> Result<Self> {
+    pub(super) fn new(stream: ByteSource, format: PcmFormat, extent: Extent) -> Result<Self> {
         if !(1..=BUFFER_BYTES / 8).contains(&format.channels) {
             invalid!("a recording cannot have {} channels", format.channels);
         }
-        let channel = Channel::index(channel, format.channels)?;
-        Ok(Self { stream, format, channel, extent, buffer: vec![0; BUFFER_BYTES], held: 0, frames_read: 0 })
+        Ok(Self { stream, format, extent, buffer: vec![0; BUFFER_BYTES], held: 0, frames_read: 0 })
     }
 
-    pub(super) fn info(&self, quantisation: Option<Quantisation>) -> Info {
-        let channel = describe_channel(self.channel, self.format.channels);
-        Info {
-            rate: self.format.rate,
-            channel,
-            is_only_channel: self.format.channels == 1,
-            quantisation,
-            length: self.promised(),
-        }
+    pub(super) fn open(
+        self,
+        quantisation: Option<Quantisation>,
+        channel: Option<&Channel>,
+        search: Search,
+    ) -> Result<Opened> {
+        let PcmFormat { rate, channels, .. } = self.format;
+        let header = Header { rate, channels, quantisation, length: self.promised() };
+        track::open(self, header, channel, search)
     }
 
     /// Goes on reading if the promised frames are followed by more samples, and not by a chunk or a tag.
@@ -97,8 +94,8 @@ impl Pcm {
     }
 }
 
-impl Decoder for Pcm {
-    fn read(&mut self, samples: &mut Vec<f32>, notes: &mut Vec<String>) -> Result<()> {
+impl Track for Pcm {
+    fn read(&mut self, picked: &[usize], samples: &mut Vec<f32>, notes: &mut Vec<String>) -> Result<()> {
         let PcmFormat { encoding, channels, rate } = self.format;
         let frame_bytes = encoding.bytes() * channels;
         if self.extent == Extent::AtLeast(self.frames_read) {
@@ -120,7 +117,10 @@ impl Decoder for Pcm {
         }
         let frames = left.min((self.held / frame_bytes) as u64);
         let used = frames as usize * frame_bytes;
-        encoding.decode(&self.buffer[..used], self.channel, channels, samples);
+        interleave(picked.len(), samples, |place, values| {
+            encoding.decode(&self.buffer[..used], picked[place], channels, values);
+            Ok(())
+        })?;
         self.buffer.copy_within(used..self.held, 0);
         self.held -= used;
         self.frames_read += frames;

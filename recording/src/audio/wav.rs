@@ -4,7 +4,10 @@
 
 use std::io::{self, ErrorKind, Read};
 
-use super::pcm::{Extent, Pcm, PcmFormat};
+use super::{
+    Search,
+    pcm::{Extent, Pcm, PcmFormat},
+};
 use crate::{
     Channel, Encoding, Error, Quantisation, Result,
     decoder::{ByteSource, Opened},
@@ -17,15 +20,14 @@ const INTEGER: u64 = 1;
 const FLOAT: u64 = 3;
 const EXTENSIBLE: u64 = 0xfffe;
 
-pub(crate) fn open(mut stream: ByteSource, channel: Option<&Channel>) -> Result<Opened> {
+pub(crate) fn open(mut stream: ByteSource, channel: Option<&Channel>, search: Search) -> Result<Opened> {
     let (format, quantisation, extent) = read_header(&mut stream).map_err(|error| match error {
         Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
             Error::Invalid("the WAV file ends in its header, before any samples".into())
         }
         other => other,
     })?;
-    let pcm = Pcm::new(stream, format, extent, channel)?;
-    Ok(Opened::new(pcm.info(quantisation), pcm))
+    Pcm::new(stream, format, extent)?.open(quantisation, channel, search)
 }
 
 /// The start of a chunk, with its byte order.

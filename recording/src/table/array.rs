@@ -14,6 +14,7 @@ use crate::{
     decoder::{CHUNK, Opened},
     encoding::Kind,
     error::invalid,
+    frames::interleave,
 };
 
 /// A matrix with more channels than this is a stack of examples or a spectrogram, not one recording.
@@ -90,7 +91,7 @@ impl Series {
 
 struct ArrayRows<B> {
     bytes: B,
-    signal: Series,
+    signals: Vec<Series>,
     time: Option<Series>,
     block: Vec<u8>,
     rows_read: u64,
@@ -113,17 +114,24 @@ pub(super) fn open(
         invalid!("the file holds no samples");
     }
     let selection = column::select(&columns, options.channel.as_ref())?;
-    let (signal, time) = (series[selection.signal].clone(), selection.time.map(|index| series[index].clone()));
-    let rows = ArrayRows { bytes, signal, time, block, rows_read: 0 };
+    let signals = selection.signals.iter().map(|index| series[*index].clone()).collect();
+    let time = selection.time.filter(|_| !options.ignore_times).map(|index| series[index].clone());
+    let rows = ArrayRows { bytes, signals, time, block, rows_read: 0 };
     rows::open(rows, &columns, selection, stated_rate, options)
 }
 
 impl<B: Read + Seek + Send + 'static> Rows for ArrayRows<B> {
     fn read(&mut self, collector: &mut Collector) -> Result<bool> {
-        let Self { bytes, signal, time, block, rows_read } = self;
-        signal.read(bytes, *rows_read, block)?;
-        let count = collector
-            .extend(*rows_read, |samples| signal.encoding.decode_unscaled(block, signal.stride as usize, samples));
+        let Self { bytes, signals, time, block, rows_read } = self;
+        let count = collector.extend(*rows_read, signals.len(), |frames| {
+            interleave(signals.len(), frames, |place, samples| {
+                let signal = &signals[place];
+                signal.read(bytes, *rows_read, block)?;
+                signal.encoding.decode_unscaled(block, signal.stride as usize, samples);
+                Ok(())
+            })
+        })?;
+        let signal = &signals[0];
         if let Some(time) = time {
             time.read(bytes, *rows_read, block)?;
             for (value, row) in time.values(block).take(count).zip(*rows_read + 1..) {
@@ -139,8 +147,10 @@ impl<B: Read + Seek + Send + 'static> Rows for ArrayRows<B> {
 
     /// Integers keep their values: a wide type says nothing about the converter that filled it.
     fn quantisation(&self, _: &[f32]) -> Option<Quantisation> {
-        let bits = 8 * self.signal.encoding.bytes() as i32;
-        match self.signal.encoding.kind() {
+        let encoding = self.signals[0].encoding;
+        let bits = 8 * encoding.bytes() as i32;
+        match encoding.kind() {
+            _ if self.signals.iter().any(|signal| signal.encoding != encoding) => None,
             Kind::Signed => Some(Quantisation { full_scale: 2f32.powi(bits - 1), step: 1.0 }),
             Kind::Unsigned => Some(Quantisation { full_scale: 2f32.powi(bits), step: 1.0 }),
             Kind::Float => None,

@@ -38,18 +38,23 @@ impl Collector {
         self.samples.push(value as f32);
     }
 
-    /// Takes the values that `append` adds, which follow `rows_before` rows. Returns their number.
-    pub fn extend(&mut self, rows_before: u64, append: impl FnOnce(&mut Vec<f32>)) -> usize {
+    /// Takes the frames of `width` values that `append` adds, which follow `rows_before` rows. Returns their number.
+    pub fn extend(
+        &mut self,
+        rows_before: u64,
+        width: usize,
+        append: impl FnOnce(&mut Vec<f32>) -> Result<()>,
+    ) -> Result<usize> {
         let before = self.samples.len();
-        append(&mut self.samples);
+        append(&mut self.samples)?;
         let added = &self.samples[before..];
         if !added.is_empty()
             && extremes(Isa::best(), added)[0].is_nan()
             && let Some(index) = added.iter().position(|value| !value.is_finite())
         {
-            self.note_non_finite(added[index].into(), Place::Row(rows_before + index as u64 + 1));
+            self.note_non_finite(added[index].into(), Place::Row(rows_before + (index / width) as u64 + 1));
         }
-        self.samples.len() - before
+        Ok((self.samples.len() - before) / width)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::units::{seconds_in, words};
-use crate::{Channel, Error, Result};
+use crate::{Channel, Error, Result, channel::check_distinct};
 
 /// Headings that can only mean time.
 const TIME: &[&str] = &["time", "timestamp", "datetime", "elapsed", "zeit", "temps", "tiempo", "tempo"];
@@ -39,9 +39,8 @@ enum Role {
 }
 
 /// The columns to read, as positions in the list that they were chosen from.
-#[derive(Clone, Copy)]
 pub(super) struct Selection {
-    pub signal: usize,
+    pub signals: Vec<usize>,
     pub time: Option<usize>,
     pub is_only_signal: bool,
 }
@@ -101,6 +100,13 @@ impl Column {
     }
 }
 
+/// The choice that finds `columns[index]` again, also in a list: its name if that is enough, or else its number.
+pub(super) fn choice_of(columns: &[Column], index: usize) -> Channel {
+    let Ok(choice) = columns[index].name.parse();
+    let is_enough = matches!(&choice, Channel::Name(name) if !name.is_empty()) && find(columns, &choice) == [index];
+    if is_enough { choice } else { Channel::Number(columns[index].number) }
+}
+
 impl fmt::Display for Column {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "column {}", self.number)?;
@@ -108,7 +114,7 @@ impl fmt::Display for Column {
     }
 }
 
-/// Picks the signal that `choice` names, or else the first, and the column that says when its rows were taken.
+/// Picks the signals that `choice` names, or else the first, and the column that says when their rows were taken.
 pub(super) fn select(columns: &[Column], choice: Option<&Channel>) -> Result<Selection> {
     let roles: Vec<Role> = columns.iter().map(Column::role).collect();
     let with_role = |role: Role| roles.iter().enumerate().filter(move |each| *each.1 == role).map(|(index, _)| index);
@@ -123,24 +129,42 @@ pub(super) fn select(columns: &[Column], choice: Option<&Channel>) -> Result<Sel
     };
 
     let is_only_signal = with_role(Role::Signal).count() == 1;
-    let signal = match choice.filter(|choice| !(is_only_signal && matches!(choice, Channel::Learnt(_)))) {
-        None => {
-            // A MATLAB file may hold short arrays of settings beside the recording.
-            let longest = with_role(Role::Signal).filter_map(|index| columns[index].length).max().unwrap_or(0);
-            with_role(Role::Signal)
-                .find(|index| columns[*index].length.is_none_or(|length| 2 * length >= longest))
-                .ok_or_else(|| refuse("the table holds only times, indices or text".into()))?
-        }
-        Some(choice) => match find(columns, choice)[..] {
-            [index] => index,
-            [] => return Err(refuse(format!("there is no column {choice}"))),
-            _ => return Err(refuse(format!("more than one column is named {choice}, so choose by number"))),
-        },
+    // A MATLAB file may hold short arrays of settings beside the recording.
+    let longest = with_role(Role::Signal).filter_map(|index| columns[index].length).max().unwrap_or(0);
+    let first = || {
+        with_role(Role::Signal)
+            .find(|index| columns[*index].length.is_none_or(|length| 2 * length >= longest))
+            .ok_or_else(|| refuse("the table holds only times, indices or text".into()))
     };
-    match roles[signal] {
-        Role::Signal => {}
-        Role::NoNumbers => return Err(refuse(format!("{} holds no numbers", columns[signal]))),
-        _ => return Err(refuse(format!("{} is a time or an index, not a signal", columns[signal]))),
+    let one = |choice: &Channel| match find(columns, choice)[..] {
+        [index] => match roles[index] {
+            Role::Signal => Ok(index),
+            Role::NoNumbers => Err(refuse(format!("{} holds no numbers", columns[index]))),
+            _ => Err(refuse(format!("{} is a time or an index, not a signal", columns[index]))),
+        },
+        [] => Err(refuse(format!("there is no column {choice}"))),
+        _ => Err(refuse(format!("more than one column is named {choice}, so choose by number"))),
+    };
+    let is_heading = |choice: &Channel| !find(columns, choice).is_empty();
+    let chosen = |choice: &Channel| match if let Channel::Learnt(learnt) = choice { learnt } else { choice } {
+        Channel::All if !is_heading(choice) => {
+            let length = columns[first()?].length;
+            Ok(with_role(Role::Signal).filter(|index| columns[*index].length == length).collect())
+        }
+        Channel::List(choices) if !is_heading(choice) => choices.iter().map(one).collect(),
+        _ => Ok(vec![one(choice)?]),
+    };
+    let signals: Vec<usize> = match choice {
+        None => vec![first()?],
+        Some(choice @ Channel::Learnt(_)) if choice.count() == Some(with_role(Role::Signal).count()) => {
+            chosen(choice).unwrap_or_else(|_| with_role(Role::Signal).collect())
+        }
+        Some(choice) => chosen(choice)?,
+    };
+    check_distinct(&signals)?;
+    let signal = signals[0];
+    if let Some(other) = signals.iter().find(|other| columns[**other].length != columns[signal].length) {
+        return Err(refuse(format!("{} and {} differ in length", columns[signal], columns[*other])));
     }
 
     // Where each channel has its own times, they are the nearest to its left.
@@ -151,7 +175,7 @@ pub(super) fn select(columns: &[Column], choice: Option<&Channel>) -> Result<Sel
         let lacks_unit = column.seconds_per_unit().is_none();
         (stands_still, lacks_unit, column.is_clock, roles[index] != Role::Time, index > signal, index.abs_diff(signal))
     });
-    Ok(Selection { signal, time, is_only_signal })
+    Ok(Selection { signals, time, is_only_signal })
 }
 
 /// The columns that match `choice` best.
@@ -162,6 +186,11 @@ fn find(columns: &[Column], choice: &Channel) -> Vec<usize> {
         Channel::Number(number) => (matching(&|column| column.number == *number), number.to_string()),
         Channel::Name(name) => (matching(&|column| column.name == *name), name.clone()),
         Channel::Learnt(channel) => return find(columns, channel),
+        // A heading may hold a comma, or be the word `all`.
+        Channel::List(_) | Channel::All => {
+            let is_heading = |column: &Column| column.name.contains(',') || *choice == Channel::All;
+            return matching(&|column| is_heading(column) && column.answers_to(&choice.text()));
+        }
     };
     if exact.is_empty() { matching(&|column| column.answers_to(&name)) } else { exact }
 }

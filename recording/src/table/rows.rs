@@ -2,7 +2,7 @@
 
 use super::{
     collector::Collector,
-    column::{Column, Selection},
+    column::{self, Column, Selection},
     rate,
 };
 use crate::{
@@ -37,14 +37,15 @@ pub(super) fn open(
     options: &ReadOptions,
 ) -> Result<Opened> {
     let (mut collector, mut has_more) = (Collector::default(), true);
-    while has_more && collector.samples.len() < LOOKAHEAD {
+    while has_more && collector.samples.len() < LOOKAHEAD * selection.signals.len() {
         has_more = rows.read(&mut collector)?;
     }
-    let (signal, time) = (&columns[selection.signal], selection.time.map(|index| &columns[index]));
+    let (signal, time) = (&columns[selection.signals[0]], selection.time.map(|index| &columns[index]));
     let timeline = time.map(|column| collector.measure_times(column)).transpose()?.flatten();
     let info = Info {
         rate: rate::settle(time.zip(timeline), stated_rate, options.rate)?,
-        channel: signal.to_string(),
+        channel: selection.signals.iter().map(|index| columns[*index].to_string()).collect::<Vec<_>>().join(", "),
+        channels: selection.signals.iter().map(|index| column::choice_of(columns, *index)).collect(),
         is_only_channel: selection.is_only_signal,
         quantisation: rows.quantisation(&collector.samples),
         length: signal.length,

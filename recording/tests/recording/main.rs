@@ -2,6 +2,7 @@
 
 mod arrays;
 mod audio;
+mod channels;
 mod damage;
 mod folders;
 mod text;
@@ -33,6 +34,7 @@ fn options(channel: &str, rate: f64) -> ReadOptions {
     ReadOptions {
         channel: (!channel.is_empty()).then(|| channel.parse().unwrap()),
         rate: (rate != 0.0).then_some(rate),
+        ..ReadOptions::default()
     }
 }
 

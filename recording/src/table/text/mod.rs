@@ -53,8 +53,8 @@ pub(crate) fn open(stream: ByteSource, options: &ReadOptions) -> Result<Opened> 
 
     let (columns, marks): (Vec<_>, Vec<_>) = (0..layout.width).map(|index| describe(index, &layout, data)).unzip();
     let mut selection = column::select(&columns, options.channel.as_ref())?;
-    let segment = is_lvm.then(|| lvm::Segment::first(header, selection.signal)).transpose()?;
-    if segment.as_ref().is_some_and(|segment| segment.rate.is_none()) {
+    let segment = is_lvm.then(|| lvm::Segment::first(header, selection.signals[0])).transpose()?;
+    if options.ignore_times || segment.as_ref().is_some_and(|segment| segment.rate.is_none()) {
         // Without timing, LabVIEW's X values only count the rows.
         selection.time = None;
     }
@@ -74,13 +74,14 @@ pub(crate) fn open(stream: ByteSource, options: &ReadOptions) -> Result<Opened> 
             columns[index]
         ),
     };
-    let (signal, time) = (field(selection.signal)?, selection.time.map(field).transpose()?);
+    let signals = selection.signals.iter().copied().map(field).collect::<Result<_>>()?;
+    let time = selection.time.map(field).transpose()?;
     let stated_rate = segment.as_ref().map_or(layout.stated_rate, |segment| segment.rate);
 
     let text: ByteSource = Box::new(Cursor::new(head.clone()).chain(text));
     let records = Records::new(BufReader::with_capacity(1 << 16, text), separator)?;
     let widths = if separator == b' ' { layout.width } else { 0 }..=layout.width.max(layout.names.len());
-    let rows = TextRows::new(records, header, widths, !columns[0].head.is_empty(), signal, time, segment);
+    let rows = TextRows::new(records, header, widths, !columns[0].head.is_empty(), signals, time, segment);
     // The lines take several times the room of their text.
     drop((lines, head));
     super::rows::open(rows, &columns, selection, stated_rate, options)

@@ -41,7 +41,9 @@ pub(super) struct TextRows {
     widths: RangeInclusive<usize>,
     /// Whether rows start with a value, so that one like `Mean,0.1` is not data.
     starts_with_value: bool,
-    signal: Field,
+    signals: Vec<Field>,
+    /// The signals' values in the current record.
+    frame: Vec<f64>,
     time: Option<Field>,
     time_precision: Precision,
     calendar: Calendar,
@@ -56,7 +58,7 @@ impl TextRows {
         header: &[Line],
         widths: RangeInclusive<usize>,
         starts_with_value: bool,
-        signal: Field,
+        signals: Vec<Field>,
         time: Option<Field>,
         segment: Option<Segment>,
     ) -> Self {
@@ -68,7 +70,8 @@ impl TextRows {
             header,
             widths,
             starts_with_value,
-            signal,
+            frame: vec![0.0; signals.len()],
+            signals,
             time,
             time_precision: Precision::default(),
             calendar: Calendar::default(),
@@ -77,9 +80,9 @@ impl TextRows {
         }
     }
 
-    /// The value and the time in the current record, or what is wrong with it.
+    /// Fills the frame from the current record, and gives its time or what is wrong with it.
     #[inline]
-    fn parse(&mut self) -> std::result::Result<(f64, Option<Stamp>), String> {
+    fn parse(&mut self) -> std::result::Result<Option<Stamp>, String> {
         let records = &self.records;
         let complain = |field: &Field| match records.cell(field.index) {
             [] => format!("{} is empty", field.name),
@@ -88,10 +91,11 @@ impl TextRows {
                 format!("{text:?} in {} is not a {}", field.name, if field.is_clock { "time" } else { "number" })
             }
         };
-        let value =
-            cell::number(records.cell(self.signal.index), self.signal.mark).ok_or_else(|| complain(&self.signal))?;
+        for (value, signal) in self.frame.iter_mut().zip(&self.signals) {
+            *value = cell::number(records.cell(signal.index), signal.mark).ok_or_else(|| complain(signal))?;
+        }
         // A surplus number means that two lines ran together or a comma strayed in. Surplus text is a remark.
-        let is_number = |index| cell::number(records.cell(index), self.signal.mark).is_some();
+        let is_number = |index| cell::number(records.cell(index), self.signals[0].mark).is_some();
         if records.width() < *self.widths.start() || (*self.widths.end()..records.width()).any(is_number) {
             return Err(format!("the row has {} cells, where the others have {}", records.width(), self.widths.end()));
         }
@@ -118,7 +122,7 @@ impl TextRows {
             }
         }
         self.rows_in_segment += 1;
-        Ok((value, time))
+        Ok(time)
     }
 
     /// Whether a line that is not data can be left out without losing a sample.
@@ -154,7 +158,7 @@ impl TextRows {
 
 impl Rows for TextRows {
     fn read(&mut self, collector: &mut Collector) -> Result<bool> {
-        let full = collector.samples.len() + CHUNK;
+        let full = collector.samples.len() + CHUNK * self.signals.len();
         // A bad line is a fault if data follows it, and otherwise a footer or the place where the writer stopped.
         let mut fault = None;
         while self.records.advance()? {
@@ -166,13 +170,13 @@ impl Rows for TextRows {
                 continue;
             }
             match self.parse() {
-                Ok((value, time)) => {
+                Ok(time) => {
                     if let Some(fault) = fault {
                         return Err(Error::Invalid(fault));
                     }
                     let place = Place::Line(self.records.line());
                     time.map_or(Ok(()), |time| collector.push_time(time, place))?;
-                    collector.push(value, place);
+                    self.frame.iter().for_each(|value| collector.push(*value, place));
                     if collector.samples.len() == full {
                         return Ok(true);
                     }
