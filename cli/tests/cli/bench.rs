@@ -16,6 +16,13 @@ fn the_report_covers_the_stage_and_input_asked_for() {
 }
 
 #[test]
+fn a_marked_run_makes_no_profile() {
+    let report = Scratch::new().run("bench sum.plan --iterations 2 --budget 60 --marked --json").succeeds().json();
+    assert_eq!(report["iterations"], 2);
+    assert!(report["profile"].as_array().unwrap().is_empty());
+}
+
+#[test]
 fn a_missed_budget_fails_after_the_report() {
     let scratch = Scratch::new();
     scratch.run("bench sum.plan --iterations 3 --budget 1e-12").fails("over the budget").prints("EXCEEDED");

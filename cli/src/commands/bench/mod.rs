@@ -59,6 +59,9 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Skip the profile, and mark each timed run for the cost model in bench/, under which every run is slow
+    #[arg(long, hide = true)]
+    marked: bool,
 }
 
 #[derive(Serialize)]
@@ -112,7 +115,7 @@ impl Args {
             Some(path) => Workload::recorded(&plan, self.stage, path, &self.source.options().for_plan(&plan))?,
             None => Workload::noise(&plan, self.stage, 8)?,
         };
-        let profile = profile(&workload, &mut session)?;
+        let profile = if self.marked { Vec::new() } else { profile(&workload, &mut session)? };
         let mut times = self.time_runs(&workload, &mut session)?;
         // Read at once, while the clock is still at the speed of the runs.
         let system = System::read(Path::new("/"));
@@ -153,9 +156,19 @@ impl Args {
                 progress.show(done, || counted(times.len(), "run"));
                 shown = spent;
             }
+            self.mark();
             let time = workload.time(times.len(), session)?;
+            self.mark();
             spent += time;
             times.push(time);
+        }
+    }
+
+    /// Makes a system call that an emulator can see, and that nothing else makes.
+    fn mark(&self) {
+        if self.marked {
+            #[cfg(unix)]
+            std::hint::black_box(std::os::unix::process::parent_id());
         }
     }
 }
