@@ -19,21 +19,27 @@ pub fn of_features(plan: &Plan, features: Tensors) -> Result<Vec<u8>> {
 /// Draws one stage of the front end, with time across and the highest frequency at the top.
 ///
 /// A colour image is drawn as the network sees it. Anything else is coloured from its minimum to its maximum.
+/// Several channels lie one below another.
 pub fn of_stage(plan: &Plan, stage: &Tensor, features: Tensors) -> Result<Vec<u8>> {
     let values =
         features.get(&stage.name).with_context(|| format!("`{}` is not a stage of the front end", stage.name))?;
     let finite = values.iter().copied().filter(|value| value.is_finite());
     let (low, high) = finite.fold((f32::MAX, f32::MIN), |(low, high), value| (low.min(value), high.max(value)));
     let shade = |index: usize| [byte((values[index] - low) / (high - low))];
-    match stage.shape[..] {
-        [3, rows, columns] => {
-            encode(columns, rows, |x, y| [0, 1, 2].map(|channel| byte(values[(channel * rows + y) * columns + x])))
-        }
-        [.., frames, bins] if has_a_row_for_each_frame(plan, stage) => {
-            encode(frames, bins, |x, y| shade(x * bins + (bins - 1 - y)))
-        }
-        [.., rows, columns] if rows > 1 => encode(columns, rows, |x, y| shade(y * columns + x)),
-        _ => bail!("`{}` has the shape {:?}, which is not a picture", stage.name, stage.shape),
+    let (channels, (matrices, _)) = (plan.channels(), stage.matrices());
+    let plane = stage.shape.last_chunk().copied().unwrap_or([1, stage.size()]);
+    // A stage of one row has a row for each channel instead.
+    let [rows, columns] = if matrices < channels { [1, stage.size() / channels] } else { plane };
+    let start = |channel: usize| channel * values.len() / channels;
+    if matrices == 3 * channels {
+        let place = |x, y: usize, colour| start(y / rows) + (colour * rows + y % rows) * columns + x;
+        encode(columns, channels * rows, |x, y| [0, 1, 2].map(|colour| byte(values[place(x, y, colour)])))
+    } else if has_a_row_for_each_frame(plan, stage) {
+        encode(rows, channels * columns, |x, y| shade(start(y / columns) + x * columns + (columns - 1 - y % columns)))
+    } else if rows > 1 {
+        encode(columns, channels * rows, |x, y| shade(y * columns + x))
+    } else {
+        bail!("`{}` has the shape {:?}, which is not a picture", stage.name, stage.shape)
     }
 }
 

@@ -1,7 +1,7 @@
 //! One window's result as `run --json` and `watch --json` print it.
 
 use corehum_engine::{
-    Diagnosis,
+    Diagnosis, Plan, Task,
     screening::{Finding, Indicators, MovedBand},
 };
 use serde::{Serialize, Serializer};
@@ -13,13 +13,21 @@ pub struct WindowLine<'a> {
     start: f64,
     status: &'static str,
     label: Option<&'a str>,
+    /// All that hold, for a multi-label model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<Vec<&'a str>>,
     probabilities: Option<Named<'a>>,
     logits: Option<&'a [f32]>,
     clipping: bool,
+    /// Counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    faulty_channel: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     novelty: Option<f32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     score: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reconstruction_error: Option<f32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     moved_bands: Option<Vec<MovedBand>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,28 +44,31 @@ struct Background {
 }
 
 impl<'a> WindowLine<'a> {
-    /// `labels` are the plan's.
     pub fn new(
         file: &'a str,
         start: f64,
-        labels: &'a [String],
+        plan: &'a Plan,
         diagnosis: &Diagnosis<'a>,
         indicators: Option<Indicators>,
     ) -> Self {
         let logits = Some(diagnosis.logits()).filter(|logits| !logits.is_empty());
-        let probabilities = logits.map(|_| Named(labels, diagnosis.probabilities()));
+        let probabilities = logits.map(|_| Named(plan.labels(), diagnosis.probabilities()));
+        let has_findings = plan.task() == Some(Task::Baseline) && diagnosis.score().is_some();
         Self {
             file,
             start,
             status: diagnosis.status().name(),
             label: diagnosis.label(),
+            labels: (plan.task() == Some(Task::MultiLabel)).then(|| diagnosis.labels().collect()),
             probabilities,
             logits,
             clipping: diagnosis.clipping(),
+            faulty_channel: diagnosis.faulty_channel().map(|index| index + 1),
             novelty: diagnosis.novelty(),
             score: diagnosis.score(),
-            moved_bands: diagnosis.score().map(|_| diagnosis.moved_bands().collect()),
-            findings: diagnosis.score().map(|_| diagnosis.findings().collect()),
+            reconstruction_error: diagnosis.reconstruction_error(),
+            moved_bands: has_findings.then(|| diagnosis.moved_bands().collect()),
+            findings: has_findings.then(|| diagnosis.findings().collect()),
             background: diagnosis.background().map(|background| Background {
                 score: background.score,
                 moved_bands: background.moved_bands.collect(),

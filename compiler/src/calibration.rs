@@ -1,4 +1,4 @@
-//! The calibration that a model file carries in two tensors, which `corehum-learn` writes.
+//! The calibration that a model file carries in tensors of its own, which `corehum-learn` writes.
 
 use corehum_engine::format::Program;
 use corehum_engine::screening::{EMBEDDING, Region, Screening};
@@ -13,6 +13,8 @@ use crate::error::ensure;
 pub const CENTRES_TENSOR: &str = "corehum.familiar.centres";
 /// The tensor of a [`Region`]'s whitening.
 pub const WHITENING_TENSOR: &str = "corehum.familiar.whitening";
+/// The tensor of the one error above which an autoencoder calls a window abnormal.
+pub const THRESHOLD_TENSOR: &str = "corehum.reconstruction.threshold";
 /// The key, in the file's metadata, of the channel that it was calibrated on.
 pub const CHANNEL_KEY: &str = "corehum.channel";
 
@@ -44,34 +46,40 @@ pub fn widen(whitening: &mut [f32], tolerance: f32) -> Result<(), Error> {
     Ok(())
 }
 
-/// The two tensors, the channel, and the tolerance that the description asks for.
+/// The tensors, the channel, and the tolerance that the description asks for.
 pub(crate) struct StoredCalibration {
-    centres: Array<'static>,
-    whitening: Array<'static>,
+    /// The centres and the whitening.
+    region: Option<[Array<'static>; 2]>,
+    threshold: Option<Array<'static>>,
     tolerance: f32,
     channel: Option<String>,
 }
 
 impl StoredCalibration {
     pub fn take(tensors: &mut Tensors<'_>, spec: &ScreeningSpec) -> Result<Option<Self>, Error> {
-        if !tensors.contains(CENTRES_TENSOR) {
-            return Ok(None);
-        }
-        let (centres, whitening) =
-            (tensors.take(CENTRES_TENSOR)?.into_owned(), tensors.take(WHITENING_TENSOR)?.into_owned());
-        let channel = tensors.metadata(CHANNEL_KEY).map(str::to_owned);
-        Ok(Some(Self { centres, whitening, tolerance: spec.tolerance.unwrap_or(1.0), channel }))
+        let (has_region, has_threshold) = (tensors.contains(CENTRES_TENSOR), tensors.contains(THRESHOLD_TENSOR));
+        let mut take = |name| tensors.take(name).map(Array::into_owned);
+        let region = if has_region { Some([take(CENTRES_TENSOR)?, take(WHITENING_TENSOR)?]) } else { None };
+        let threshold = has_threshold.then(|| take(THRESHOLD_TENSOR)).transpose()?;
+        let (channel, tolerance) = (tensors.metadata(CHANNEL_KEY).map(str::to_owned), spec.tolerance.unwrap_or(1.0));
+        Ok((has_region || has_threshold).then_some(Self { region, threshold, tolerance, channel }))
     }
 
-    /// Puts it into an otherwise finished program.
+    /// Puts the part that suits its task into an otherwise finished program.
     pub fn attach(self, program: &mut Program) -> Result<(), Error> {
-        let (width, shape) = (embedding_width(program)?, self.centres.shape());
-        let fits = matches!(*shape, [_, found] if found == width);
-        ensure!(fits, "tensor `{CENTRES_TENSOR}` has shape {shape:?}; expected [centres, {width}]");
-        let mut whitening = self.whitening.shaped(&[width, width])?.to_vec();
-        widen(&mut whitening, self.tolerance)?;
-        let (centres, whitening) = (program.constants.push(self.centres.values()), program.constants.push(&whitening));
-        program.screening = Screening::Calibrated(Region { centres, whitening });
+        if let Screening::Reconstruction(reconstruction) = &mut program.screening {
+            check_tolerance(self.tolerance)?;
+            let stored = self.threshold.as_ref().map(|threshold| threshold.shaped(&[1])).transpose()?;
+            reconstruction.threshold = stored.map(|stored| stored[0] * self.tolerance);
+        } else if let Some([centres, whitening]) = &self.region {
+            let (width, shape) = (embedding_width(program)?, centres.shape());
+            let fits = matches!(*shape, [_, found] if found == width);
+            ensure!(fits, "tensor `{CENTRES_TENSOR}` has shape {shape:?}; expected [centres, {width}]");
+            let mut whitening = whitening.shaped(&[width, width])?.to_vec();
+            widen(&mut whitening, self.tolerance)?;
+            let (centres, whitening) = (program.constants.push(centres.values()), program.constants.push(&whitening));
+            program.screening = Screening::Calibrated(Region { centres, whitening });
+        }
         program.channel = self.channel;
         Ok(())
     }

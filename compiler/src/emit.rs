@@ -57,11 +57,13 @@ pub fn program(mut graph: Graph, precision: Precision) -> Result<Program, Error>
 
 /// Starts the program with the front end's steps. Its stages are the graph's inputs, which are now `placed`.
 fn add_front_end(Stages { mut front_end, steps, .. }: Stages, placed: Vec<Tensor>, program: &mut Program) {
-    for step in steps {
-        let offsets = step.stages.iter().map(|&stage| placed[stage].offset).collect();
-        program.steps.push(Step { layer: program.layers.len(), rows: step.rows, offsets });
-        program.layers.push(step.layer);
+    for channel in 0..front_end.channels {
+        let offset = |&stage: &usize| placed[stage].offset + channel * (placed[stage].size() / front_end.channels);
+        for (layer, step) in steps.iter().enumerate() {
+            program.steps.push(Step { layer, rows: step.rows, offsets: step.stages.iter().map(offset).collect() });
+        }
     }
+    program.layers.extend(steps.into_iter().map(|step| step.layer));
     (front_end.stages, front_end.steps) = (placed, program.steps.len());
     program.front_end = Some(front_end);
 }

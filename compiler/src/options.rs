@@ -1,5 +1,7 @@
 //! How to compile a model.
 
+use corehum_engine::Task;
+
 use crate::lower::Precision;
 
 /// How to compile a model. Whatever is `None` comes from the model file.
@@ -7,6 +9,8 @@ use crate::lower::Precision;
 pub struct Options {
     /// The description, as TOML.
     pub description: Option<String>,
+    /// What the outputs mean.
+    pub task: Option<Task>,
     /// One name for each logit.
     pub labels: Option<Vec<String>>,
     /// The labels that need no alarm.

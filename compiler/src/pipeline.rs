@@ -8,10 +8,10 @@ use crate::described::Tensors;
 use crate::description::Description;
 use crate::error::Error;
 use crate::graph::{Graph, GraphBuilder};
-use crate::labels::DescribedLabels;
 use crate::lower::Precision;
 use crate::options::Options;
 use crate::self_check::{self, StoredTest};
+use crate::task::DescribedTask;
 use crate::{emit, importer, passes};
 
 /// The key of the description in a self-describing file's safetensors metadata.
@@ -21,7 +21,7 @@ pub const METADATA_KEY: &str = "corehum";
 #[derive(Default)]
 struct Model {
     graph: Graph,
-    labels: DescribedLabels,
+    task: DescribedTask,
     calibration: Option<StoredCalibration>,
     test: StoredTest,
 }
@@ -72,16 +72,16 @@ fn read(file: impl AsRef<[u8]>, options: &Options) -> Result<Model, Error> {
     let calibration = StoredCalibration::take(&mut tensors, &description.screening)?;
     let test = StoredTest::take(&mut tensors)?;
     tensors.expect_all_used()?;
-    Ok(Model { graph, labels: description.labels, calibration, test })
+    Ok(Model { graph, task: description.task, calibration, test })
 }
 
 impl Model {
     fn into_program(mut self, options: &Options) -> Result<Program, Error> {
-        let labels = self.labels.choose(options, &self.graph)?;
+        let (labels, screening) = self.task.settle(options, &mut self.graph)?;
         if !options.expose_layers {
             passes::optimise(&mut self.graph, options.precision);
         }
-        let mut program = Program { labels, ..emit::program(self.graph, options.precision)? };
+        let mut program = Program { labels, screening, ..emit::program(self.graph, options.precision)? };
         self.calibration.map(|calibration| calibration.attach(&mut program)).transpose()?;
         self_check::attach(self.test, options, &mut program)?;
         Ok(program)

@@ -1,7 +1,10 @@
 //! The result for one window.
 
-use crate::format::Tensor;
-use crate::screening::{Background, Finding, MovedBand, Symptom, Verdict};
+use corehum_kernels::Isa;
+use corehum_kernels::network::normalise::softmax;
+
+use crate::format::{Labels, Tensor};
+use crate::screening::{Background, BaselineVerdicts, Finding, MovedBand, Symptom, Verdict};
 use crate::status::Status;
 
 /// Named tensors that a session has just computed.
@@ -37,28 +40,80 @@ impl std::fmt::Debug for Tensors<'_> {
 #[derive(Clone, Copy, Debug)]
 pub struct Diagnosis<'a> {
     pub(crate) status: Status,
-    pub(crate) labels: &'a [String],
+    pub(crate) labels: &'a Labels,
     pub(crate) logits: &'a [f32],
     pub(crate) probabilities: &'a [f32],
     pub(crate) outputs: Tensors<'a>,
     pub(crate) clipping: bool,
-    pub(crate) verdict: Option<Verdict<'a>>,
+    pub(crate) faulty_channel: Option<usize>,
+    pub(crate) verdict: Verdict<'a>,
+}
+
+/// Turns logits into the probabilities of `labels`.
+pub(crate) fn to_probabilities(isa: Isa, labels: &Labels, logits: &mut [f32]) {
+    if labels.are_independent() {
+        logits.iter_mut().for_each(|logit| *logit = (1.0 + (-*logit).exp()).recip());
+    } else if !logits.is_empty() {
+        softmax(isa, logits);
+    }
 }
 
 impl<'a> Diagnosis<'a> {
-    pub(crate) fn without_outputs(status: Status) -> Self {
-        let outputs = Tensors::new(&[], &[]);
-        Self { status, labels: &[], logits: &[], probabilities: &[], outputs, clipping: false, verdict: None }
+    pub(crate) fn non_finite(labels: &'a Labels) -> Self {
+        Self {
+            status: Status::NonFinite,
+            labels,
+            logits: &[],
+            probabilities: &[],
+            outputs: Tensors::new(&[], &[]),
+            clipping: false,
+            faulty_channel: None,
+            verdict: Verdict::Unscreened,
+        }
     }
 
-    /// Whether the window has a label, and if not, why.
+    /// Whether the window can be trusted with labels, and if not, why.
     pub fn status(&self) -> Status {
         self.status
     }
 
     /// The most probable label, if the status is [`Status::Ok`].
+    ///
+    /// Of a multi-label model it is the most probable of the [`labels`](Self::labels) that hold, if any does. A fault
+    /// then goes before a healthy label.
     pub fn label(&self) -> Option<&'a str> {
-        self.top_class().filter(|_| self.status == Status::Ok).map(|class| self.labels[class].as_str())
+        self.class().map(|class| self.labels.names[class].as_str())
+    }
+
+    /// The index of the [`label`](Self::label).
+    pub fn class(&self) -> Option<usize> {
+        let rank = |class: usize| (self.is_fault(class), self.logits[class]);
+        self.classes().reduce(|best, class| if rank(class) > rank(best) { class } else { best })
+    }
+
+    /// Every label that holds, in the plan's order. Only a multi-label model gives several, or none with a status of
+    /// [`Status::Ok`].
+    pub fn labels(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let names = &self.labels.names;
+        self.classes().map(|class| names[class].as_str())
+    }
+
+    /// The indices of the [`labels`](Self::labels).
+    pub fn classes(&self) -> impl Iterator<Item = usize> + use<'a> {
+        let is_ok = self.status == Status::Ok;
+        let only = self.top_class().filter(|_| is_ok && !self.labels.are_independent());
+        let independent = self.probabilities.iter().zip(&self.labels.thresholds).enumerate();
+        let holding = independent.filter(move |(_, (probability, threshold))| is_ok && probability > threshold);
+        only.into_iter().chain(holding.map(|(class, _)| class))
+    }
+
+    /// Whether the status is [`Status::Ok`], and no label holds but healthy ones.
+    pub fn is_healthy(&self) -> bool {
+        self.status == Status::Ok && !self.classes().any(|class| self.is_fault(class))
+    }
+
+    fn is_fault(&self, class: usize) -> bool {
+        !self.labels.healthy.contains(&self.labels.names[class])
     }
 
     /// The index of the largest logit, whatever the status. The first wins a tie.
@@ -66,12 +121,12 @@ impl<'a> Diagnosis<'a> {
         (0..self.logits.len()).reduce(|best, class| if self.logits[class] > self.logits[best] { class } else { best })
     }
 
-    /// One logit for each label, or none if the status is [`Status::NonFinite`].
+    /// One logit for each label, or none if the status is [`Status::NonFinite`] or an autoencoder has no threshold.
     pub fn logits(&self) -> &'a [f32] {
         self.logits
     }
 
-    /// The softmax of the logits.
+    /// The softmax of the logits, or for a multi-label model the sigmoid of each.
     pub fn probabilities(&self) -> &'a [f32] {
         self.probabilities
     }
@@ -86,14 +141,24 @@ impl<'a> Diagnosis<'a> {
         self.clipping
     }
 
-    /// How far the input is from what a calibrated model knows. Above 1 it is [`Status::Unfamiliar`].
-    pub fn novelty(&self) -> Option<f32> {
-        self.verdict?.novelty()
+    /// In a window of several channels, the index of the one whose sensor fault is the status.
+    pub fn faulty_channel(&self) -> Option<usize> {
+        self.faulty_channel
     }
 
-    /// How far the input is from healthy, for a baseline plan. Above 1 it is `abnormal`.
+    /// How far the input is from what a calibrated model knows. Above 1 it is [`Status::Unfamiliar`].
+    pub fn novelty(&self) -> Option<f32> {
+        self.verdict.novelty()
+    }
+
+    /// How far the input is from healthy, for a baseline or a calibrated autoencoder. Above 1 it is `abnormal`.
     pub fn score(&self) -> Option<f32> {
-        self.verdict?.score()
+        self.verdict.score()
+    }
+
+    /// An autoencoder's error. Its [`score`](Self::score) is this over the threshold that calibration learnt.
+    pub fn reconstruction_error(&self) -> Option<f32> {
+        self.verdict.reconstruction_error()
     }
 
     /// The frequencies of the [`findings`](Self::findings), with the change in each.
@@ -103,25 +168,26 @@ impl<'a> Diagnosis<'a> {
 
     /// What has left the baseline, for a baseline plan and a window that has a label. An abnormal one has at least one.
     pub fn findings(&self) -> impl Iterator<Item = Finding> + use<'a> {
-        self.labelled_verdict().into_iter().flat_map(Verdict::findings)
+        self.labelled_baselines().into_iter().flat_map(BaselineVerdicts::findings)
     }
 
-    /// Whether `symptom` alone makes the window abnormal. In an abnormal window, at least one does.
+    /// Whether `symptom` alone makes the window abnormal for a baseline. In such a window, at least one does.
     pub fn shows(&self, symptom: Symptom) -> bool {
-        self.labelled_verdict().is_some_and(|verdict| verdict.shows(symptom))
+        self.labelled_baselines().is_some_and(|verdict| verdict.shows(symptom))
     }
 
     /// Whether an earlier `finding`, if it still held, would stand out from this window's noise.
     pub fn could_show(&self, finding: &Finding) -> bool {
-        self.labelled_verdict().is_some_and(|verdict| verdict.could_show(finding))
+        self.status == Status::Ok && self.verdict.baselines().is_none_or(|verdict| verdict.could_show(finding))
     }
 
-    /// The sound between the harmonics, for a hum baseline and a working sensor.
+    /// The sound between the harmonics, for a hum baseline and a working sensor. Of several channels, it is the one
+    /// that has changed most.
     pub fn background(&self) -> Option<Background<'a>> {
-        self.verdict.filter(|_| !self.status.is_sensor_fault())?.background()
+        self.verdict.baselines().filter(|_| !self.status.is_sensor_fault())?.background()
     }
 
-    fn labelled_verdict(&self) -> Option<Verdict<'a>> {
-        self.verdict.filter(|_| self.status == Status::Ok)
+    fn labelled_baselines(&self) -> Option<BaselineVerdicts<'a>> {
+        self.verdict.baselines().filter(|_| self.status == Status::Ok)
     }
 }

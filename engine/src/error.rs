@@ -46,8 +46,14 @@ pub enum Error {
     #[error("the model has no front end, so it takes feature tensors rather than samples")]
     NoFrontEnd,
     /// A diagnosis was asked of a model that does not classify.
-    #[error("the model has no labelled `logits` output to diagnose with")]
+    #[error(
+        "the model has no labelled `logits` output to diagnose with; give a classifier its labels, and an autoencoder \
+         the outputs `reconstruction` and `target`"
+    )]
     NoLabels,
+    /// A verdict was asked of an autoencoder that has no threshold.
+    #[error("the autoencoder has no threshold yet; `corehum calibrate` learns one from healthy recordings")]
+    Uncalibrated,
     /// An argument has the wrong length.
     #[error("expected {expected} {what}, but got {found}")]
     Length {

@@ -40,6 +40,7 @@ mod status;
 mod steps;
 pub mod stream;
 mod summary;
+mod task;
 mod verify;
 mod watching;
 mod worker;
@@ -52,6 +53,7 @@ pub use profile::LayerTime;
 pub use session::Session;
 pub use status::Status;
 pub use summary::LayerSummary;
+pub use task::Task;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]

@@ -43,10 +43,12 @@ pub const ARENA_BYTES: Limit = Limit::new("the arena's size in bytes", 256 << 20
 pub const SCRATCH_BYTES: Limit = Limit::new("the scratch size in bytes", 128 << 20);
 /// Bytes of weights and tables once they are packed for a CPU.
 pub const PACKED_BYTES: Limit = Limit::new("the size of the packed weights in bytes", 512 << 20);
-/// Stages in a front end, and steps that compute them.
+/// Stages in a front end, and steps that compute them for one channel.
 pub const STAGES: Limit = Limit::new("the number of steps in the front end", 256);
-/// Samples in a window.
+/// Samples in a window, over all of its channels.
 pub const WINDOW: Limit = Limit::new("the number of samples in a window", 1 << 24);
+/// Channels in a window.
+pub const CHANNELS: Limit = Limit::new("the number of channels", 16);
 /// Points in a frame's FFT.
 pub const FFT: Limit = Limit::new("the size of the FFT", 1 << 18);
 /// Filters in a wavelet transform or a mel bank.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use corehum_kernels::ALIGNMENT;
 use corehum_kernels::network::OVERREAD;
 
-use crate::format::{Program, Tensor};
+use crate::format::{FrontEnd, Program, Tensor};
 use crate::screening::Screen;
 use crate::steps::Layers;
 use crate::{Error, Isa, limits};
@@ -30,6 +30,13 @@ pub(crate) struct Loaded {
 impl Loaded {
     pub fn run(&self, steps: Range<usize>, samples: &[f32], arena: &mut [f32], scratch: &mut [f32]) {
         self.layers.run(&self.program, steps, samples, arena, scratch);
+    }
+
+    /// Runs one step, on its own channel of the `window` if it belongs to the front end.
+    pub fn run_step(&self, step: usize, window: &[f32], arena: &mut [f32], scratch: &mut [f32]) {
+        let front_end = self.program.front_end.as_ref().filter(|front_end| step < front_end.steps);
+        let samples = front_end.map_or(0..0, |front_end| front_end.samples_of(step));
+        self.run(step..step + 1, &window[samples], arena, scratch);
     }
 }
 
@@ -79,7 +86,7 @@ impl Plan {
         self.0.isa
     }
 
-    /// One label for each logit.
+    /// One label for each of a diagnosis's logits.
     pub fn labels(&self) -> &[String] {
         &self.program().labels.names
     }
@@ -89,14 +96,33 @@ impl Plan {
         self.program().front_end.as_ref().map(|front_end| front_end.rate)
     }
 
-    /// Samples in a window, or `None` for a model that takes tensors.
+    /// Samples of each channel in a window, or `None` for a model that takes tensors.
     pub fn window(&self) -> Option<usize> {
         self.program().front_end.as_ref().map(|front_end| front_end.window)
     }
 
-    /// The channel or column that the plan was learnt on, if one was chosen: a name, or a number from 1.
+    /// Channels in a window, such as 3 for a three-axis accelerometer.
+    pub fn channels(&self) -> usize {
+        self.program().front_end.as_ref().map_or(1, |front_end| front_end.channels)
+    }
+
+    /// Samples in a window over all of its channels, or `None` for a model that takes tensors.
+    ///
+    /// A window holds all samples of its first channel, then all of its second, and so on.
+    pub fn window_len(&self) -> Option<usize> {
+        self.program().front_end.as_ref().map(FrontEnd::window_len)
+    }
+
+    /// The channel or column that the plan was learnt on, if one was chosen: a name, a number from 1, or several with
+    /// commas between them.
     pub fn channel(&self) -> Option<&str> {
         self.program().channel.as_deref()
+    }
+
+    /// What the recordings called the channel with this index, or else its number from 1.
+    pub fn channel_name(&self, index: usize) -> String {
+        let names = self.channel().filter(|names| names.split(',').count() == self.channels());
+        names.and_then(|names| names.split(',').nth(index)).map_or_else(|| (index + 1).to_string(), str::to_owned)
     }
 
     /// The tensors that the network takes.

@@ -39,7 +39,7 @@ fn time_steps(run: Run<'_>, steps: Range<usize>, samples: &[f32], layers: Vec<La
     let mut times: Vec<_> = layers.into_iter().map(|layer| LayerTime { layer, time: Duration::ZERO }).collect();
     for step in steps {
         let start = Instant::now();
-        run.plan.run(step..step + 1, samples, run.arena, run.scratch);
+        run.plan.run_step(step, samples, run.arena, run.scratch);
         times[run.plan.program.steps[step].layer].time += start.elapsed();
     }
     times

@@ -64,7 +64,7 @@ pub fn pattern(len: usize, seed: u32) -> Vec<f32> {
 /// How many values each test input of `program` has.
 pub fn input_lengths(program: &Program) -> Vec<usize> {
     match &program.front_end {
-        Some(front_end) => vec![front_end.window],
+        Some(front_end) => vec![front_end.window_len()],
         None => program.inputs.iter().map(Tensor::size).collect(),
     }
 }

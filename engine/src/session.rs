@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use corehum_kernels::network::copy::copy_finite;
-use corehum_kernels::network::normalise::softmax;
 use corehum_kernels::{ALIGNMENT, FlushDenormals};
 
-use crate::format::LOGITS;
+use crate::diagnosis::to_probabilities;
 use crate::plan::Loaded;
-use crate::screening::{SensorCheck, Source, Verdict};
+use crate::screening::{Judged, SensorCheck, Source};
 use crate::worker::Worker;
 use crate::{AlignedFloats, Diagnosis, Error, Plan, Status, Tensors};
 
@@ -64,38 +63,39 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         1 + usize::from(self.worker.is_some())
     }
 
-    /// Diagnoses one window of samples at the plan's rate.
+    /// Diagnoses one window of samples at the plan's rate. Several channels lie one after another.
     pub fn diagnose(&mut self, samples: &[f32]) -> Result<Diagnosis<'_>, Error> {
         self.diagnose_from(samples, Source::floats(samples))
     }
 
     /// Diagnoses one window at the plan's rate, and checks the sensor on the `source` that it was resampled from.
     pub fn diagnose_from(&mut self, samples: &[f32], source: Source<'_>) -> Result<Diagnosis<'_>, Error> {
-        let windows_a_second = self.plan.rate().unwrap_or(0) as f32 / samples.len() as f32;
+        let (channels, rate) = (self.plan.channels(), self.plan.rate().unwrap_or(0));
+        let source_rate = rate as f32 * (source.samples.len() as f32 / samples.len() as f32);
         let mut run = self.start();
         run.check_window(samples)?;
         let plan = run.plan;
-        let labels = &plan.program.labels.names;
-        if labels.is_empty() {
+        let labels = &plan.program.labels;
+        if labels.names.is_empty() {
             return Err(Error::NoLabels);
         }
-        let SensorCheck { status, clipping } =
-            source.check_at(plan.isa, source.samples.len() as f32 * windows_a_second);
+        let (SensorCheck { status, clipping }, faulty_channel) = source.check_channels(channels, plan.isa, source_rate);
+        let non_finite = Diagnosis { faulty_channel, ..Diagnosis::non_finite(labels) };
         if status == Status::NonFinite {
-            return Ok(Diagnosis::without_outputs(status));
+            return Ok(non_finite);
         }
         run.front_end(samples);
         run.network();
-        let (verdict, arena) = plan.screen.judge(run.arena, run.scratch);
+        let Judged { verdict, arena, logits } = plan.screen.judge(run.arena, run.scratch);
 
-        let outputs = Tensors::new(&plan.program.outputs, arena);
-        let logits = outputs.get(LOGITS).unwrap_or_default();
-        if !copy_finite(plan.isa, logits, run.probabilities) {
-            return Ok(Diagnosis::without_outputs(Status::NonFinite));
+        let probabilities = &mut run.probabilities[..logits.len()];
+        if !(verdict.is_finite() && copy_finite(plan.isa, logits, probabilities)) {
+            return Ok(non_finite);
         }
-        softmax(plan.isa, run.probabilities);
-        let status = verdict.filter(|_| status == Status::Ok).map_or(status, Verdict::status);
-        Ok(Diagnosis { status, labels, logits, probabilities: run.probabilities, outputs, clipping, verdict })
+        to_probabilities(plan.isa, labels, probabilities);
+        let status = if status == Status::Ok { verdict.status() } else { status };
+        let outputs = Tensors::new(&plan.program.outputs, arena);
+        Ok(Diagnosis { status, labels, logits, probabilities, outputs, clipping, faulty_channel, verdict })
     }
 
     /// Runs the front end alone on one window, and returns all of its [stages](Plan::stages).
@@ -131,11 +131,13 @@ impl Run<'_> {
     /// Checks that there is a front end, and that `samples` are a window for it.
     pub fn check_window(&self, samples: &[f32]) -> Result<(), Error> {
         let front_end = self.plan.program.front_end.as_ref().ok_or(Error::NoFrontEnd)?;
-        Error::require_length("samples in a window", front_end.window, samples.len())
+        Error::require_length("samples in a window", front_end.window_len(), samples.len())
     }
 
     fn front_end(&mut self, samples: &[f32]) {
-        self.plan.run(self.plan.program.front_end_steps(), samples, self.arena, self.scratch);
+        for step in self.plan.program.front_end_steps() {
+            self.plan.run_step(step, samples, self.arena, self.scratch);
+        }
     }
 
     pub fn set_inputs(&mut self, inputs: &[impl AsRef<[f32]>]) -> Result<(), Error> {

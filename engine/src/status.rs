@@ -22,6 +22,8 @@ pub enum Status {
     Masked,
     /// The bytes of a raw stream have slipped out of step with its samples.
     Garbled,
+    /// An autoencoder has not been calibrated, so nothing says how large an error is abnormal.
+    Uncalibrated,
 }
 
 impl Status {
@@ -36,11 +38,12 @@ impl Status {
         Self::Stalled,
         Self::Masked,
         Self::Garbled,
+        Self::Uncalibrated,
     ];
 
     /// Whether the sensor is at fault, rather than the machine or the model.
     pub fn is_sensor_fault(self) -> bool {
-        !matches!(self, Self::Ok | Self::Unfamiliar | Self::Masked)
+        !matches!(self, Self::Ok | Self::Unfamiliar | Self::Masked | Self::Uncalibrated)
     }
 
     /// The name in JSON output.
@@ -55,6 +58,7 @@ impl Status {
             Self::Stalled => "stalled",
             Self::Masked => "masked",
             Self::Garbled => "garbled",
+            Self::Uncalibrated => "uncalibrated",
         }
     }
 }

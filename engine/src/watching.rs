@@ -28,6 +28,6 @@ impl Meter {
     /// A meter for the windows of `plan`. Without `mains`, each window takes the one whose hum is stronger.
     pub fn new(plan: &Plan, mains: Option<Mains>) -> Result<Self, Error> {
         let (rate, window) = plan.rate().zip(plan.window()).ok_or(Error::NoFrontEnd)?;
-        Ok(Self::for_signal(plan.isa(), rate as f32, window, mains))
+        Ok(Self::for_signal(plan.isa(), rate as f32, window, plan.channels(), mains))
     }
 }

@@ -9,9 +9,10 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use corehum_engine::limits::CHANNELS;
 use corehum_engine::screening::Source;
 use corehum_engine::{Plan, Session, Status};
-use corehum_recording::{Excerpt, ReadOptions, Recording, Windowing, find_recordings};
+use corehum_recording::{Channel, Excerpt, ReadOptions, Recording, Windowing, find_recordings};
 
 use crate::error::{Error, ensure};
 
@@ -27,6 +28,8 @@ pub enum Signal<'a> {
     File(PathBuf),
     /// Samples in memory, and their rate in hertz.
     Samples(Source<'a>, f64),
+    /// Interleaved samples in memory, their rate in hertz, and the number of their channels.
+    Frames(Source<'a>, f64, usize),
 }
 
 /// What the user may want to hear of while the recordings are read.
@@ -57,14 +60,18 @@ pub struct Learnt<T> {
     pub result: T,
     /// The seconds of signal that it was learnt from.
     pub seconds: f64,
+    /// How many recordings those came from.
+    pub recordings: usize,
 }
 
 /// What a window gave, or the fault of its sensor.
 pub(crate) type Measured<T> = Result<Result<T, Status>, corehum_engine::Error>;
 
 /// What one recording's windows gave, without those from a faulty sensor.
-struct Reading<T> {
-    windows: Vec<T>,
+pub(crate) struct Reading<T> {
+    /// The channels that were read.
+    pub channels: Vec<Channel>,
+    pub windows: Vec<T>,
     warnings: Vec<String>,
 }
 
@@ -87,6 +94,9 @@ impl Signal<'_> {
             Self::File(path) if path.is_dir() => find_recordings(path).and_then(|_| Recording::open(path, options)),
             Self::File(path) => Recording::open(path, options),
             Self::Samples(source, rate) => Recording::from_samples(source.samples.to_vec(), *rate, source.quantisation),
+            Self::Frames(Source { samples, quantisation }, rate, channels) => {
+                Recording::from_frames(samples.to_vec(), *channels, *rate, *quantisation)
+            }
         }
     }
 }
@@ -97,16 +107,16 @@ impl Corpus<'_> {
         Self { signals: self.signals.clone(), options: self.options.clone().for_plan(plan) }
     }
 
-    /// The channel, as a plan stores it.
+    /// The channels that were named, as a plan stores them.
     pub(crate) fn channel(&self) -> Option<String> {
-        self.options.channel.as_ref().map(|channel| channel.text())
+        self.options.channel.as_ref().filter(|channel| **channel != Channel::All).map(Channel::text)
     }
 
     /// What messages call a recording.
     pub(crate) fn name(&self, index: usize) -> PathBuf {
         match &self.signals[index] {
             Signal::File(path) => path.clone(),
-            Signal::Samples(..) => format!("recording {}", index + 1).into(),
+            Signal::Samples(..) | Signal::Frames(..) => format!("recording {}", index + 1).into(),
         }
     }
 
@@ -129,13 +139,28 @@ impl Corpus<'_> {
         measure: impl Fn(&Excerpt, &mut [Session]) -> Measured<T> + Sync,
         observer: Observer<'_>,
     ) -> Result<Vec<Vec<T>>, Error> {
+        let readings = self.read(plans, Some(plans[0].channels()), measure, observer)?;
+        Ok(readings.into_iter().map(|reading| reading.windows).collect())
+    }
+
+    /// Like [`Self::measure`], for windows of this many `channels`, or else of as many as each recording gives.
+    pub(crate) fn read<T: Send>(
+        &self,
+        plans: &[Plan],
+        channels: Option<usize>,
+        measure: impl Fn(&Excerpt, &mut [Session]) -> Measured<T> + Sync,
+        observer: Observer<'_>,
+    ) -> Result<Vec<Reading<T>>, Error> {
         let (windowing, next) = (Windowing::of(&plans[0])?.whole_windows(), AtomicUsize::new(0));
         let work = |sender: SyncSender<Message<T>>| {
             let mut sessions: Vec<_> = plans.iter().map(Session::new).collect();
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             indices.take_while(|&index| index < self.signals.len()).try_for_each(|index| {
                 let measure = |excerpt: &Excerpt| measure(excerpt, &mut sessions);
-                let reading = self.with_recording(index, |recording| read(recording, &windowing, measure, &sender));
+                let reading = self.with_recording(index, |recording| {
+                    let channels = channels.unwrap_or(recording.info().channels.len());
+                    read(recording, &Windowing { channels, ..windowing }, measure, &sender)
+                });
                 sender.send(Message::Read(index, reading)).ok()
             })
         };
@@ -162,7 +187,7 @@ impl Corpus<'_> {
             let name = self.name(index);
             reading.warnings.iter().try_for_each(|text| warn(observer, format!("{}: {text}", name.display())))?;
         }
-        Ok(readings.into_values().map(|reading| reading.windows).collect())
+        Ok(readings.into_values().collect())
     }
 }
 
@@ -172,6 +197,10 @@ fn read<T>(
     mut measure: impl FnMut(&Excerpt) -> Measured<T>,
     sender: &SyncSender<Message<T>>,
 ) -> corehum_recording::Result<Reading<T>> {
+    if windowing.channels as u64 > CHANNELS.most {
+        let (count, most) = (windowing.channels, CHANNELS.most);
+        return Err(corehum_recording::Error::Channel(format!("it has {count} channels; choose up to {most} of them")));
+    }
     let (length, mut excerpts) = (recording.info().length, recording.windows(windowing)?);
     let (mut windows, mut left_out) = (Vec::new(), BTreeMap::<_, usize>::new());
     let (mut told, mut told_at) = (0.0, Instant::now());
@@ -190,7 +219,8 @@ fn read<T>(
     let _ = sender.send(Message::Advanced(1.0 - told));
     let left_out =
         left_out.into_iter().map(|(fault, count)| format!("left out {} as {fault}", count_of_windows(count)));
-    Ok(Reading { windows, warnings: excerpts.recording().notes().iter().cloned().chain(left_out).collect() })
+    let warnings = excerpts.recording().notes().iter().cloned().chain(left_out).collect();
+    Ok(Reading { channels: excerpts.recording().info().channels.clone(), windows, warnings })
 }
 
 /// The windows in all `recordings`, unless they are too few to learn from.

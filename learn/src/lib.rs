@@ -28,7 +28,9 @@ mod corpus;
 mod error;
 mod statistics;
 
-pub use baseline::{BaselineOptions, Detector, Sensitivity, USUAL_RATE, extend_baseline, learn_baseline};
-pub use calibration::{CalibrationOptions, calibrate};
+pub use baseline::{
+    BaselineOptions, Detector, Sensitivity, USUAL_RATE, accept_as_normal, extend_baseline, learn_baseline,
+};
+pub use calibration::{CalibrationOptions, calibrate, find_known};
 pub use corpus::{Corpus, Event, Learnt, Observer, Signal};
 pub use error::Error;

@@ -23,9 +23,10 @@ pub enum Channel {
 }
 
 impl Channel {
-    /// The channel that `plan` was learnt on, if it names one.
+    /// The channel that `plan` was learnt on, if it names one. A plan of several that names none takes the first ones.
     pub fn of(plan: &Plan) -> Option<Self> {
-        plan.channel().map(|text| Self::Learnt(Box::new(Self::parse(text))))
+        let first = || (plan.channels() > 1).then(|| Self::List((1..=plan.channels()).map(Self::Number).collect()));
+        plan.channel().map(Self::parse).or_else(first).map(|channel| Self::Learnt(Box::new(channel)))
     }
 
     /// The choice as a user types it, and as a plan stores it.

@@ -18,8 +18,12 @@ pub struct Excerpts {
 impl Recording {
     /// A stream for this recording's rate and converter. A rate that is too low for the model is refused.
     pub fn stream(&self, windowing: &Windowing) -> Result<Stream> {
-        if self.info().channels.len() > 1 {
-            return Err(crate::Error::Channel(format!("the model takes one channel, not {}", self.info().channel)));
+        if self.info().channels.len() != windowing.channels {
+            let wanted = match windowing.channels {
+                1 => "one channel".into(),
+                count => format!("{count} channels"),
+            };
+            return Err(crate::Error::Channel(format!("the model takes {wanted}, not {}", self.info().channel)));
         }
         let mut stream = Stream::from_windowing(windowing, self.info().rate)?;
         if let Some(quantisation) = self.info().quantisation {

@@ -49,13 +49,13 @@ fn exercise(program: &Program) -> bool {
             operator.footprint().work(operator.cost(step.rows), step.rows)
         };
         if program.steps.iter().map(work).sum::<u64>() <= QUICK_WORK
-            && plan.session_len().max(plan.window().unwrap_or(0)) <= QUICK_FLOATS
+            && plan.session_len().max(plan.window_len().unwrap_or(0)) <= QUICK_FLOATS
         {
             assert_steps_keep_to_their_footprints(program, isa);
             let wave = |len: usize| (0..len).map(|index| (index % 7) as f32 - 3.0).collect::<Vec<_>>();
             let mut session = Session::with_threads(&plan, 2).unwrap();
             session.forward(&plan.inputs().iter().map(|input| wave(input.size())).collect::<Vec<_>>()).unwrap();
-            let samples = wave(plan.window().unwrap_or(0));
+            let samples = wave(plan.window_len().unwrap_or(0));
             _ = session.diagnose(&samples).map(|diagnosis| (diagnosis.label(), diagnosis.moved_bands().count()));
             _ = session.features(&samples).map(|stages| stages.iter().count());
             _ = plan.self_check();

@@ -94,6 +94,8 @@ enum corehum_status
     COREHUM_STATUS_MASKED = 7,
     // The bytes of a raw stream have slipped out of step with its samples.
     COREHUM_STATUS_GARBLED = 8,
+    // An autoencoder has not been calibrated, so nothing says how large an error is abnormal.
+    COREHUM_STATUS_UNCALIBRATED = 9,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -150,6 +152,8 @@ typedef struct corehum_stream corehum_stream;
 // Receives the index of a window's first sample among those that were pushed, its `corehum_plan_window` samples at
 // `corehum_plan_rate`, and its diagnosis.
 //
+// With several channels the index counts frames, and the samples are those of each channel, one after another.
+//
 // It runs on the thread that pushed, and the samples and diagnosis last until it returns. It must return normally,
 // without an exception or `longjmp`, and must not free the stream or the session.
 typedef void (*corehum_window_callback)(void *context,
@@ -179,8 +183,16 @@ void corehum_plan_free(corehum_plan *plan);
 // Samples in a second, or 0 for a model that takes tensors.
 uint32_t corehum_plan_rate(const corehum_plan *plan);
 
-// Samples in a window, or 0 for a model that takes tensors.
+// Samples of each channel in a window, or 0 for a model that takes tensors.
 size_t corehum_plan_window(const corehum_plan *plan);
+
+// Channels in a window, such as 3 for a three-axis accelerometer.
+size_t corehum_plan_channel_count(const corehum_plan *plan);
+
+// What kind of answer it gives: "classifier", "multi-label", "autoencoder" or "baseline". It lasts as long as the plan.
+//
+// Null for a model without labels.
+const char *corehum_plan_task(const corehum_plan *plan);
 
 // How many labels the model has.
 size_t corehum_plan_label_count(const corehum_plan *plan);
@@ -194,7 +206,9 @@ bool corehum_plan_label_is_healthy(const corehum_plan *plan, size_t index);
 // Whether the model says that one confident window with the label at `index` is enough for an alarm.
 bool corehum_plan_label_is_critical(const corehum_plan *plan, size_t index);
 
-// The channel that the plan was learnt on: a name, or a number from 1. It lasts as long as the plan, and may be null.
+// The channel that the plan was learnt on: a name, a number from 1, or several with commas between them.
+//
+// It lasts as long as the plan, and may be null.
 const char *corehum_plan_channel(const corehum_plan *plan);
 
 // The kernels that the plan runs on here: "neon", "avx512", "avx2" or "portable". It lasts as long as the plan.
@@ -227,6 +241,9 @@ void corehum_session_free(corehum_session *session);
 
 // Diagnoses one window: `corehum_plan_window` samples at `corehum_plan_rate`, with full scale at 1 if they have one.
 //
+// With several channels, pass that many samples of the first, then of the second, and so on. A stream takes them
+// interleaved instead.
+//
 // A faulty sensor is not an error, but a status. The diagnosis belongs to the session, and lasts until its next use.
 // Pass a converter's integers through a stream instead, which knows their range and so can tell more faults.
 corehum_error corehum_session_diagnose(corehum_session *session,
@@ -248,6 +265,9 @@ corehum_error corehum_stream_at_rate(const corehum_plan *plan, double rate_hz, s
 void corehum_stream_free(corehum_stream *stream);
 
 // Takes the next `count` samples, and calls `on_window` for every window that they complete.
+//
+// Several channels are interleaved: a frame has one sample of each. `count` is the number of samples, not of frames,
+// and a push may end within a frame.
 //
 // The samples are scaled to +-1, and the sensor check knows where they clip and how large one count is. `context` is
 // passed on as it is, and may be null.
@@ -293,15 +313,26 @@ corehum_status corehum_diagnosis_status(const corehum_diagnosis *diagnosis);
 const char *corehum_diagnosis_status_name(const corehum_diagnosis *diagnosis);
 
 // The most probable label, or null unless the status is `COREHUM_STATUS_OK`.
+//
+// Of a multi-label model it is the most probable of those that hold, a fault before a healthy one, and null if none
+// holds. `corehum_diagnosis_has_label` tells of each.
 const char *corehum_diagnosis_label(const corehum_diagnosis *diagnosis);
 
-// The label's index in the plan, or -1 unless the status is `COREHUM_STATUS_OK`.
+// Whether the plan's label at `index` holds. Of a multi-label model, any number of them can.
+bool corehum_diagnosis_has_label(const corehum_diagnosis *diagnosis, size_t index);
+
+// Whether the status is `COREHUM_STATUS_OK`, and no label holds but healthy ones.
+bool corehum_diagnosis_is_healthy(const corehum_diagnosis *diagnosis);
+
+// The label's index in the plan, or -1 if there is no label.
 ptrdiff_t corehum_diagnosis_label_index(const corehum_diagnosis *diagnosis);
 
-// The label's probability, or NaN unless the status is `COREHUM_STATUS_OK`.
+// The label's probability, or NaN if there is no label.
 float corehum_diagnosis_confidence(const corehum_diagnosis *diagnosis);
 
-// One probability for each label, and their number in `count`. None if the status is `COREHUM_STATUS_NON_FINITE`.
+// One probability for each label, and their number in `count`.
+//
+// None if the status is `COREHUM_STATUS_NON_FINITE`, or an autoencoder has not been calibrated.
 const float *corehum_diagnosis_probabilities(const corehum_diagnosis *diagnosis, size_t *count);
 
 // The model's output called `name`, such as "logits" or "embedding", in PyTorch's order, and its length in `count`.
@@ -312,11 +343,17 @@ const float *corehum_diagnosis_output(const corehum_diagnosis *diagnosis, const 
 // Whether some samples are at full scale. Mild clipping keeps the label.
 bool corehum_diagnosis_clipping(const corehum_diagnosis *diagnosis);
 
+// In a window of several channels, the index of the one whose sensor fault is the status. Otherwise -1.
+ptrdiff_t corehum_diagnosis_faulty_channel(const corehum_diagnosis *diagnosis);
+
 // How far the input is from what a calibrated model knows; above 1 it is unfamiliar. NaN for other models.
 float corehum_diagnosis_novelty(const corehum_diagnosis *diagnosis);
 
-// How far the input is from healthy, for a baseline plan; above 1 it is abnormal. NaN for other plans.
+// How far the input is from healthy, for a baseline or a calibrated autoencoder; above 1 it is abnormal. Else NaN.
 float corehum_diagnosis_score(const corehum_diagnosis *diagnosis);
+
+// An autoencoder's error, of which the score is the ratio to the calibrated threshold. NaN for other plans.
+float corehum_diagnosis_reconstruction_error(const corehum_diagnosis *diagnosis);
 
 // How many frequency bands have left a baseline plan's healthy level.
 size_t corehum_diagnosis_moved_band_count(const corehum_diagnosis *diagnosis);
@@ -334,6 +371,9 @@ corehum_symptom corehum_diagnosis_moved_band_symptom(const corehum_diagnosis *di
 // The multiple of the mains frequency that the moved band at `index` lies or pulses at, or 0 if it has none.
 uint32_t corehum_diagnosis_moved_band_harmonic(const corehum_diagnosis *diagnosis, size_t index);
 
+// The index of the channel that the moved band at `index` is on, or -1 if the call fails.
+ptrdiff_t corehum_diagnosis_moved_band_channel(const corehum_diagnosis *diagnosis, size_t index);
+
 // How far the sound between a hum's harmonics is from all that was learnt. NaN for other plans, and a faulty sensor.
 //
 // Weather takes it above 1 for a while, and a failed fan for good. It never decides the label.
@@ -345,7 +385,7 @@ corehum_error corehum_meter_new(const corehum_plan *plan, uint32_t mains_hz, cor
 // Frees a meter.
 void corehum_meter_free(corehum_meter *meter);
 
-// Measures one window: `corehum_plan_window` samples at `corehum_plan_rate`.
+// Measures one window: `corehum_plan_window` samples at `corehum_plan_rate`, for each channel in turn.
 corehum_error corehum_meter_measure(corehum_meter *meter, const float *samples, size_t count);
 
 // The RMS in decibels, where 0 is an RMS of 1.

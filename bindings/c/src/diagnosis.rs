@@ -34,6 +34,8 @@ pub enum Status {
     Masked = 7,
     /// The bytes of a raw stream have slipped out of step with its samples.
     Garbled = 8,
+    /// An autoencoder has not been calibrated, so nothing says how large an error is abnormal.
+    Uncalibrated = 9,
 }
 
 fn translate(status: EngineStatus) -> (Status, &'static CStr) {
@@ -47,6 +49,7 @@ fn translate(status: EngineStatus) -> (Status, &'static CStr) {
         EngineStatus::Stalled => (Status::Stalled, c"stalled"),
         EngineStatus::Masked => (Status::Masked, c"masked"),
         EngineStatus::Garbled => (Status::Garbled, c"garbled"),
+        EngineStatus::Uncalibrated => (Status::Uncalibrated, c"uncalibrated"),
         _ => (Status::Unknown, c"unknown"),
     }
 }
@@ -103,7 +106,7 @@ fn result<'a, 'b>(diagnosis: Option<&'a Diagnosis<'b>>) -> Result<&'a corehum_en
 
 /// The class that has the label, if there is one.
 fn labelled_class(diagnosis: Option<&Diagnosis>) -> Result<Option<usize>, Failure> {
-    result(diagnosis).map(|result| result.label().and(result.top_class()))
+    result(diagnosis).map(corehum_engine::Diagnosis::class)
 }
 
 fn finding(diagnosis: Option<&Diagnosis>, index: usize) -> Result<Finding, Failure> {
@@ -133,6 +136,9 @@ pub extern "C" fn corehum_diagnosis_status_name(diagnosis: Option<&Diagnosis>) -
 }
 
 /// The most probable label, or null unless the status is `COREHUM_STATUS_OK`.
+///
+/// Of a multi-label model it is the most probable of those that hold, a fault before a healthy one, and null if none
+/// holds. `corehum_diagnosis_has_label` tells of each.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_diagnosis_label(diagnosis: Option<&Diagnosis>) -> *const c_char {
     get(null(), || {
@@ -141,13 +147,25 @@ pub extern "C" fn corehum_diagnosis_label(diagnosis: Option<&Diagnosis>) -> *con
     })
 }
 
-/// The label's index in the plan, or -1 unless the status is `COREHUM_STATUS_OK`.
+/// Whether the plan's label at `index` holds. Of a multi-label model, any number of them can.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_has_label(diagnosis: Option<&Diagnosis>, index: usize) -> bool {
+    get(false, || Ok(result(diagnosis)?.classes().any(|class| class == index)))
+}
+
+/// Whether the status is `COREHUM_STATUS_OK`, and no label holds but healthy ones.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_is_healthy(diagnosis: Option<&Diagnosis>) -> bool {
+    get(false, || Ok(result(diagnosis)?.is_healthy()))
+}
+
+/// The label's index in the plan, or -1 if there is no label.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_diagnosis_label_index(diagnosis: Option<&Diagnosis>) -> isize {
     get(-1, || Ok(labelled_class(diagnosis)?.map_or(-1, usize::cast_signed)))
 }
 
-/// The label's probability, or NaN unless the status is `COREHUM_STATUS_OK`.
+/// The label's probability, or NaN if there is no label.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_diagnosis_confidence(diagnosis: Option<&Diagnosis>) -> f32 {
     get(f32::NAN, || {
@@ -156,7 +174,9 @@ pub extern "C" fn corehum_diagnosis_confidence(diagnosis: Option<&Diagnosis>) ->
     })
 }
 
-/// One probability for each label, and their number in `count`. None if the status is `COREHUM_STATUS_NON_FINITE`.
+/// One probability for each label, and their number in `count`.
+///
+/// None if the status is `COREHUM_STATUS_NON_FINITE`, or an autoencoder has not been calibrated.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_diagnosis_probabilities(
     diagnosis: Option<&Diagnosis>,
@@ -188,16 +208,28 @@ pub extern "C" fn corehum_diagnosis_clipping(diagnosis: Option<&Diagnosis>) -> b
     get(false, || Ok(result(diagnosis)?.clipping()))
 }
 
+/// In a window of several channels, the index of the one whose sensor fault is the status. Otherwise -1.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_faulty_channel(diagnosis: Option<&Diagnosis>) -> isize {
+    get(-1, || Ok(result(diagnosis)?.faulty_channel().map_or(-1, usize::cast_signed)))
+}
+
 /// How far the input is from what a calibrated model knows; above 1 it is unfamiliar. NaN for other models.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_diagnosis_novelty(diagnosis: Option<&Diagnosis>) -> f32 {
     get(f32::NAN, || Ok(result(diagnosis)?.novelty().unwrap_or(f32::NAN)))
 }
 
-/// How far the input is from healthy, for a baseline plan; above 1 it is abnormal. NaN for other plans.
+/// How far the input is from healthy, for a baseline or a calibrated autoencoder; above 1 it is abnormal. Else NaN.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_diagnosis_score(diagnosis: Option<&Diagnosis>) -> f32 {
     get(f32::NAN, || Ok(result(diagnosis)?.score().unwrap_or(f32::NAN)))
+}
+
+/// An autoencoder's error, of which the score is the ratio to the calibrated threshold. NaN for other plans.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_reconstruction_error(diagnosis: Option<&Diagnosis>) -> f32 {
+    get(f32::NAN, || Ok(result(diagnosis)?.reconstruction_error().unwrap_or(f32::NAN)))
 }
 
 /// How many frequency bands have left a baseline plan's healthy level.
@@ -234,6 +266,12 @@ pub extern "C" fn corehum_diagnosis_moved_band_symptom(diagnosis: Option<&Diagno
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_diagnosis_moved_band_harmonic(diagnosis: Option<&Diagnosis>, index: usize) -> u32 {
     get(0, || Ok(finding(diagnosis, index)?.harmonic))
+}
+
+/// The index of the channel that the moved band at `index` is on, or -1 if the call fails.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_diagnosis_moved_band_channel(diagnosis: Option<&Diagnosis>, index: usize) -> isize {
+    get(-1, || Ok(finding(diagnosis, index)?.channel.map_or(0, |number| number as isize - 1)))
 }
 
 /// How far the sound between a hum's harmonics is from all that was learnt. NaN for other plans, and a faulty sensor.

@@ -46,7 +46,7 @@ pub extern "C" fn corehum_meter_free(meter: Option<Box<Meter>>) {
     free(meter);
 }
 
-/// Measures one window: `corehum_plan_window` samples at `corehum_plan_rate`.
+/// Measures one window: `corehum_plan_window` samples at `corehum_plan_rate`, for each channel in turn.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn corehum_meter_measure(meter: *mut Meter, samples: *const f32, count: usize) -> Code {
     call(|| {

@@ -18,6 +18,7 @@ pub struct Plan {
     pub(crate) labels: Arc<[CString]>,
     isa: CString,
     channel: Option<CString>,
+    task: Option<CString>,
 }
 
 impl Plan {
@@ -26,7 +27,8 @@ impl Plan {
             |text: &str| CString::new(text).map_err(|_| Error::Invalid(format!("{text:?} holds a null character")));
         let labels = engine.labels().iter().map(|label| terminated(label)).collect::<Result<_, _>>()?;
         let channel = engine.channel().map(terminated).transpose()?;
-        Ok(Self { labels, channel, isa: terminated(engine.isa().name())?, engine })
+        let task = engine.task().map(|task| terminated(task.name())).transpose()?;
+        Ok(Self { labels, channel, task, isa: terminated(engine.isa().name())?, engine })
     }
 
     pub(crate) fn session_bytes(&self) -> usize {
@@ -82,10 +84,24 @@ pub extern "C" fn corehum_plan_rate(plan: Option<&Plan>) -> u32 {
     get(0, || Ok(required(plan, "plan")?.engine.rate().ok_or(Error::NoFrontEnd)?))
 }
 
-/// Samples in a window, or 0 for a model that takes tensors.
+/// Samples of each channel in a window, or 0 for a model that takes tensors.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_plan_window(plan: Option<&Plan>) -> usize {
     get(0, || Ok(required(plan, "plan")?.engine.window().ok_or(Error::NoFrontEnd)?))
+}
+
+/// Channels in a window, such as 3 for a three-axis accelerometer.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_plan_channel_count(plan: Option<&Plan>) -> usize {
+    get(0, || Ok(required(plan, "plan")?.engine.channels()))
+}
+
+/// What kind of answer it gives: "classifier", "multi-label", "autoencoder" or "baseline". It lasts as long as the plan.
+///
+/// Null for a model without labels.
+#[unsafe(no_mangle)]
+pub extern "C" fn corehum_plan_task(plan: Option<&Plan>) -> *const c_char {
+    get(null(), || Ok(required(plan, "plan")?.task.as_ref().map_or(null(), |task| task.as_ptr())))
 }
 
 /// How many labels the model has.
@@ -119,7 +135,9 @@ pub extern "C" fn corehum_plan_label_is_critical(plan: Option<&Plan>, index: usi
     })
 }
 
-/// The channel that the plan was learnt on: a name, or a number from 1. It lasts as long as the plan, and may be null.
+/// The channel that the plan was learnt on: a name, a number from 1, or several with commas between them.
+///
+/// It lasts as long as the plan, and may be null.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_plan_channel(plan: Option<&Plan>) -> *const c_char {
     get(null(), || Ok(required(plan, "plan")?.channel.as_ref().map_or(null(), |channel| channel.as_ptr())))

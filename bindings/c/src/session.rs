@@ -113,6 +113,9 @@ pub extern "C" fn corehum_session_free(session: Option<Box<Session>>) {
 
 /// Diagnoses one window: `corehum_plan_window` samples at `corehum_plan_rate`, with full scale at 1 if they have one.
 ///
+/// With several channels, pass that many samples of the first, then of the second, and so on. A stream takes them
+/// interleaved instead.
+///
 /// A faulty sensor is not an error, but a status. The diagnosis belongs to the session, and lasts until its next use.
 /// Pass a converter's integers through a stream instead, which knows their range and so can tell more faults.
 #[unsafe(no_mangle)]

@@ -30,6 +30,8 @@ impl Stream {
 /// Receives the index of a window's first sample among those that were pushed, its `corehum_plan_window` samples at
 /// `corehum_plan_rate`, and its diagnosis.
 ///
+/// With several channels the index counts frames, and the samples are those of each channel, one after another.
+///
 /// It runs on the thread that pushed, and the samples and diagnosis last until it returns. It must return normally,
 /// without an exception or `longjmp`, and must not free the stream or the session.
 pub type WindowCallback =
@@ -70,6 +72,9 @@ pub extern "C" fn corehum_stream_free(stream: Option<Box<Stream>>) {
 }
 
 /// Takes the next `count` samples, and calls `on_window` for every window that they complete.
+///
+/// Several channels are interleaved: a frame has one sample of each. `count` is the number of samples, not of frames,
+/// and a push may end within a frame.
 ///
 /// The samples are scaled to +-1, and the sensor check knows where they clip and how large one count is. `context` is
 /// passed on as it is, and may be null.

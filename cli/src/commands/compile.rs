@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use corehum_compiler::{ModelFile, Options, Precision};
+use corehum_compiler::{ModelFile, Options, Precision, Task};
 use corehum_engine::{Isa, Plan};
 
 use crate::{
@@ -25,6 +25,9 @@ pub struct Args {
     /// A model description in TOML
     #[arg(long, value_name = "FILE")]
     spec: Option<PathBuf>,
+    /// classifier, multi-label or autoencoder [default: what the model's description or its form says]
+    #[arg(long, value_name = "TASK")]
+    task: Option<Task>,
     /// The name of each class, in the order of the logits
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = label)]
     labels: Option<Vec<String>>,
@@ -63,6 +66,7 @@ impl Args {
         };
         let options = Options {
             description,
+            task: self.task,
             labels: self.labels,
             healthy: self.healthy,
             critical: self.critical,

@@ -3,7 +3,10 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use corehum_engine::{LayerSummary, Plan, format::Tensor};
+use corehum_engine::{
+    LayerSummary, Plan, Task,
+    format::{Screening, Tensor},
+};
 use corehum_learn::Sensitivity;
 use serde_json::json;
 
@@ -38,6 +41,11 @@ fn network_totals(steps: &[LayerSummary]) -> (u64, usize) {
     (layers.clone().map(|layer| layer.multiply_adds).sum(), layers.map(|layer| layer.weight_bytes).sum())
 }
 
+/// The error that scores 1, for a calibrated autoencoder.
+fn error_threshold(plan: &Plan) -> Option<f32> {
+    if let Screening::Reconstruction(judged) = &plan.program().screening { judged.threshold } else { None }
+}
+
 fn to_json(plan: &Plan, steps: &[LayerSummary], sensitivity: Option<Sensitivity>) -> serde_json::Value {
     let shapes = |tensors: &[Tensor]| -> Vec<_> {
         tensors.iter().map(|tensor| json!({ "name": tensor.name, "shape": tensor.shape })).collect()
@@ -46,10 +54,14 @@ fn to_json(plan: &Plan, steps: &[LayerSummary], sensitivity: Option<Sensitivity>
     json!({
         "rate": plan.rate(),
         "window": plan.window(),
+        "channels": plan.channels(),
         "highest_frequency": program.front_end.as_ref().map(|front_end| front_end.highest_frequency),
+        "task": plan.task().map(Task::name),
         "labels": program.labels.names,
         "healthy": program.labels.healthy,
         "critical": program.labels.critical,
+        "thresholds": program.labels.thresholds,
+        "error_threshold": error_threshold(plan),
         "channel": plan.channel(),
         "sensitivity": sensitivity.map(|Sensitivity { mains_hz, whole_db, single_db, discharge_db, .. }| {
             json!({ "mains_hz": mains_hz, "whole_db": whole_db, "single_db": single_db, "discharge_db": discharge_db })
@@ -76,7 +88,14 @@ fn overview(plan: &Plan, steps: &[LayerSummary], sensitivity: Option<Sensitivity
     if let Some(front_end) = &program.front_end {
         let (window, rate, top) = (front_end.window, front_end.rate, front_end.highest_frequency);
         let seconds = window as f64 / f64::from(rate);
-        table.row(["Window", &format!("{window} samples at {rate} Hz ({seconds} s), listening up to {top} Hz")]);
+        let each = if plan.channels() > 1 { format!("{} channels of ", plan.channels()) } else { String::new() };
+        table.row(["Window", &format!("{each}{window} samples at {rate} Hz ({seconds} s), listening up to {top} Hz")]);
+    }
+    if let Some(task) = plan.task() {
+        table.row(["Task", task.name()]);
+    }
+    if let Some(threshold) = error_threshold(plan) {
+        table.row(["Threshold", &format!("an error of {threshold:.3e}")]);
     }
     let labels = &program.labels;
     for (heading, names) in [("Labels", &labels.names), ("Healthy", &labels.healthy), ("Critical", &labels.critical)] {

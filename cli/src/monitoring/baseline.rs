@@ -46,12 +46,18 @@ impl Args {
             Some(old) => extend_baseline(old, corpus, observer),
             None => learn_baseline(corpus, &options, observer),
         })?;
-        let (plan, extent) = (learnt.result, extent(learnt.seconds, paths.len()));
+        let (plan, extent) = (learnt.result, extent(learnt.seconds, learnt.recordings));
         output::write_file(&self.output, &sources, plan.program().to_bytes())?;
 
         let (name, rate) = (printable(self.output.display()), plan.rate().unwrap_or(0));
         let how = if old.is_some() { "extended with" } else { "learnt on" };
-        output::print(format!("{name}: a baseline at {rate} Hz, {how} {extent}\n"))?;
-        Sensitivity::of(&plan)?.map_or(Ok(()), |sensitivity| output::print(format!("It catches {sensitivity}\n")))
+        let channels = plan.channel().filter(|_| plan.channels() > 1).map(printable);
+        let channels = channels.map(|channels| format!(" of the channels {channels}")).unwrap_or_default();
+        output::print(format!("{name}: a baseline{channels} at {rate} Hz, {how} {extent}\n"))?;
+        for (index, sensitivity) in Sensitivity::of_each_channel(&plan)?.iter().enumerate() {
+            let subject = if plan.channels() > 1 { &format!("On {} it", plan.channel_name(index)) } else { "It" };
+            output::print(format!("{} catches {sensitivity}\n", printable(subject)))?;
+        }
+        Ok(())
     }
 }

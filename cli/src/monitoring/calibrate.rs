@@ -2,20 +2,19 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use corehum_engine::Plan;
-use corehum_learn::{CalibrationOptions, calibrate};
-use corehum_recording::find_labelled;
+use corehum_learn::{CalibrationOptions, calibrate, find_known};
 
 use super::known::{LearningArgs, extent};
 use crate::{output, words::printable};
 
-/// Learn what familiar input looks like, so that anything else gets no label
+/// Learn what input is familiar to a classifier, or what error is healthy for an autoencoder
 #[derive(clap::Args)]
 pub struct Args {
     /// A plan, or a self-describing safetensors model
     plan: PathBuf,
-    /// Recordings of every class, as FOLDER/label/recording
+    /// Recordings of every class, as FOLDER/label/recording. For an autoencoder, a folder or a file of healthy sound.
     folder: PathBuf,
     /// The calibrated plan. A name that ends in .safetensors keeps a model a model.
     #[arg(short, long, value_name = "PLAN")]
@@ -27,7 +26,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let model = Plan::read_file(&self.plan)?;
-        let found = find_labelled(&self.folder).with_context(|| self.folder.display().to_string())?;
+        let found = find_known(&self.folder)?;
         let (labels, paths): (Vec<_>, Vec<_>) = found.into_iter().map(|found| (found.label, found.path)).unzip();
         let sources: Vec<_> = paths.iter().chain([&self.plan]).map(PathBuf::as_path).collect();
         output::refuse_to_overwrite(&self.output, &sources)?;
@@ -37,7 +36,7 @@ impl Args {
         let learnt =
             self.learning.learn(&paths, |known, observer| calibrate(&model, known, &labels, options, observer))?;
         output::write_file(&self.output, &sources, learnt.result)?;
-        let (name, extent) = (printable(self.output.display()), extent(learnt.seconds, paths.len()));
+        let (name, extent) = (printable(self.output.display()), extent(learnt.seconds, learnt.recordings));
         output::print(format!("{name}: calibrated on {extent}\n"))
     }
 }

@@ -126,7 +126,7 @@ impl Observer for Console<'_> {
     ) -> io::Result<()> {
         self.position = start;
         if self.json {
-            let line = WindowLine::new(&self.input, start, plan.labels(), diagnosis, indicators);
+            let line = WindowLine::new(&self.input, start, plan, diagnosis, indicators);
             return self.print(Line::Routine(serde_json::to_string(&WindowEvent { event: "window", line })?));
         }
         if self.has_status && self.refreshed.is_none_or(|refreshed| refreshed.elapsed() >= REFRESH) {

@@ -14,6 +14,7 @@ const CONSTANTS: Limit = Limit::new("the number of constants in the front end", 
 #[derive(Debug)]
 pub struct Stages {
     pub front_end: FrontEnd,
+    /// The steps for one channel.
     pub steps: Vec<StageStep>,
     pub constants: Constants,
 }
@@ -37,14 +38,16 @@ pub(super) struct Builder {
 
 impl Builder {
     pub fn new(spec: &FrontEndSpec) -> Result<Self, Error> {
-        let &FrontEndSpec { rate, window, level, pre_emphasis, .. } = spec;
+        let &FrontEndSpec { rate, window, channels, level, pre_emphasis, .. } = spec;
         ensure!(rate > 0 && window > 0, "`rate` and `window` must be at least 1");
+        ensure!(channels > 0, "`channels` must be at least 1");
         ensure!((-1.0..=1.0).contains(&pre_emphasis), "`pre_emphasis` must be between -1 and 1");
         ensure!(spec.stages.iter().any(|stage| !matches!(stage.op, Op::Stft(_))), "no stage gives a tensor");
-        limits::WINDOW.check(window)?;
+        limits::CHANNELS.check(channels)?;
+        limits::WINDOW.check(window.saturating_mul(channels))?;
         limits::STAGES.check(spec.stages.len())?;
         Ok(Self {
-            front_end: FrontEnd { rate, window, highest_frequency: 0.0, stages: Vec::new(), steps: 0 },
+            front_end: FrontEnd { rate, window, channels, highest_frequency: 0.0, stages: Vec::new(), steps: 0 },
             waveform: Waveform { len: window, level, pre_emphasis },
             constants: Constants::default(),
             operators: Vec::new(),
@@ -54,7 +57,7 @@ impl Builder {
 
     /// Names each step after the stages that it writes. An STFT that nothing reads has none, and is left out.
     pub fn finish(self) -> Stages {
-        let Self { front_end, constants, operators, .. } = self;
+        let Self { mut front_end, constants, operators, .. } = self;
         let step = |(operator, stages): (Operator, Vec<usize>)| {
             let first = &front_end.stages[*stages.first()?];
             let others = if matches!(operator, Operator::Stft(_)) { &stages[1..] } else { &[] };
@@ -62,7 +65,11 @@ impl Builder {
             let rows = if operator.state() == State::Whole { 1 } else { first.matrices().0 };
             Some(StageStep { layer: Layer { name: first.name.clone(), fused, operator }, rows, stages })
         };
-        Stages { steps: operators.into_iter().filter_map(step).collect(), front_end, constants }
+        let steps = operators.into_iter().filter_map(step).collect();
+        for stage in &mut front_end.stages {
+            stage.shape = stacked(&stage.shape, front_end.channels);
+        }
+        Stages { steps, front_end, constants }
     }
 
     pub fn nyquist(&self) -> f64 {
@@ -74,12 +81,12 @@ impl Builder {
         self.front_end.highest_frequency = self.front_end.highest_frequency.max(hertz.min(self.nyquist()) as f32);
     }
 
-    /// Adds a stage's tensor, and returns its index.
+    /// Adds a stage's tensor, with the `shape` that it has for one channel, and returns its index.
     pub fn tensor(&mut self, name: &str, shape: Vec<usize>) -> Result<usize, Error> {
         let tensor = Tensor { name: name.to_owned(), shape, offset: 0 };
         ensure!(self.front_end.stages.iter().all(|other| other.name != name), "another stage has this name");
         ensure!(tensor.size() > 0, "its shape would be {:?}, which is empty", tensor.shape);
-        limits::TENSOR_VALUES.check(tensor.size())?;
+        limits::TENSOR_VALUES.check(tensor.size().saturating_mul(self.front_end.channels))?;
         self.front_end.stages.push(tensor);
         Ok(self.front_end.stages.len() - 1)
     }
@@ -109,5 +116,14 @@ impl Builder {
             weights.extend(row.iter().map(|&weight| weight as f32));
         }
         Ok(Matrix { runs, weights: self.constants.push(&weights) })
+    }
+}
+
+/// The shape of a stage for several `channels`. They take the place of a first axis that has length 1 or holds colours.
+fn stacked(shape: &[usize], channels: usize) -> Vec<usize> {
+    match *shape {
+        [rows, columns] if rows > 1 && channels > 1 => vec![channels, rows, columns],
+        [first, ref rest @ ..] => [&[channels * first], rest].concat(),
+        [] => Vec::new(),
     }
 }

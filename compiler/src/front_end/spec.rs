@@ -16,8 +16,10 @@ use super::wavelet::{PyWavelets, Wavelet};
 pub struct FrontEndSpec {
     /// Samples in a second.
     pub rate: u32,
-    /// Samples in a window.
+    /// Samples of each channel in a window.
     pub window: usize,
+    /// Channels in a window. Every stage is computed for each, and holds them along its first axis.
+    pub channels: usize,
     /// How each window's level is removed.
     pub level: Level,
     /// How much of the sample before is then subtracted from each sample.
@@ -41,11 +43,13 @@ impl FrontEndSpec {
     pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Mistake> {
         let (rate, window, level) = (table.take("rate")?, table.take("window")?, table.take("level")?);
         let (pre_emphasis, stages) = (table.take("pre_emphasis")?, table.take_tables("stages")?);
+        let channels = table.take("channels")?.unwrap_or(1);
         // A mistyped key says more than the missing one that it was meant as.
         table.expect_no_more()?;
         Ok(Self {
             rate: rate.map_or_else(|| table.require("rate"), Ok)?,
             window: window.map_or_else(|| table.require("window"), Ok)?,
+            channels,
             level: level.unwrap_or_default(),
             pre_emphasis: pre_emphasis.unwrap_or_default(),
             stages: stages.into_iter().map(Stage::read).collect::<Result<_, _>>()?,

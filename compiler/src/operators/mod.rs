@@ -18,6 +18,7 @@ pub(crate) use conv::Conv;
 pub(crate) use lstm::Lstm;
 pub use lstm::{LstmDirection, LstmOutput};
 pub use normalise::BatchNorm;
+pub(crate) use normalise::Softmax;
 pub(crate) use pool::PoolOp;
 pub(crate) use rearrange::{Concatenate, Reshape, Slice, Transpose};
 pub(crate) use reduce::Mean;

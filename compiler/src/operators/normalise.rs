@@ -15,7 +15,7 @@ const EPS: f64 = 1e-5;
 
 /// The softmax along this axis.
 #[derive(Debug)]
-struct Softmax(usize);
+pub struct Softmax(pub usize);
 
 /// A mean of zero and a variance of one along the last axis, with this added to the variance.
 #[derive(Debug)]

@@ -8,7 +8,7 @@ mod v1;
 
 pub use container::{MAGIC, VERSION};
 pub use program::{Branches, EMBEDDING, FrontEnd, LOGITS, Labels, Layer, Program, Step, Tensor};
-pub use screening::{Baseline, FrequencyBand, Hum, LINES, Line, Region, Screening};
+pub use screening::{Baseline, FrequencyBand, Hum, LINES, Line, Reconstruction, Region, Screening};
 pub use self_check::{Expected, Kind, Reference, SelfCheck};
 
 pub use crate::constants::{Constant, Constants, Element};

@@ -1,5 +1,6 @@
 //! The plan's header. Offsets and lengths in the arena count 4-byte floats.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize, Serializer};
@@ -7,12 +8,16 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::screening::Screening;
 use super::self_check::SelfCheck;
 use crate::constants::Constants;
+use crate::error::Error;
 use crate::operators::{Operand, Operator};
 
 /// The output that a diagnosis is made from.
 pub const LOGITS: &str = "logits";
 /// The output that calibration and a baseline are learnt on.
 pub const EMBEDDING: &str = "embedding";
+
+/// What stands for none of the labels of a multi-label model.
+const NO_LABEL: &str = "none";
 
 /// Everything in a plan.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,7 +27,8 @@ pub struct Program {
     pub labels: Labels,
     /// The samples that the first steps read, unless the model takes tensors.
     pub front_end: Option<FrontEnd>,
-    /// The channel or column that the plan was learnt on: a name, or a number from 1. It is the one to read by default.
+    /// The channel or column that the plan was learnt on: a name, a number from 1, or several with commas between them.
+    /// It is what to read by default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
     /// What the network's steps start from.
@@ -52,6 +58,12 @@ impl Program {
         self.front_end.as_ref().map_or(&[], |front_end| &front_end.stages)
     }
 
+    /// Where an output that screening reads lies in the arena.
+    pub(crate) fn place_of_output(&self, name: &str) -> Result<Range<usize>, Error> {
+        let output = self.outputs.iter().find(|output| output.name == name);
+        output.map(Tensor::range).ok_or_else(|| Error::Invalid(format!("it has no `{name}` to screen")))
+    }
+
     /// The steps from samples to stages.
     pub fn front_end_steps(&self) -> Range<usize> {
         0..self.front_end.as_ref().map_or(0, |front_end| front_end.steps)
@@ -76,18 +88,44 @@ impl Program {
 pub struct FrontEnd {
     /// Samples in a second.
     pub rate: u32,
-    /// Samples in a window.
+    /// Samples of each channel in a window.
     pub window: usize,
+    /// Channels in a window, which holds one after another.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub channels: usize,
     /// The top of the band that the features depend on, in hertz.
     pub highest_frequency: f32,
     /// Every stage's result.
     pub stages: Vec<Tensor>,
     /// How many of the plan's steps, from the first, compute the stages. Only these may read the samples.
+    ///
+    /// Each channel in turn has an equal share of them, which reads that channel alone.
     pub steps: usize,
 }
 
-/// A classifier's labels. All three are empty for a model that does not classify.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+impl FrontEnd {
+    /// Samples in a window, over all of its channels.
+    pub fn window_len(&self) -> usize {
+        self.window.saturating_mul(self.channels)
+    }
+
+    /// The part of a window that the step with this index reads.
+    pub fn samples_of(&self, step: usize) -> Range<usize> {
+        let start = step * self.channels / self.steps * self.window;
+        start..start + self.window
+    }
+}
+
+fn one() -> usize {
+    1
+}
+
+fn is_one(count: &usize) -> bool {
+    *count == 1
+}
+
+/// A model's labels. All is empty for a model that gives no diagnosis.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Labels {
     /// One for each logit.
@@ -96,6 +134,40 @@ pub struct Labels {
     pub healthy: Vec<String>,
     /// Those that raise an alarm on one confident window.
     pub critical: Vec<String>,
+    /// For labels that are independent, the probability above which each holds. Empty if exactly one label holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub thresholds: Vec<f32>,
+}
+
+impl Labels {
+    /// `normal` and `abnormal`, for a plan that judges by a score.
+    pub fn normal_and_abnormal() -> Self {
+        Self { names: vec!["normal".into(), "abnormal".into()], healthy: vec!["normal".into()], ..Self::default() }
+    }
+
+    /// Whether any number of them may hold at once, each by the sigmoid of its own logit.
+    pub fn are_independent(&self) -> bool {
+        !self.thresholds.is_empty()
+    }
+
+    /// The name that [`classes_of`](Self::classes_of) takes for these `classes`.
+    pub fn name_of(&self, classes: &[usize]) -> String {
+        let names: Vec<_> = classes.iter().map(|&class| self.names[class].as_str()).collect();
+        if names.is_empty() { NO_LABEL.into() } else { names.join("+") }
+    }
+
+    /// The indices, in order, of the labels that a folder called `name` stands for, unless one is unknown.
+    ///
+    /// Independent labels may be joined by `+`, and `none` is none of them.
+    pub fn classes_of(&self, name: &str) -> Option<Vec<usize>> {
+        let class = |name: &str| self.names.iter().position(|label| label == name);
+        match class(name) {
+            Some(class) => Some(vec![class]),
+            None if !self.are_independent() => None,
+            None if name == NO_LABEL => Some(Vec::new()),
+            None => name.split('+').map(|part| class(part.trim())).collect::<Option<BTreeSet<_>>>().map(Vec::from_iter),
+        }
+    }
 }
 
 /// Named floats in the arena, without gaps and in PyTorch's order, with no batch axis.

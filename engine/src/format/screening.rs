@@ -18,16 +18,43 @@ pub enum Screening {
     Calibrated(Region),
     /// A window whose embedding is outside the region is abnormal.
     Baseline(Baseline),
+    /// One baseline for each of several channels. The outputs hold the values of one channel after another.
+    Baselines(Vec<Baseline>),
+    /// A window that an autoencoder reconstructs badly is abnormal.
+    Reconstruction(Reconstruction),
 }
 
 impl Screening {
-    /// Whether the logits come from screening rather than from a step.
-    pub fn writes_logits(&self) -> bool {
+    /// Screening by `baselines`, one for each channel.
+    pub fn from_baselines(baselines: Vec<Baseline>) -> Self {
+        <[_; 1]>::try_from(baselines).map_or_else(Self::Baselines, |[only]| Self::Baseline(only))
+    }
+
+    /// The baseline of each channel, or none for a trained model.
+    pub fn baselines(&self) -> &[Baseline] {
         match self {
-            Self::Uncalibrated | Self::Calibrated(_) => false,
-            Self::Baseline(_) => true,
+            Self::Uncalibrated | Self::Calibrated(_) | Self::Reconstruction(_) => &[],
+            Self::Baseline(baseline) => std::slice::from_ref(baseline),
+            Self::Baselines(baselines) => baselines,
         }
     }
+
+    /// Whether the output of logits comes from screening rather than from a step.
+    pub fn writes_logits(&self) -> bool {
+        !self.baselines().is_empty()
+    }
+}
+
+/// How an autoencoder is judged. A diagnosis has two logits, `normal` then `abnormal`, which come from the score.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reconstruction {
+    /// The output that holds the reconstruction, or else the error that the network itself computes.
+    pub output: String,
+    /// The output that it should equal. The error is the mean square of their difference.
+    pub target: Option<String>,
+    /// The error that scores 1, once it has been calibrated.
+    pub threshold: Option<f32>,
 }
 
 /// Where known embeddings lie: within a Mahalanobis distance of one of several centres.
@@ -38,6 +65,13 @@ pub struct Region {
     pub centres: Constant,
     /// `[width, width]`, upper triangular. A row vector from a centre to the region's edge, times this, has length 1.
     pub whitening: Constant,
+}
+
+impl Region {
+    /// The number of values in an embedding.
+    pub fn width(&self) -> usize {
+        self.whitening.len.isqrt()
+    }
 }
 
 /// A baseline as a plan stores it. The engine writes the plan's two logits, `normal` then `abnormal`, from the score.

@@ -271,7 +271,7 @@ impl FrontEnd {
             program.layers.push(program::Layer { name: name.to_owned(), fused: fused.to_vec(), operator });
         }
         let steps = program.steps.len();
-        program.front_end = Some(program::FrontEnd { rate, window, highest_frequency, stages, steps });
+        program.front_end = Some(program::FrontEnd { rate, window, channels: 1, highest_frequency, stages, steps });
         Ok(())
     }
 }

@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 use crate::error::Error;
 use crate::format::{Baseline, FrequencyBand};
 
-/// How steeply the probability of `abnormal` rises with the score: it is 0.5 at a score of 1, and 0.9 at 1.32.
-const STEEPNESS: f32 = 8.0;
-
 /// Neighbouring bands whose level has left the baseline in the same direction.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MovedBand {
@@ -20,18 +17,13 @@ pub struct MovedBand {
 }
 
 impl Baseline {
-    pub(super) fn verify(&self, width: usize, labels: usize) -> Result<(), Error> {
-        Error::require(labels == 2, "a baseline has two labels")?;
+    pub(super) fn verify(&self, width: usize) -> Result<(), Error> {
         Error::require(self.bands.len() <= width, "the baseline has more bands than its embedding has values")?;
         let sound = |band: &FrequencyBand| {
             (0.0..band.high_hz).contains(&band.low_hz) && band.high_hz.is_finite() && band.tolerance_db > 0.0
         };
         Error::require(self.bands.iter().all(sound), "a band of the baseline is empty or has no tolerance")
     }
-}
-
-pub(super) fn logits(score: f32) -> [f32; 2] {
-    [0.0, STEEPNESS * score.max(1e-3).ln()]
 }
 
 /// The bands of one window that moved, lowest first.

@@ -55,11 +55,14 @@ pub struct Finding {
     pub high_hz: f32,
     /// How far it is from healthy. Positive is louder.
     pub change_db: f32,
+    /// In a window of several channels, the one that it is on, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<u32>,
 }
 
 impl From<MovedBand> for Finding {
     fn from(MovedBand { low_hz, high_hz, change_db }: MovedBand) -> Self {
-        Self { symptom: Symptom::Spectrum, harmonic: 0, low_hz, high_hz, change_db }
+        Self { symptom: Symptom::Spectrum, harmonic: 0, low_hz, high_hz, change_db, channel: None }
     }
 }
 
@@ -71,7 +74,7 @@ impl From<Finding> for MovedBand {
 
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let &Self { symptom, harmonic, low_hz, high_hz, change_db } = self;
+        let &Self { symptom, harmonic, low_hz, high_hz, change_db, .. } = self;
         match symptom {
             Symptom::EvenHarmonics | Symptom::OddHarmonics => {
                 write!(formatter, "harmonic {harmonic} ({:.0} Hz)", (low_hz + high_hz) / 2.0)

@@ -50,7 +50,7 @@ impl FromStr for Mains {
     }
 }
 
-/// One window's figures, all taken after its mean is removed.
+/// One window's figures, all taken after its mean is removed. The powers of several channels are added up.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Indicators {
     /// The RMS in decibels, where 0 is an RMS of 1: full scale for PCM, and the data's own unit otherwise.
@@ -71,32 +71,38 @@ pub struct Indicators {
 pub struct Meter {
     rate: f32,
     window: usize,
+    channels: usize,
     mains: Option<Mains>,
     /// Samples in a frame.
     frame: usize,
     periodogram: Periodogram,
     scratch: AlignedFloats,
+    /// The spectrum of one channel.
+    magnitudes: Vec<f32>,
     /// The mean spectrum, scaled to sum to 1.
     shares: Vec<f32>,
 }
 
 impl Meter {
-    pub(crate) fn for_signal(isa: Isa, rate: f32, window: usize, mains: Option<Mains>) -> Self {
+    pub(crate) fn for_signal(isa: Isa, rate: f32, window: usize, channels: usize, mains: Option<Mains>) -> Self {
         let size = (((rate * FRAME_SECONDS) as usize).min(window).clamp(64, 1 << 16)).next_power_of_two();
         let frame = size.min(window);
         let taper: Vec<_> =
             (0..frame).map(|n| (0.5 - 0.5 * (TAU * (n as f64 + 0.5) / frame as f64).cos()) as f32).collect();
         let periodogram = Periodogram::new(isa, &taper, size, true);
         let (scratch, shares) = (AlignedFloats::zeroed(periodogram.scratch_len()), vec![0.0; size / 2 + 1]);
-        Self { rate, window, mains, frame, periodogram, scratch, shares }
+        Self { rate, window, channels, mains, frame, periodogram, scratch, magnitudes: shares.clone(), shares }
     }
 
     /// The figures for one window at the plan's rate, or `None` if it is constant or not finite.
     pub fn measure(&mut self, samples: &[f32]) -> Result<Option<Indicators>, Error> {
-        Error::require_length("samples in a window", self.window, samples.len())?;
+        Error::require_length("samples in a window", self.window * self.channels, samples.len())?;
         let _mode = FlushDenormals::enable();
-        let mean = average(samples, |sample| sample);
-        let rms = average(samples, |sample| (sample - mean).powi(2)).sqrt();
+        let power = |channel: &[f32]| {
+            let mean = average(channel, |sample| sample);
+            average(channel, |sample| (sample - mean).powi(2))
+        };
+        let rms = samples.chunks(self.window).map(power).sum::<f64>().sqrt();
         if !((rms as f32).is_normal() && self.find_shares(samples, rms as f32)) {
             return Ok(None);
         }
@@ -116,8 +122,12 @@ impl Meter {
 
     /// False if the spectrum overflows.
     fn find_shares(&mut self, samples: &[f32], rms: f32) -> bool {
-        self.periodogram.run(samples, &mut self.shares, &mut self.scratch);
-        self.shares.iter_mut().for_each(|magnitude| *magnitude = (*magnitude / rms).powi(2));
+        self.shares.fill(0.0);
+        for channel in samples.chunks(self.window) {
+            self.periodogram.run(channel, &mut self.magnitudes, &mut self.scratch);
+            let bins = self.shares.iter_mut().zip(&self.magnitudes);
+            bins.for_each(|(share, magnitude)| *share += (magnitude / rms).powi(2));
+        }
         // Every other bin stands for its mirror image too.
         let nyquist = self.shares.len() - 1;
         [0, nyquist].into_iter().for_each(|bin| self.shares[bin] /= 2.0);
@@ -165,7 +175,7 @@ mod tests {
     fn measure(rate: f32, window: usize, mains: Option<Mains>, tones: &[(f64, f64)]) -> Option<Indicators> {
         let sample = |time: f64| tones.iter().map(|(hertz, peak)| peak * (TAU * hertz * time + 1.0).sin()).sum::<f64>();
         let samples: Vec<_> = (0..window).map(|n| sample(n as f64 / f64::from(rate)) as f32).collect();
-        Meter::for_signal(Isa::best(), rate, window, mains).measure(&samples).unwrap()
+        Meter::for_signal(Isa::best(), rate, window, 1, mains).measure(&samples).unwrap()
     }
 
     #[test]
@@ -185,6 +195,17 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn the_powers_of_channels_add_up_without_their_offsets() {
+        let channel = |offset: f64, hertz: f64, peak: f64| {
+            (0..8_000).map(move |n| (offset + peak * (TAU * hertz * f64::from(n) / 8_000.0).sin()) as f32)
+        };
+        let samples: Vec<_> = channel(0.0, 150.0, 0.3).chain(channel(9.81, 100.0, 0.4)).collect();
+        let found = Meter::for_signal(Isa::best(), 8_000.0, 8_000, 2, None).measure(&samples).unwrap().unwrap();
+        assert!((found.level_db - 10.0 * 0.125_f32.log10()).abs() < 0.01, "{found:?}");
+        assert!((found.twice_mains_share - 0.16 / 0.25).abs() < 0.005, "{found:?}");
     }
 
     #[test]

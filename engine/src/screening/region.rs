@@ -58,6 +58,16 @@ impl Gauge {
 
     /// Leaves the whitened embedding in `scratch`, which must be as long.
     pub fn nearest(&self, embedding: &[f32], scratch: &mut [f32]) -> Nearest<'_> {
+        let (index, distance) = self.search(embedding, scratch);
+        Nearest { centre: self.centre(index), distance }
+    }
+
+    pub(super) fn centre(&self, index: usize) -> &[f32] {
+        &self.centres[index * self.width..][..self.width]
+    }
+
+    /// The index of the nearest centre, and the distance to it.
+    pub(super) fn search(&self, embedding: &[f32], scratch: &mut [f32]) -> (usize, f32) {
         let whitened = &mut scratch[..self.width];
         let matrix = self.constants.stored(self.whitening).expect("the whitening was verified").widened();
         whiten(self.isa, embedding, &matrix, whitened);
@@ -69,7 +79,7 @@ impl Gauge {
                 (index, least) = (candidate, squared);
             }
         }
-        Nearest { centre: &self.centres[index * self.width..][..self.width], distance: least.sqrt() }
+        (index, least.sqrt())
     }
 }
 

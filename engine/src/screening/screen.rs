@@ -4,148 +4,138 @@ use std::ops::Range;
 
 use corehum_kernels::Isa;
 
-use super::baseline::{self, MovedBands};
-use super::finding::{Finding, Symptom};
-use super::hum::{HumGauge, HumVerdict};
-use super::region::{Gauge, Nearest};
+use super::channels::{BaselineVerdicts, Baselines};
+use super::reconstruction::ErrorGauge;
+use super::region::Gauge;
 use crate::error::Error;
-use crate::format::{Baseline, EMBEDDING, FrequencyBand, LINES, LOGITS, Program, Screening};
+use crate::format::{EMBEDDING, LOGITS, Program, Screening};
 use crate::status::Status;
 
-/// The sound between the harmonics of a hum, which is not locked to the mains and never decides a label.
-#[derive(Clone, Debug)]
-pub struct Background<'a> {
-    /// How far it is from all that was learnt. Weather takes it above 1 for a while, and a failed fan for good.
-    pub score: f32,
-    /// Its bands that have moved.
-    pub moved_bands: MovedBands<'a>,
-}
+/// How steeply the probability of `abnormal` rises with the score: it is 0.5 at a score of 1, and 0.9 at 1.32.
+const STEEPNESS: f32 = 8.0;
 
 /// A verified [`Screening`].
-pub(crate) struct Screen(Option<Learnt>);
-
-struct Learnt {
-    gauge: Gauge,
-    embedding: Range<usize>,
-    baseline: Option<VerifiedBaseline>,
+pub(crate) struct Screen {
+    learnt: Learnt,
+    /// The place of the output of logits, if there is one.
+    logits: Range<usize>,
 }
 
-struct VerifiedBaseline {
-    bands: Vec<FrequencyBand>,
-    /// The place of the logits that it writes.
-    logits: Range<usize>,
-    /// With the place of its lines.
-    hum: Option<(HumGauge, Range<usize>)>,
+enum Learnt {
+    Nothing,
+    /// With the place of the embedding.
+    Familiar(Gauge, Range<usize>),
+    Baselines(Baselines),
+    Reconstruction(ErrorGauge),
+}
+
+/// A window's outputs once they are judged.
+pub(crate) struct Judged<'a> {
+    pub verdict: Verdict<'a>,
+    pub arena: &'a [f32],
+    /// What the diagnosis is made from.
+    pub logits: &'a [f32],
 }
 
 /// What a [`Screen`] made of one window.
+// Running never allocates, so the large variant cannot be boxed.
+#[allow(clippy::large_enum_variant)]
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Verdict<'a> {
-    embedding: &'a [f32],
-    nearest: Nearest<'a>,
-    /// Present for a baseline.
-    bands: Option<&'a [FrequencyBand]>,
-    hum: Option<HumVerdict<'a>>,
+pub(crate) enum Verdict<'a> {
+    Unscreened,
+    Novelty(f32),
+    Baselines(BaselineVerdicts<'a>),
+    Reconstruction { error: f32, score: Option<f32> },
 }
 
 impl Screen {
     pub fn new(program: &Program, isa: Isa) -> Result<Self, Error> {
-        let (region, baseline) = match &program.screening {
-            Screening::Uncalibrated => return Ok(Self(None)),
-            Screening::Calibrated(region) => (region, None),
-            Screening::Baseline(baseline) => (&baseline.region, Some(baseline)),
+        let learnt = match &program.screening {
+            Screening::Uncalibrated => Learnt::Nothing,
+            Screening::Calibrated(region) => {
+                let embedding = program.place_of_output(EMBEDDING)?;
+                Learnt::Familiar(Gauge::new(region, &program.constants, embedding.len(), isa)?, embedding)
+            }
+            Screening::Baseline(_) | Screening::Baselines(_) => Learnt::Baselines(Baselines::new(program, isa)?),
+            Screening::Reconstruction(stored) => Learnt::Reconstruction(ErrorGauge::new(stored, program)?),
         };
-        let embedding = place_of(program, EMBEDDING)?;
-        let baseline =
-            baseline.map(|baseline| VerifiedBaseline::new(baseline, program, embedding.len())).transpose()?;
-        let gauge = Gauge::new(region, &program.constants, embedding.len(), isa)?;
-        Ok(Self(Some(Learnt { gauge, embedding, baseline })))
+        Ok(Self { learnt, logits: program.place_of_output(LOGITS).unwrap_or_default() })
     }
 
     pub fn scratch_len(&self) -> usize {
-        self.0.as_ref().map_or(0, |learnt| learnt.gauge.scratch_len())
-    }
-
-    /// Judges the outputs that the network has left in `arena`, which it hands back with a baseline's logits in it.
-    pub fn judge<'a>(&'a self, arena: &'a mut [f32], scratch: &mut [f32]) -> (Option<Verdict<'a>>, &'a [f32]) {
-        let Some(Learnt { gauge, embedding, baseline }) = &self.0 else { return (None, arena) };
-        let nearest = gauge.nearest(&arena[embedding.clone()], scratch);
-        let hum = baseline.as_ref().and_then(|baseline| baseline.hum.as_ref());
-        let hum = hum.map(|(gauge, lines)| (gauge, lines, gauge.nearest(arena[lines.clone()].as_chunks().0)));
-        if let Some(VerifiedBaseline { logits, .. }) = baseline {
-            let judged = [Some(embedding), hum.map(|(_, lines, _)| lines)].into_iter().flatten();
-            let finite = judged.flat_map(|place| &arena[place.clone()]).all(|value| value.is_finite());
-            let score = hum.map_or(nearest.distance, |(.., (_, score))| score);
-            arena[logits.clone()].copy_from_slice(&if finite { baseline::logits(score) } else { [f32::NAN; 2] });
+        match &self.learnt {
+            Learnt::Nothing => 0,
+            Learnt::Familiar(gauge, _) => gauge.scratch_len(),
+            Learnt::Baselines(baselines) => baselines.scratch_len(),
+            Learnt::Reconstruction(_) => logits_of(1.0).len(),
         }
-        let arena = &*arena;
-        let hum = hum.map(|(gauge, lines, state)| gauge.verdict(arena[lines.clone()].as_chunks().0, state));
-        let bands = baseline.as_ref().map(|baseline| &baseline.bands[..]);
-        (Some(Verdict { embedding: &arena[embedding.clone()], nearest, bands, hum }), arena)
+    }
+
+    /// Judges the outputs that the network has left in `arena`. A baseline writes its logits there.
+    pub fn judge<'a>(&'a self, arena: &'a mut [f32], scratch: &'a mut [f32]) -> Judged<'a> {
+        let with_own_logits =
+            |verdict, arena: &'a [f32]| Judged { verdict, arena, logits: &arena[self.logits.clone()] };
+        match &self.learnt {
+            Learnt::Nothing => with_own_logits(Verdict::Unscreened, arena),
+            Learnt::Familiar(gauge, embedding) => {
+                with_own_logits(Verdict::Novelty(gauge.nearest(&arena[embedding.clone()], scratch).distance), arena)
+            }
+            Learnt::Baselines(baselines) => {
+                let matches = baselines.search(arena, scratch);
+                arena[self.logits.clone()].copy_from_slice(&logits_of(matches.score()));
+                with_own_logits(Verdict::Baselines(baselines.verdicts(arena, matches)), arena)
+            }
+            Learnt::Reconstruction(gauge) => {
+                let error = gauge.error(arena);
+                let score = gauge.threshold.map(|threshold| (error / threshold).min(f32::MAX));
+                let logits = score.map_or(&[][..], |score| {
+                    let logits = logits_of(score);
+                    scratch[..logits.len()].copy_from_slice(&logits);
+                    &scratch[..logits.len()]
+                });
+                Judged { verdict: Verdict::Reconstruction { error, score }, arena, logits }
+            }
+        }
     }
 }
 
-impl VerifiedBaseline {
-    fn new(baseline: &Baseline, program: &Program, width: usize) -> Result<Self, Error> {
-        baseline.verify(width, program.labels.names.len())?;
-        let hum = baseline.hum.as_ref().map(|hum| {
-            let lines = place_of(program, LINES)?;
-            Error::require(lines.len() == 2 * hum.lines.len(), "the lines of the hum do not fit their output")?;
-            Ok::<_, Error>((HumGauge::new(hum, &program.constants)?, lines))
-        });
-        Ok(Self { bands: baseline.bands.clone(), logits: place_of(program, LOGITS)?, hum: hum.transpose()? })
-    }
-}
-
-fn place_of(program: &Program, name: &str) -> Result<Range<usize>, Error> {
-    let output = program.outputs.iter().find(|output| output.name == name);
-    output.map(|output| output.range()).ok_or_else(|| Error::Invalid(format!("it has no `{name}` to screen")))
+/// The logits of `normal` and `abnormal`. A NaN is passed on.
+fn logits_of(score: f32) -> [f32; 2] {
+    [0.0, STEEPNESS * score.clamp(1e-3, f32::MAX).ln()]
 }
 
 impl<'a> Verdict<'a> {
     /// The window's status, if its sensor works.
     pub fn status(self) -> Status {
-        if self.novelty().is_some_and(|novelty| novelty > 1.0) {
-            Status::Unfamiliar
-        } else if self.hum.is_some_and(|hum| hum.is_masked()) {
-            Status::Masked
-        } else {
-            Status::Ok
+        match self {
+            Self::Novelty(novelty) if novelty > 1.0 => Status::Unfamiliar,
+            Self::Baselines(verdicts) if verdicts.is_masked() => Status::Masked,
+            Self::Reconstruction { score: None, .. } => Status::Uncalibrated,
+            _ => Status::Ok,
         }
     }
 
+    pub fn is_finite(self) -> bool {
+        self.reconstruction_error().is_none_or(f32::is_finite)
+    }
+
     pub fn novelty(self) -> Option<f32> {
-        self.bands.is_none().then_some(self.nearest.distance)
+        if let Self::Novelty(novelty) = self { Some(novelty) } else { None }
+    }
+
+    pub fn reconstruction_error(self) -> Option<f32> {
+        if let Self::Reconstruction { error, .. } = self { Some(error) } else { None }
+    }
+
+    pub fn baselines(self) -> Option<BaselineVerdicts<'a>> {
+        if let Self::Baselines(verdicts) = self { Some(verdicts) } else { None }
     }
 
     pub fn score(self) -> Option<f32> {
-        self.bands.map(|_| self.hum.map_or(self.nearest.distance, |hum| hum.score))
-    }
-
-    pub fn findings(self) -> impl Iterator<Item = Finding> {
-        let of_spectrum = if self.hum.is_none() { self.moved_bands() } else { MovedBands::default() };
-        of_spectrum.map(Finding::from).chain(self.hum.into_iter().flat_map(HumVerdict::findings))
-    }
-
-    pub fn shows(self, symptom: Symptom) -> bool {
-        let is_abnormal = self.score().is_some_and(|score| score > 1.0);
-        is_abnormal && self.hum.map_or(symptom == Symptom::Spectrum, |hum| hum.shows(symptom))
-    }
-
-    pub fn could_show(self, finding: &Finding) -> bool {
-        self.hum.is_none_or(|hum| hum.could_show(finding))
-    }
-
-    pub fn background(self) -> Option<Background<'a>> {
-        self.hum.map(|_| Background { score: self.nearest.distance, moved_bands: self.moved_bands() })
-    }
-
-    fn moved_bands(self) -> MovedBands<'a> {
-        MovedBands::new(
-            self.bands.unwrap_or_default(),
-            self.embedding,
-            self.nearest.centre,
-            self.nearest.distance > 1.0,
-        )
+        match self {
+            Self::Unscreened | Self::Novelty(_) => None,
+            Self::Baselines(verdicts) => Some(verdicts.score()),
+            Self::Reconstruction { score, .. } => score,
+        }
     }
 }

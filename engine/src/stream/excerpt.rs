@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::cutter::Cut;
+use super::padded::Padded;
 use super::resampler::Resampler;
 use crate::screening::{Quantisation, Source};
 use crate::{Diagnosis, Error, Session};
@@ -13,9 +14,7 @@ use crate::{Diagnosis, Error, Session};
 pub struct Excerpt {
     /// The window's place in the resampled signal.
     outputs: Range<u64>,
-    padded: Vec<f32>,
-    /// Where the window's own samples are in `padded`.
-    own: Range<usize>,
+    padded: Padded,
     resampled: OnceLock<Vec<f32>>,
     quantisation: Option<Quantisation>,
     resampler: Arc<Resampler>,
@@ -24,18 +23,11 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    pub(super) fn new(Cut { resampler, outputs, held, span, quantisation }: Cut<'_>) -> Self {
-        let mut padded = Vec::new();
-        let own = resampler.pad(held, span, &mut padded);
-        Self {
-            outputs,
-            padded,
-            own,
-            resampled: OnceLock::new(),
-            quantisation,
-            resampler: Arc::clone(resampler),
-            delay: 0.0,
-        }
+    pub(super) fn new(cut: Cut<'_>) -> Self {
+        let mut padded = Padded::with_room(cut.held.len(), cut.span.len() + 2 * cut.resampler.margin(), cut.resampler);
+        padded.fill(&cut);
+        let Cut { resampler, outputs, quantisation, .. } = cut;
+        Self { outputs, padded, resampled: OnceLock::new(), quantisation, resampler: Arc::clone(resampler), delay: 0.0 }
     }
 
     /// The same window, `seconds` later: for a stream that was reset at a gap in a longer recording.
@@ -51,17 +43,19 @@ impl Excerpt {
 
     /// The window as the sensor delivered it, for the sensor check.
     pub fn source(&self) -> Source<'_> {
-        Source { samples: &self.padded[self.own.clone()], quantisation: self.quantisation }
+        Source { samples: self.padded.source(), quantisation: self.quantisation }
     }
 
-    /// The window's samples at the plan's rate. The first call does the resampling, on the caller's thread.
+    /// The window's samples at the plan's rate, one channel after another.
+    ///
+    /// The first call does the resampling, on the caller's thread.
     pub fn samples(&self) -> &[f32] {
         if self.resampler.is_identity() {
-            return &self.padded;
+            return self.padded.source();
         }
         self.resampled.get_or_init(|| {
-            let mut samples = vec![0.0; (self.outputs.end - self.outputs.start) as usize];
-            self.resampler.run(&self.padded, self.outputs.start, &mut samples);
+            let mut samples = Vec::new();
+            self.padded.resample(&self.resampler, &self.outputs, &mut samples);
             samples
         })
     }

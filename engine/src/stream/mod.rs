@@ -2,6 +2,7 @@
 
 mod cutter;
 mod excerpt;
+mod padded;
 mod resampler;
 mod sample;
 mod windowing;
@@ -10,6 +11,7 @@ use std::num::NonZeroUsize;
 
 use cutter::{Cut, Cutter};
 pub use excerpt::Excerpt;
+use padded::Padded;
 pub use resampler::{Resampler, check_rate};
 pub use sample::Sample;
 pub use windowing::Windowing;
@@ -21,17 +23,20 @@ use crate::{Diagnosis, Error, Plan, Session};
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Window<'a> {
-    /// The index of its first sample among those that were pushed, so at the source's rate.
+    /// The index of its first frame among those that were pushed, so at the source's rate.
     pub start: u64,
     /// When it starts, in seconds from the first sample.
     pub start_seconds: f64,
-    /// Its samples at the plan's rate, for a [`Meter`](crate::screening::Meter) or as evidence.
+    /// Its samples at the plan's rate, one channel after another, for a [`Meter`](crate::screening::Meter) or as evidence.
     pub samples: &'a [f32],
     /// What the session made of it.
     pub diagnosis: Diagnosis<'a>,
 }
 
 /// Gathers one sensor's samples into windows at the plan's rate. The chunks' sizes never change the results.
+///
+/// Several channels come interleaved, as converters deliver them: a frame holds one sample of each. A chunk may end
+/// within a frame.
 ///
 /// [`push`](Self::push) diagnoses each window at once, without allocating. It borrows a session, so several sensors can
 /// share one arena. [`next_excerpt`](Self::next_excerpt) gives the same windows as copies, for other threads.
@@ -56,10 +61,10 @@ pub struct Stream {
     buffers: Buffers,
 }
 
-/// Where a window is resampled. Both are empty if the source has the plan's rate.
+/// Where a window is put together and resampled. Both are empty for one channel at the plan's rate.
 #[derive(Default)]
 struct Buffers {
-    padded: Vec<f32>,
+    padded: Padded,
     resampled: Vec<f32>,
 }
 
@@ -79,9 +84,11 @@ impl Stream {
     pub fn from_windowing(windowing: &Windowing, source_rate: f64) -> Result<Self, Error> {
         let cutter = Cutter::new(windowing, source_rate)?;
         let mut buffers = Buffers::default();
+        if windowing.channels > 1 || !cutter.resampler.is_identity() {
+            buffers.padded = Padded::with_room(windowing.channels, cutter.padded_len(), &cutter.resampler);
+        }
         if !cutter.resampler.is_identity() {
-            buffers.padded.reserve_exact(cutter.padded_len());
-            buffers.resampled.reserve_exact(windowing.window);
+            buffers.resampled.reserve_exact(windowing.channels * windowing.window);
         }
         Ok(Self { cutter, buffers })
     }
@@ -151,12 +158,12 @@ impl Stream {
 
     /// Forgets every sample so far. Call it when samples were lost, so that no window spans the gap.
     ///
-    /// The next sample has index zero.
+    /// The next sample starts a frame, which has index zero.
     pub fn reset(&mut self) {
         self.cutter.reset();
     }
 
-    /// How many samples it has taken since it was made or reset.
+    /// How many whole frames it has taken since it was made or reset.
     pub fn received(&self) -> u64 {
         self.cutter.received()
     }
@@ -165,16 +172,22 @@ impl Stream {
 impl Buffers {
     fn diagnose<'a>(
         &'a mut self,
-        Cut { resampler, outputs, held, span, quantisation }: Cut<'a>,
+        cut: Cut<'a>,
         session: &'a mut Session<impl AsMut<[f32]>>,
     ) -> Result<Window<'a>, Error> {
-        let (source, samples) = if resampler.is_identity() {
-            (&held[span.clone()], &held[span])
+        let Cut { resampler, ref outputs, quantisation, .. } = cut;
+        let source = match cut.held {
+            [only] if resampler.is_identity() => &only[cut.span.clone()],
+            _ => {
+                self.padded.fill(&cut);
+                self.padded.source()
+            }
+        };
+        let samples = if resampler.is_identity() {
+            source
         } else {
-            let own = resampler.pad(held, span, &mut self.padded);
-            self.resampled.resize((outputs.end - outputs.start) as usize, 0.0);
-            resampler.run(&self.padded, outputs.start, &mut self.resampled);
-            (&self.padded[own], &self.resampled[..])
+            self.padded.resample(resampler, outputs, &mut self.resampled);
+            &self.resampled
         };
         let diagnosis = session.diagnose_from(samples, Source { samples: source, quantisation })?;
         let (start, start_seconds) = (resampler.source_index(outputs.start), resampler.time(outputs.start));

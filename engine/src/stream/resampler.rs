@@ -49,8 +49,10 @@ impl Resampler {
     /// Resamples a whole signal.
     pub fn resample(&self, signal: &[f32]) -> Vec<f32> {
         let length = self.output_length(signal.len() as u64);
-        let (mut padded, mut outputs) = (Vec::new(), vec![0.0; length as usize]);
-        self.pad(signal, 0..self.source_index(length) as usize, &mut padded);
+        let span = 0..self.source_index(length) as usize;
+        let (mut padded, mut outputs) =
+            (Vec::with_capacity(span.len() + 2 * self.margin()), vec![0.0; length as usize]);
+        self.pad(signal, span, &mut padded);
         self.run(&padded, 0, &mut outputs);
         outputs
     }
@@ -79,9 +81,9 @@ impl Resampler {
         self.polyphase.as_ref().map_or(0, Polyphase::margin)
     }
 
-    /// Makes `padded` the `span` of `signal` with its margins. Margin that is absent or not finite is made up.
+    /// Appends the `span` of `signal` with its margins to `padded`. Margin that is absent or not finite is made up.
     ///
-    /// The span may reach past the signal's end. Returns where its real samples are in `padded`.
+    /// The span may reach past the signal's end. Returns where its real samples are in what was appended.
     pub(super) fn pad(&self, signal: &[f32], span: Range<usize>, padded: &mut Vec<f32>) -> Range<usize> {
         let (Range { start, end }, margin) = (span, self.margin());
         let own = &signal[start.min(signal.len())..end.min(signal.len())];
@@ -89,8 +91,6 @@ impl Resampler {
         let edge = nearby.len().min(2 * margin);
         let real = |index: Option<usize>| signal.get(index?).copied().filter(|sample| sample.is_finite());
 
-        padded.clear();
-        padded.reserve_exact(end - start + 2 * margin);
         let level = mean(&nearby[..edge]);
         padded.extend((1..=margin).rev().map(|back| real(start.checked_sub(back)).unwrap_or(level)));
         padded.extend_from_slice(own);

@@ -10,6 +10,8 @@ pub struct Windowing {
     pub rate: f64,
     /// The length of a window, in samples at the plan's rate.
     pub window: usize,
+    /// Channels in a window.
+    pub channels: usize,
     /// The distance between the starts of windows, in samples at the plan's rate.
     pub stride: usize,
     /// The top of the band that the model listens to, in hertz.
@@ -21,16 +23,16 @@ pub struct Windowing {
 }
 
 impl Windowing {
-    /// Windows that follow each other without overlap, and a tail window.
+    /// Windows of one channel that follow each other without overlap, and a tail window.
     pub fn new(rate: f64, window: usize, highest_frequency: f64) -> Self {
-        Self { rate, window, stride: window, highest_frequency, tail: true, isa: Isa::best() }
+        Self { rate, window, channels: 1, stride: window, highest_frequency, tail: true, isa: Isa::best() }
     }
 
     /// The windows that `plan` takes, as [`new`](Self::new) spaces them. Fails for a model that takes tensors.
     pub fn of(plan: &Plan) -> Result<Self, Error> {
         let front_end = plan.program().front_end.as_ref().ok_or(Error::NoFrontEnd)?;
         let windowing = Self::new(front_end.rate.into(), front_end.window, front_end.highest_frequency.into());
-        Ok(Self { isa: plan.isa(), ..windowing })
+        Ok(Self { channels: front_end.channels, isa: plan.isa(), ..windowing })
     }
 
     /// Sets the stride in seconds. `None` leaves it as it is.

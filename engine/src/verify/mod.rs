@@ -57,8 +57,11 @@ pub fn within(layer: &Layer, error: Error) -> Error {
 /// Checks that the front end and the branches lie within the steps and the arena.
 fn verify_sections(program: &Program) -> Result<(), Error> {
     if let Some(front_end) = &program.front_end {
-        limits::WINDOW.check(front_end.window)?;
-        limits::STAGES.check(front_end.steps)?;
+        limits::CHANNELS.check(front_end.channels)?;
+        limits::WINDOW.check(front_end.window_len())?;
+        let is_shared_out = front_end.channels > 0 && front_end.steps.is_multiple_of(front_end.channels);
+        Error::require(is_shared_out, "the front end's channels do not share its steps equally")?;
+        limits::STAGES.check(front_end.steps / front_end.channels)?;
         Error::require(front_end.rate > 0 && front_end.window > 0, "the front end's rate or window is zero")?;
         let audible = (0.0..=front_end.rate as f32 / 2.0).contains(&front_end.highest_frequency);
         Error::require(audible, "the front end's band reaches past half its rate")?;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::error::Error;
-use crate::format::{LOGITS, Labels, Program, Tensor};
+use crate::format::{LOGITS, Labels, Program, Screening, Tensor};
 use crate::limits;
 
 pub fn verify(program: &Program) -> Result<(), Error> {
@@ -34,10 +34,18 @@ fn verify_places(program: &Program) -> Result<(), Error> {
 }
 
 fn verify_labels(program: &Program) -> Result<(), Error> {
-    let Labels { names, healthy, critical } = &program.labels;
+    let Labels { names, healthy, critical, thresholds } = &program.labels;
     let logits = program.outputs.iter().find(|output| output.name == LOGITS);
+    let is_autoencoder = matches!(program.screening, Screening::Reconstruction(_));
+    let fit = if is_autoencoder || program.screening.writes_logits() {
+        names.len() == 2 && thresholds.is_empty()
+    } else {
+        thresholds.is_empty() || thresholds.len() == names.len()
+    };
+    Error::require(fit, "the labels or their thresholds do not suit the model")?;
+    Error::require(thresholds.iter().all(|threshold| (0.0..1.0).contains(threshold)), "a threshold is no probability")?;
     Error::require(
-        names.is_empty() || logits.map(Tensor::size) == Some(names.len()),
+        is_autoencoder || names.is_empty() || logits.map(Tensor::size) == Some(names.len()),
         "labels and logits differ in number",
     )?;
     let known: HashSet<_> = names.iter().collect();

@@ -1,25 +1,30 @@
 //! A detector from one machine's healthy recordings alone.
 
+mod channels;
+mod extension;
 mod features;
 mod hum;
 mod presence;
 mod sensitivity;
 mod spectrum;
+mod window;
 mod window_size;
 
 use std::str::FromStr;
 
-use corehum_engine::format::{Baseline, EMBEDDING, FrequencyBand, Hum, LINES, Program, Screening};
-use corehum_engine::{Isa, Plan, Session};
-use corehum_recording::{Excerpt, Windowing};
+use corehum_engine::format::{Baseline, Constants, FrequencyBand, Program, Screening};
+use corehum_engine::{Isa, Plan};
+use corehum_recording::Windowing;
+pub use extension::{accept_as_normal, extend_baseline};
 pub use sensitivity::Sensitivity;
 pub use window_size::USUAL_RATE;
 
+use self::channels::{Track, Tracks, of_channel};
 use self::features::Features;
-use self::hum::Readings;
-use self::spectrum::{Embedding, Recipe};
+use self::spectrum::Recipe;
+use self::window::{keep_clear, part};
 use self::window_size::WindowSize;
-use crate::corpus::{Corpus, Learnt, Measured, Observer, count_of_windows, count_windows, warn};
+use crate::corpus::{Corpus, Learnt, Observer, count_of_windows, count_windows, warn};
 use crate::error::{Error, ensure};
 
 /// A baseline of fewer windows than this has seen little of the machine, and its bands are judged more leniently.
@@ -69,15 +74,7 @@ pub struct BaselineOptions {
     pub tolerance: Option<f32>,
 }
 
-/// What one plan measured in one window.
-struct Window {
-    embedding: Embedding,
-    readings: Readings,
-    /// The mean square about the mean.
-    power: f64,
-}
-
-/// Learns a baseline from `healthy` recordings.
+/// Learns a baseline from `healthy` recordings: of the channels that the corpus names, or else of all that work.
 pub fn learn_baseline(
     healthy: &Corpus<'_>,
     options: &BaselineOptions,
@@ -86,41 +83,26 @@ pub fn learn_baseline(
     let tolerance = options.tolerance.unwrap_or(1.0);
     corehum_compiler::calibration::check_tolerance(tolerance)?;
     let size = WindowSize::choose(healthy, options.rate, options.window_seconds)?;
-    let mut candidates = candidates(size, options.detector)?;
-    let plans = candidates.iter().map(|features| load(features.program.clone())).collect::<Result<Vec<_>, _>>()?;
-    let measured = healthy.measure(&plans, measure, observer)?;
-    count_windows(&measured)?;
+    let candidates = candidates(size, options.detector)?;
+    let plans = candidates.iter().map(|features| load(features::program(size, &[features])?));
+    let Tracks { tracks, choice } = Tracks::measure(healthy, &plans.collect::<Result<Vec<_>, _>>()?, observer)?;
+    count_windows(tracks.first().map_or(&[], |track| &track.recordings))?;
 
-    let chosen = choose(&candidates, &measured, options.detector);
-    let Features { mut program, edges_hz, lines } = candidates.swap_remove(chosen);
-    let mut recordings: Vec<Vec<_>> =
-        measured.iter().map(|windows| windows.iter().map(|each| &each[chosen]).collect()).collect();
-    let hum = lines.map(|(mains_hz, lines)| {
-        let all = || recordings.iter().flatten();
-        let humming = all().filter(|window| presence::hum_share(&lines, &window.readings, window.power).is_some());
-        let mut typical: Vec<_> = humming.map(|window| &window.readings).collect();
-        if typical.is_empty() {
-            typical.extend(all().map(|window| &window.readings));
-        }
-        let outline = hum::outline(mains_hz, lines, &typical, tolerance);
-        keep_clear(&outline, &mut recordings, healthy, observer)?;
-        hum::learn(outline, &part(&recordings, |window| &window.readings), &mut program.constants)
-    });
-    let (hum, windows) = (hum.transpose()?, count_windows(&recordings)?);
-
-    // A brief recording cannot show how the machine varies, so up to twice as much is allowed for.
-    let leniency = 2.0 - (windows as f32 / ENOUGH_WINDOWS as f32).min(1.0);
-    let least_spread_db = LEAST_SPREAD_DB[usize::from(hum.is_some())];
-    let recipe = Recipe { bands: edges_hz.len() - 1, least_spread_db, tolerance: tolerance * leniency };
-    let (region, spreads) =
-        spectrum::learn(&part(&recordings, |window| &window.embedding), &recipe, &mut program.constants)?;
-    let band = |(&[low, high], spread): (&[f64; 2], f32)| FrequencyBand {
-        low_hz: low as f32,
-        high_hz: high as f32,
-        tolerance_db: MOVE * spread,
-    };
-    let bands = edges_hz.array_windows().zip(spreads).map(band).collect();
-    program.screening = Screening::Baseline(Baseline { region, bands, hum });
+    let chosen = choose(&candidates, &tracks, options.detector);
+    let mut program = features::program(size, &Vec::from_iter(chosen.iter().map(|&index| &candidates[index])))?;
+    let (mut baselines, mut windows) = (Vec::new(), usize::MAX);
+    for (track, index) in tracks.iter().zip(chosen) {
+        let place = of_channel(&track.channel.text(), tracks.len());
+        let report = |counts: &[usize]| warn_of_unclear(counts, &place, healthy, observer);
+        let learnt = learn_channel(track, (index, &candidates[index]), tolerance, &mut program.constants, report);
+        let (baseline, count) = learnt.map_err(|error| match error {
+            Error::Unlearnable(why) if tracks.len() > 1 => Error::new(format_args!("channel {}: {why}", track.channel)),
+            other => other,
+        })?;
+        baselines.push(baseline);
+        windows = windows.min(count);
+    }
+    let program = Program { screening: Screening::from_baselines(baselines), channel: choice, ..program };
 
     let learnt = finish(program, healthy, windows, observer)?;
     if windows < ENOUGH_WINDOWS || learnt.seconds < ENOUGH_SECONDS {
@@ -135,95 +117,84 @@ pub fn learn_baseline(
     Ok(learnt)
 }
 
-/// Teaches the baseline `plan` that more recordings are `healthy`: a new season, or the sound behind a false alarm.
+/// The baseline of one channel, on the candidate with this index, and the number of windows that it was learnt from.
 ///
-/// It keeps its detector, its window and its tolerance, and all that it called normal stays so.
-pub fn extend_baseline(plan: &Plan, healthy: &Corpus<'_>, observer: Observer<'_>) -> Result<Learnt<Plan>, Error> {
-    let (mut program, healthy) = (plan.program().clone(), healthy.for_plan(plan));
-    let Screening::Baseline(baseline) = &mut program.screening else {
-        return Err(Error::new("only a baseline can be extended; a trained model is calibrated again"));
+/// `report` hears how many windows of each recording had no clear hum.
+fn learn_channel(
+    track: &Track,
+    (chosen, Features { edges_hz, lines, .. }): (usize, &Features),
+    tolerance: f32,
+    constants: &mut Constants,
+    report: impl FnOnce(&[usize]) -> Result<(), Error>,
+) -> Result<(Baseline, usize), Error> {
+    let mut recordings: Vec<Vec<_>> =
+        track.recordings.iter().map(|windows| windows.iter().map(|each| &each.windows[chosen]).collect()).collect();
+    let hum = lines.clone().map(|(mains_hz, lines)| {
+        let all = || track.recordings.iter().flatten().map(|each| (&each.windows[chosen].readings, each.power));
+        let humming = all().filter(|(readings, power)| presence::hum_share(&lines, readings, *power).is_some());
+        let mut typical: Vec<_> = humming.map(|(readings, _)| readings).collect();
+        if typical.is_empty() {
+            typical.extend(all().map(|(readings, _)| readings));
+        }
+        let outline = hum::outline(mains_hz, lines, &typical, tolerance);
+        report(&keep_clear(&outline, &mut recordings))?;
+        hum::learn(outline, &part(&recordings, |window| &window.readings), constants)
+    });
+    let (hum, windows) = (hum.transpose()?, count_windows(&recordings)?);
+
+    // A brief recording cannot show how the machine varies, so up to twice as much is allowed for.
+    let leniency = 2.0 - (windows as f32 / ENOUGH_WINDOWS as f32).min(1.0);
+    let least_spread_db = LEAST_SPREAD_DB[usize::from(hum.is_some())];
+    let recipe = Recipe { bands: edges_hz.len() - 1, least_spread_db, tolerance: tolerance * leniency };
+    let (region, spreads) = spectrum::learn(&part(&recordings, |window| &window.embedding), &recipe, constants)?;
+    let band = |(&[low, high], spread): (&[f64; 2], f32)| FrequencyBand {
+        low_hz: low as f32,
+        high_hz: high as f32,
+        tolerance_db: MOVE * spread,
     };
-    let measured = healthy.measure(std::slice::from_ref(plan), measure, observer)?;
-    let mut recordings: Vec<Vec<_>> = measured.iter().map(|windows| windows.iter().flatten().collect()).collect();
-    if let Some(hum) = &mut baseline.hum {
-        keep_clear(hum, &mut recordings, &healthy, observer)?;
-        *hum = hum::extend(hum, &part(&recordings, |window| &window.readings), &mut program.constants)?;
-    }
-    let windows = recordings.iter().map(Vec::len).sum();
-    ensure!(windows > 0, "the recordings have no window to learn from");
-    baseline.region =
-        spectrum::extend(&baseline.region, &part(&recordings, |window| &window.embedding), &mut program.constants)?;
-    finish(program, &healthy, windows, observer)
+    Ok((Baseline { region, bands: edges_hz.array_windows().zip(spreads).map(band).collect(), hum }, windows))
 }
 
 /// The features of every baseline that the recordings may turn out to need.
 fn candidates(size: WindowSize, detector: Option<Detector>) -> Result<Vec<Features>, Error> {
     let mut candidates = Vec::new();
     if detector != Some(Detector::Broadband) {
-        for mains in [50.0, 60.0] {
-            candidates.extend(Features::hum(size, mains)?);
-        }
+        candidates.extend([50.0, 60.0].into_iter().filter_map(|mains| Features::hum(size, mains)));
     }
     if detector != Some(Detector::Hum) {
-        candidates.push(Features::broadband(size)?);
+        candidates.push(Features::broadband(size));
     }
     ensure!(!candidates.is_empty(), "a hum takes windows of at least 0.25 s, at 320 Hz or more");
     Ok(candidates)
 }
 
-/// The candidate whose hum is strongest, or else the broadband one.
-fn choose(candidates: &[Features], measured: &[Vec<Vec<Window>>], detector: Option<Detector>) -> usize {
-    let hums = candidates.iter().enumerate().filter_map(|(index, features)| {
-        let (lines, windows) =
-            (&features.lines.as_ref()?.1, || measured.iter().flatten().map(move |each| &each[index]));
+/// The candidate for each track: the hum that is strongest over all of them if it holds that, or else the broadband one.
+fn choose(candidates: &[Features], tracks: &[Track], detector: Option<Detector>) -> Vec<usize> {
+    let strength = |index: usize, track: &Track| {
+        let lines = &candidates[index].lines.as_ref()?.1;
+        let windows = || track.recordings.iter().flatten().map(|each| (&each.windows[index].readings, each.power));
         if detector == Some(Detector::Hum) {
-            return Some((
-                index,
-                windows().map(|window| presence::even_share(lines, &window.readings, window.power)).sum(),
-            ));
+            return Some(windows().map(|(readings, power)| presence::even_share(lines, readings, power)).sum());
         }
         let shares: Vec<_> =
-            windows().filter_map(|window| presence::hum_share(lines, &window.readings, window.power)).collect();
+            windows().filter_map(|(readings, power)| presence::hum_share(lines, readings, power)).collect();
         let enough = (HUMMING_SHARE * windows().count() as f64).max(3.0);
-        (shares.len() as f64 >= enough).then(|| (index, shares.iter().sum::<f64>()))
-    });
-    hums.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(candidates.len() - 1, |(index, _)| index)
+        (shares.len() as f64 >= enough).then(|| shares.iter().sum::<f64>())
+    };
+    let total = |index: usize| tracks.iter().filter_map(|track| strength(index, track)).reduce(|a, b| a + b);
+    let hums = (0..candidates.len()).filter_map(|index| Some((index, total(index)?)));
+    let hum = hums.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index);
+    let own = |track| hum.filter(|&hum| strength(hum, track).is_some()).unwrap_or(candidates.len() - 1);
+    tracks.iter().map(own).collect()
 }
 
-/// Leaves out the windows that hold no hum, or in which it is drowned, and says so.
-fn keep_clear(
-    hum: &Hum,
-    recordings: &mut [Vec<&Window>],
-    corpus: &Corpus<'_>,
-    observer: Observer<'_>,
-) -> Result<(), Error> {
-    for (index, windows) in recordings.iter_mut().enumerate() {
-        let left_out = windows.extract_if(.., |window| !hum::is_clear(hum, &window.readings)).count();
-        if left_out > 0 {
-            let (name, count) = (corpus.name(index), count_of_windows(left_out));
-            warn(observer, format!("{}: left out {count} with no clear hum", name.display()))?;
-        }
+/// Says how many windows of each recording were left out for want of a clear hum. `place` names their channel.
+fn warn_of_unclear(counts: &[usize], place: &str, corpus: &Corpus<'_>, observer: Observer<'_>) -> Result<(), Error> {
+    for (index, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+        let (name, count) = (corpus.name(index), count_of_windows(count));
+        warn(observer, format!("{}: left out {count}{place} with no clear hum", name.display()))?;
     }
     Ok(())
-}
-
-fn measure(excerpt: &Excerpt, sessions: &mut [Session]) -> Measured<Vec<Window>> {
-    let (samples, mut windows) = (excerpt.samples().iter().map(|&sample| f64::from(sample)), Vec::new());
-    let mean = samples.clone().sum::<f64>() / samples.len() as f64;
-    let power = samples.clone().map(|sample| (sample - mean).powi(2)).sum::<f64>() / samples.len() as f64;
-    for session in sessions {
-        let diagnosis = excerpt.diagnose(session)?;
-        if diagnosis.status().is_sensor_fault() {
-            return Ok(Err(diagnosis.status()));
-        }
-        let [embedding, lines] = [EMBEDDING, LINES].map(|name| diagnosis.outputs().get(name).unwrap_or_default());
-        windows.push(Window { embedding: embedding.to_vec(), readings: lines.as_chunks().0.to_vec(), power });
-    }
-    Ok(Ok(windows))
-}
-
-fn part<'a, T>(recordings: &[Vec<&'a Window>], of: impl Fn(&'a Window) -> &'a T) -> Vec<Vec<&'a T>> {
-    recordings.iter().map(|windows| windows.iter().map(|window| of(window)).collect()).collect()
 }
 
 fn load(program: Program) -> Result<Plan, Error> {
@@ -236,7 +207,7 @@ fn finish(
     windows: usize,
     observer: Observer<'_>,
 ) -> Result<Learnt<Plan>, Error> {
-    let plan = load(Program { channel: corpus.channel(), ..program })?;
+    let plan = load(program)?;
     if let Some(Sensitivity { whole_db, .. }) = Sensitivity::of(&plan)?.filter(|found| found.whole_db > BLUNT_DB) {
         warn(
             observer,
@@ -246,5 +217,6 @@ fn finish(
             ),
         )?;
     }
-    Ok(Learnt { seconds: windows as f64 * Windowing::of(&plan)?.window_seconds(), result: plan })
+    let seconds = windows as f64 * Windowing::of(&plan)?.window_seconds();
+    Ok(Learnt { result: plan, seconds, recordings: corpus.signals.len() })
 }

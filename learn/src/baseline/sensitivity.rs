@@ -3,7 +3,7 @@
 use std::fmt;
 
 use corehum_engine::Plan;
-use corehum_engine::format::{Baseline, Hum, Line, Screening};
+use corehum_engine::format::{Baseline, Hum, Line};
 use corehum_engine::screening::hum::{HumGauge, UNHEARD_DB};
 use corehum_engine::screening::{Gauge, Symptom};
 
@@ -32,17 +32,22 @@ pub struct Sensitivity {
 }
 
 impl Sensitivity {
-    /// That of `plan`, or `None` if it is no baseline. A change that is not caught at 60 dB is infinite.
+    /// That of the least sensitive channel of `plan`, or `None` if it is no baseline.
     pub fn of(plan: &Plan) -> Result<Option<Self>, Error> {
-        Ok(match &plan.program().screening {
-            Screening::Baseline(Baseline { hum: Some(hum), .. }) => Some(Self::of_hum(plan, hum)?),
-            Screening::Baseline(baseline) => Some(Self::of_spectrum(plan, baseline)?),
-            Screening::Uncalibrated | Screening::Calibrated(_) => None,
-        })
+        Ok(Self::of_each_channel(plan)?.into_iter().max_by(|a, b| a.whole_db.total_cmp(&b.whole_db)))
+    }
+
+    /// That of each channel of `plan`, if it is a baseline. A change that is not caught at 60 dB is infinite.
+    pub fn of_each_channel(plan: &Plan) -> Result<Vec<Self>, Error> {
+        let of_one = |baseline: &Baseline| match &baseline.hum {
+            Some(hum) => Self::of_hum(plan, hum),
+            None => Self::of_spectrum(plan, baseline),
+        };
+        plan.program().screening.baselines().iter().map(of_one).collect()
     }
 
     fn of_spectrum(plan: &Plan, Baseline { region, bands, .. }: &Baseline) -> Result<Self, Error> {
-        let (constants, width) = (&plan.program().constants, region.whitening.len.isqrt());
+        let (constants, width) = (&plan.program().constants, region.width());
         let (gauge, centres) = (Gauge::new(region, constants, width, plan.isa())?, constants.floats(region.centres)?);
         let loudness = |centre: &&[f32]| centre[..bands.len()].iter().sum::<f32>();
         let quietest = centres.chunks(width).min_by(|a, b| loudness(a).total_cmp(&loudness(b))).unwrap_or_default();

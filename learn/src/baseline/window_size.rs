@@ -35,12 +35,12 @@ impl WindowSize {
             } else {
                 extents.push(corpus.with_recording(index, |mut recording| {
                     let (own_rate, mut start) = (recording.info().rate, Vec::new());
+                    let channels = recording.info().channels.len() as f64;
                     let enough = FEWEST_WINDOWS * usual_window(rate.map_or(own_rate, f64::from));
                     let enough = enough as f64 * rate.map_or(1.0, |rate| own_rate / f64::from(rate));
-                    while (start.len() as f64) < enough && recording.read(&mut start)? > 0 {}
-                    let seconds =
-                        if (start.len() as f64) < enough { start.len() as f64 / own_rate } else { f64::INFINITY };
-                    Ok((own_rate, seconds))
+                    while (start.len() as f64) < enough * channels && recording.read(&mut start)? > 0 {}
+                    let frames = start.len() as f64 / channels;
+                    Ok((own_rate, if frames < enough { frames / own_rate } else { f64::INFINITY }))
                 })?);
             }
         }

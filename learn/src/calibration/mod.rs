@@ -1,24 +1,31 @@
-//! What a trained network's embedding looks like on known input.
+//! What known input looks like to a trained network: its embedding, or an autoencoder's error.
 
 mod fit;
+mod known;
 #[cfg(test)]
 mod tests;
+mod threshold;
 mod whitening;
 
 use std::collections::BTreeMap;
 
 use corehum_compiler::calibration::{
-    CENTRES_TENSOR, CHANNEL_KEY, WHITENING_TENSOR, check_tolerance, embedding_width, widen,
+    CENTRES_TENSOR, CHANNEL_KEY, THRESHOLD_TENSOR, WHITENING_TENSOR, check_tolerance, embedding_width, widen,
 };
-use corehum_engine::format::{EMBEDDING, MAGIC, Program, Region, Screening};
-use corehum_engine::{Isa, Plan, Session};
+use corehum_engine::format::{EMBEDDING, MAGIC, Program, Reconstruction, Region, Screening};
+use corehum_engine::{Isa, Plan, Session, Task};
 use corehum_recording::{Excerpt, Windowing};
+pub use known::find_known;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 use self::fit::Fit;
-use crate::corpus::{Corpus, Learnt, Measured, Observer, count_windows, warn};
+use crate::corpus::{Corpus, Learnt, Measured, Observer, count_of_windows, count_windows, warn};
 use crate::error::{Error, ensure};
+use crate::statistics::median;
+
+/// An error above this share of the target's own mean square is hardly better than that of a model that gives zeros.
+const UNTRAINED: f32 = 0.8;
 
 /// How to calibrate.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,9 +36,18 @@ pub struct CalibrationOptions {
     pub keeps_model: bool,
 }
 
-/// The file of `model`, a plan or a self-describing model, once it calls input far from `known` unfamiliar.
+/// What was learnt, before it is stored.
+enum Calibration {
+    Familiar(Fit),
+    Threshold(f32),
+}
+
+/// The file of `model`, a plan or a self-describing model, once it knows the `known` recordings.
 ///
-/// `labels` has the class of each recording. Any calibration that the model had is replaced.
+/// A classifier then calls input far from them unfamiliar. An autoencoder calls a window abnormal if it reconstructs it
+/// worse than it does the healthy ones.
+///
+/// `labels` has the class of each recording, which may be empty for an autoencoder. Any earlier calibration is replaced.
 pub fn calibrate(
     model: &[u8],
     known: &Corpus<'_>,
@@ -49,27 +65,77 @@ pub fn calibrate(
         let isa = Isa::from_environment().map_err(corehum_engine::Error::from)?;
         corehum_compiler::prepare(model, &corehum_compiler::Options::default(), isa)?
     };
-    let is_baseline = matches!(plan.program().screening, Screening::Baseline(_));
     ensure!(
-        !is_baseline,
+        plan.task() != Some(Task::Baseline),
         "a baseline calls unfamiliar input `abnormal`, so it takes no calibration; extend it instead"
     );
-    let (width, known) = (embedding_width(plan.program())?, known.for_plan(&plan));
-    for label in plan.labels().iter().filter(|label| !labels.contains(label)) {
-        warn(observer, format!("no recording is labelled {label:?}; unless another holds it, it will be unfamiliar"))?;
-    }
+    let (chosen, mut known) = (known::choose(&plan, labels)?, known.for_plan(&plan));
+    known.signals = chosen.iter().map(|&index| known.signals[index].clone()).collect();
+    let labels: Vec<_> = chosen.iter().map(|&index| labels[index].as_str()).collect();
 
-    let recordings = known.measure(std::slice::from_ref(&plan), embedding, observer)?;
-    let seconds = count_windows(&recordings)? as f64 * Windowing::of(&plan)?.window_seconds();
-    let mut fit = Fit::of(width, labels.iter().map(String::as_str).zip(&recordings))?;
-    widen(&mut fit.whitening, tolerance)?;
+    let (calibration, windows) = match &plan.program().screening {
+        Screening::Reconstruction(judged) => learn_threshold(&plan, judged, &known, tolerance, observer),
+        _ => learn_familiar(&plan, &known, &labels, tolerance, observer),
+    }?;
     let result = if options.keeps_model {
-        in_model(&fit, known.channel(), model)
+        in_model(&calibration, known.channel(), model)
             .map_err(|error| Error::new(format_args!("not a whole safetensors file: {error}")))?
     } else {
-        in_plan(&fit, Program { channel: known.channel(), ..plan.program().clone() })?.to_bytes()
+        in_plan(&calibration, Program { channel: known.channel(), ..plan.program().clone() })?.to_bytes()
     };
-    Ok(Learnt { result, seconds })
+    Ok(Learnt { result, seconds: windows as f64 * Windowing::of(&plan)?.window_seconds(), recordings: chosen.len() })
+}
+
+/// A classifier's region, and the number of windows that it was learnt from.
+fn learn_familiar(
+    plan: &Plan,
+    known: &Corpus<'_>,
+    labels: &[&str],
+    tolerance: f32,
+    observer: Observer<'_>,
+) -> Result<(Calibration, usize), Error> {
+    let (width, all) = (embedding_width(plan.program())?, &plan.program().labels);
+    let classes: Vec<_> = labels.iter().filter_map(|label| all.classes_of(label)).flatten().collect();
+    for (_, label) in all.names.iter().enumerate().filter(|(class, _)| !classes.contains(class)) {
+        warn(observer, format!("no recording is labelled {label:?}; unless another holds it, it will be unfamiliar"))?;
+    }
+    let recordings = known.measure(std::slice::from_ref(plan), embedding, observer)?;
+    let windows = count_windows(&recordings)?;
+    let mut fit = Fit::of(width, labels.iter().copied().zip(&recordings))?;
+    widen(&mut fit.whitening, tolerance)?;
+    Ok((Calibration::Familiar(fit), windows))
+}
+
+/// An autoencoder's threshold, and the number of windows that it was learnt from.
+fn learn_threshold(
+    plan: &Plan,
+    judged: &Reconstruction,
+    healthy: &Corpus<'_>,
+    tolerance: f32,
+    observer: Observer<'_>,
+) -> Result<(Calibration, usize), Error> {
+    let measure = |excerpt: &Excerpt, sessions: &mut [Session]| {
+        let diagnosis = excerpt.diagnose(&mut sessions[0])?;
+        let error = diagnosis.reconstruction_error().filter(|_| !diagnosis.status().is_sensor_fault());
+        let target = judged.target.as_ref().and_then(|target| diagnosis.outputs().get(target));
+        Ok(error.map(|error| (error, target.map(mean_square))).ok_or(diagnosis.status()))
+    };
+    let recordings = healthy.measure(std::slice::from_ref(plan), measure, observer)?;
+    let windows = count_windows(&recordings)?;
+    let (errors, sizes): (Vec<_>, Vec<_>) = recordings.into_iter().flatten().unzip();
+    let (threshold, strays) = threshold::of(&errors)?;
+    if strays > 0 {
+        warn(observer, format!("left out {} with a far larger error than the rest", count_of_windows(strays)))?;
+    }
+    if median(errors).zip(median(sizes.into_iter().flatten())).is_some_and(|(error, size)| error > UNTRAINED * size) {
+        let advice = "if it was trained to give something other than its input, make that the output `target`";
+        warn(observer, format!("the autoencoder reconstructs little of these recordings; {advice}"))?;
+    }
+    Ok((Calibration::Threshold(threshold * tolerance), windows - strays))
+}
+
+fn mean_square(values: &[f32]) -> f32 {
+    values.iter().map(|value| value * value).sum::<f32>() / values.len() as f32
 }
 
 fn embedding(excerpt: &Excerpt, sessions: &mut [Session]) -> Measured<Vec<f32>> {
@@ -78,17 +144,33 @@ fn embedding(excerpt: &Excerpt, sessions: &mut [Session]) -> Measured<Vec<f32>> 
     Ok(embedding.map(<[f32]>::to_vec).ok_or(diagnosis.status()))
 }
 
-fn in_plan(fit: &Fit, mut program: Program) -> Result<Program, Error> {
-    let [centres, whitening] = [&fit.centres, &fit.whitening].map(|values| program.constants.push(values));
-    program.screening = Screening::Calibrated(Region { centres, whitening });
+fn in_plan(calibration: &Calibration, mut program: Program) -> Result<Program, Error> {
+    match (calibration, &mut program.screening) {
+        (Calibration::Threshold(threshold), Screening::Reconstruction(judged)) => judged.threshold = Some(*threshold),
+        (Calibration::Threshold(_), _) => unreachable!("only an autoencoder learns a threshold"),
+        (Calibration::Familiar(fit), screening) => {
+            let [centres, whitening] = [&fit.centres, &fit.whitening].map(|values| program.constants.push(values));
+            *screening = Screening::Calibrated(Region { centres, whitening });
+        }
+    }
     Ok(corehum_compiler::verified(program)?)
 }
 
 /// Compiling the result keeps the calibration.
-fn in_model(fit: &Fit, channel: Option<String>, model: &[u8]) -> Result<Vec<u8>, safetensors::SafeTensorError> {
+fn in_model(
+    calibration: &Calibration,
+    channel: Option<String>,
+    model: &[u8],
+) -> Result<Vec<u8>, safetensors::SafeTensorError> {
+    let added = match calibration {
+        Calibration::Familiar(Fit { width, centres, whitening }) => vec![
+            (CENTRES_TENSOR, vec![centres.len() / width, *width], &centres[..]),
+            (WHITENING_TENSOR, vec![*width; 2], &whitening[..]),
+        ],
+        Calibration::Threshold(threshold) => vec![(THRESHOLD_TENSOR, vec![1], std::slice::from_ref(threshold))],
+    };
     let mut tensors: BTreeMap<_, _> = SafeTensors::deserialize(model)?.tensors().into_iter().collect();
-    for (name, values) in [(CENTRES_TENSOR, &fit.centres), (WHITENING_TENSOR, &fit.whitening)] {
-        let shape = vec![values.len() / fit.width, fit.width];
+    for (name, shape, values) in added {
         tensors.insert(name.into(), TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values))?);
     }
     let mut metadata = SafeTensors::read_metadata(model)?.1.metadata().clone().unwrap_or_default();

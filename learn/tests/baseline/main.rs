@@ -1,8 +1,10 @@
 //! Learning a baseline, then diagnosing with it.
 
 mod broadband;
+mod channels;
 mod damaged;
 mod hum;
+mod marked;
 mod sounds;
 
 use std::ops::ControlFlow;
@@ -18,8 +20,12 @@ fn corpus<'a>(recordings: &[&'a [f32]], rate: u32) -> Corpus<'a> {
 
 /// The baseline, and the warnings.
 fn try_learn(recordings: &[&[f32]], rate: u32, options: &BaselineOptions) -> Result<(Plan, String), Error> {
+    try_learn_from(&corpus(recordings, rate), options)
+}
+
+fn try_learn_from(corpus: &Corpus<'_>, options: &BaselineOptions) -> Result<(Plan, String), Error> {
     let mut warnings = String::new();
-    let learnt = learn_baseline(&corpus(recordings, rate), options, &mut |event| {
+    let learnt = learn_baseline(corpus, options, &mut |event| {
         if let Event::Warning(text) = event {
             warnings += &text;
         }
@@ -39,7 +45,7 @@ fn extend(plan: &Plan, recording: &[f32]) -> Plan {
 
 fn each_window<T>(plan: &Plan, samples: &[f32], look: impl Fn(Diagnosis<'_>) -> T) -> Vec<T> {
     let mut session = Session::new(plan);
-    samples.chunks_exact(plan.window().unwrap()).map(|window| look(session.diagnose(window).unwrap())).collect()
+    samples.chunks_exact(plan.window_len().unwrap()).map(|window| look(session.diagnose(window).unwrap())).collect()
 }
 
 /// Asserts that every window has this label, or this status.

@@ -8,7 +8,7 @@ use crate::settings::{Positive, Timing};
 
 fn labels() -> Labels {
     let names = ["healthy", "a", "b", "critical"].map(String::from).to_vec();
-    Labels { healthy: names[..1].to_vec(), critical: names[3..].to_vec(), names }
+    Labels { healthy: names[..1].to_vec(), critical: names[3..].to_vec(), names, ..Labels::default() }
 }
 
 /// Plays a window a letter: healthy `.`, a label's initial, unsure of critical `?`, unfamiliar, masked or silent.
@@ -126,7 +126,7 @@ const HOUR: usize = 3_600;
 impl Yard {
     fn new() -> Self {
         let names = ["normal", "abnormal"].map(String::from).to_vec();
-        let labels = Labels { healthy: names[..1].to_vec(), critical: Vec::new(), names };
+        let labels = Labels { healthy: names[..1].to_vec(), names, ..Labels::default() };
         let (alarms, random) =
             (Alarms::new(&labels, &AlarmSettings::default(), 1.0).unwrap(), fastrand::Rng::with_seed(1));
         Self { alarms, position: 0.0, events: Vec::new(), random, is_raining: false, background: 0.5, low_hz: 175.0 }
@@ -140,6 +140,7 @@ impl Yard {
             let voltage = fastrand::Rng::with_seed(self.position as u64 / 30).f32() - 0.5;
             let scatter = voltage + 1.5 * (self.random.f32() - 0.5);
             let finding = |&(symptom, change_db): &(Symptom, f32)| Finding {
+                channel: None,
                 symptom,
                 harmonic: 4,
                 low_hz: self.low_hz,

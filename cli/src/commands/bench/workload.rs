@@ -45,7 +45,7 @@ impl Workload {
     pub fn noise(plan: &Plan, stage: Stage, count: usize) -> Result<Self> {
         let mut random = fastrand::Rng::with_seed(50);
         let mut noise = |length: usize| (0..length).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
-        if let Some(window) = plan.window() {
+        if let Some(window) = plan.window_len() {
             return Self::of_windows(plan, stage, (0..count).map(|_| Ok(noise(window))));
         }
         ensure!(stage != Stage::FrontEnd, corehum_engine::Error::NoFrontEnd);

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use corehum_engine::Diagnosis;
+use corehum_engine::{Diagnosis, Status};
 
 /// What a plan says of a window or a recording, as indices of its labels.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Answer {
-    /// What `run` would say.
-    pub label: Option<usize>,
+    /// What `run` would say, unless that is only a status.
+    pub classes: Option<Vec<usize>>,
     /// The most probable label, whatever the status.
     pub top_class: Option<usize>,
 }
@@ -18,15 +18,17 @@ pub struct Outcome {
     status: &'static str,
     answer: Answer,
     probabilities: Vec<f32>,
+    score: Option<f32>,
 }
 
 impl Outcome {
     pub fn of(diagnosis: &Diagnosis) -> Self {
-        let top_class = diagnosis.top_class();
+        let classes = (diagnosis.status() == Status::Ok).then(|| diagnosis.classes().collect());
         Self {
             status: diagnosis.status().name(),
-            answer: Answer { label: diagnosis.label().and(top_class), top_class },
+            answer: Answer { classes, top_class: diagnosis.top_class() },
             probabilities: diagnosis.probabilities().to_vec(),
+            score: diagnosis.label().and(diagnosis.score()),
         }
     }
 }
@@ -36,11 +38,14 @@ impl Outcome {
 pub struct Tally {
     /// How many windows had each status and answer.
     pub windows: BTreeMap<(&'static str, Answer), usize>,
+    /// The score of each window that has a label, if the plan gives one.
+    pub scores: Vec<f32>,
     probability_sums: Vec<f64>,
 }
 
 impl Tally {
-    pub fn add(&mut self, Outcome { status, answer, probabilities }: Outcome) {
+    pub fn add(&mut self, Outcome { status, answer, probabilities, score }: Outcome) {
+        self.scores.extend(score);
         *self.windows.entry((status, answer)).or_default() += 1;
         self.probability_sums.resize(self.probability_sums.len().max(probabilities.len()), 0.0);
         self.probability_sums.iter_mut().zip(probabilities).for_each(|(sum, value)| *sum += f64::from(value));
@@ -49,13 +54,14 @@ impl Tally {
     /// What `run`'s summary would lead with, and the class with the highest mean probability.
     pub fn answer(&self) -> Answer {
         // In the order in which `run` breaks a tie: labels first.
-        let mut said = BTreeMap::<Result<usize, &str>, usize>::new();
+        let mut said = BTreeMap::<Result<&[usize], &str>, usize>::new();
         for ((status, answer), count) in &self.windows {
-            *said.entry(answer.label.ok_or(status)).or_default() += count;
+            *said.entry(answer.classes.as_deref().ok_or(*status)).or_default() += count;
         }
+        let commonest = said.into_iter().rev().max_by_key(|(_, count)| *count);
         let sums = &self.probability_sums;
         Answer {
-            label: said.into_iter().rev().max_by_key(|(_, count)| *count).and_then(|(said, _)| said.ok()),
+            classes: commonest.and_then(|(said, _)| said.ok()).map(<[_]>::to_vec),
             top_class: (0..sums.len()).rev().max_by(|a, b| sums[*a].total_cmp(&sums[*b])),
         }
     }

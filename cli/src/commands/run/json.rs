@@ -19,7 +19,7 @@ pub fn print(batch: &Batch, mains: Option<Mains>) -> Result<usize> {
         |input, window, (session, meter)| {
             let file = batch.inputs[input].path.to_string_lossy();
             let (diagnosis, indicators) = (window.diagnose(session)?, meter.measure(window.samples())?);
-            let line = WindowLine::new(&file, window.start(), batch.plan.labels(), &diagnosis, indicators);
+            let line = WindowLine::new(&file, window.start(), batch.plan, &diagnosis, indicators);
             Ok(serde_json::to_string(&line)?)
         },
         |input, event| match event {

@@ -43,6 +43,9 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (plan, inputs) = (model::open(&self.plan)?, inputs::expand(&self.recordings));
         let windowing = Windowing::of(&plan)?.with_stride(self.stride)?;
+        if let Err(uncalibrated) = plan.check_calibrated() {
+            output::tell(format_args!("warning: {uncalibrated}"));
+        }
         let batch = Batch { plan: &plan, windowing, inputs: &inputs, options: self.source.options().for_plan(&plan) };
         let failures = if self.json { json::print(&batch, self.mains) } else { tables::print(&batch, !self.summary) }?;
         if failures > 0 && inputs.len() > 1 {

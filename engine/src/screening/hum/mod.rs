@@ -114,7 +114,7 @@ impl<'a> HumVerdict<'a> {
             let tones = self.hum.lines.iter().filter(|line| line.envelope_of.is_none());
             let high_hz = tones.map(|line| self.hertz(line)[1]).fold(0.0, f32::max);
             let (low_hz, change_db) = (self.hum.mains_hz / 2.0, self.comparison.total_change_db());
-            Finding { symptom: Symptom::HumGone, harmonic: 0, low_hz, high_hz, change_db }
+            Finding { symptom: Symptom::HumGone, harmonic: 0, low_hz, high_hz, change_db, channel: None }
         });
         let symptoms = Comparison::SYMPTOMS
             .into_iter()
@@ -179,7 +179,14 @@ impl<'a> HumVerdict<'a> {
         };
         moves.filter(move |moved| moved.deviation.abs() >= least && speaks_for_band(moved)).map(move |moved| {
             let [low_hz, high_hz] = self.hertz(moved.line);
-            Finding { symptom, harmonic: moved.line.harmonic, low_hz, high_hz, change_db: moved.change_db }
+            Finding {
+                symptom,
+                harmonic: moved.line.harmonic,
+                low_hz,
+                high_hz,
+                change_db: moved.change_db,
+                channel: None,
+            }
         })
     }
 

@@ -28,7 +28,7 @@ const CLIPPING_SAMPLES: usize = 3;
 /// A window as the sensor delivered it, before any resampling.
 #[derive(Clone, Copy, Debug)]
 pub struct Source<'a> {
-    /// The samples.
+    /// The samples. Several channels lie one after another.
     pub samples: &'a [f32],
     /// The converter's range, for integer data.
     pub quantisation: Option<Quantisation>,
@@ -58,6 +58,27 @@ impl<'a> Source<'a> {
         Self { samples, quantisation: None }
     }
 
+    /// Each of its `count` channels.
+    pub fn channels(self, count: usize) -> impl Iterator<Item = Self> {
+        let len = self.samples.len() / count.max(1);
+        (0..count).map(move |channel| Self { samples: &self.samples[channel * len..][..len], ..self })
+    }
+
+    /// Checks each of `count` channels as [`check_at`](Self::check_at) does, and gives the first fault.
+    ///
+    /// One that is not finite goes before any other. If there are several channels, the fault's comes with it.
+    pub fn check_channels(self, count: usize, isa: Isa, rate: f32) -> (SensorCheck, Option<usize>) {
+        let (mut whole, mut faulty) = (SensorCheck { status: Status::Ok, clipping: false }, None);
+        for (index, channel) in self.channels(count).enumerate() {
+            let SensorCheck { status, clipping } = channel.check_at(isa, rate);
+            whole.clipping |= clipping;
+            if status != whole.status && (whole.status == Status::Ok || status == Status::NonFinite) {
+                (whole.status, faulty) = (status, Some(index));
+            }
+        }
+        (whole, faulty.filter(|_| count > 1))
+    }
+
     /// Checks the sensor alone. A diagnosis knows the rate too, so it makes [`check_at`](Self::check_at).
     pub fn check(self, isa: Isa) -> SensorCheck {
         self.check_at(isa, 0.0)
@@ -83,6 +104,8 @@ impl<'a> Source<'a> {
         }
         let (low, high) = (lowest.value, highest.value);
         let has_slipped = match self.quantisation {
+            // Counts that a table holds as numbers never were a stream of bytes.
+            Some(Quantisation { full_scale, .. }) if full_scale > 1.0 => false,
             Some(Quantisation { step, .. }) => slip::integers_have_slipped(self.samples, step, [low, high]),
             None => slip::floats_have_slipped(self.samples),
         };

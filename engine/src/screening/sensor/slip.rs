@@ -3,6 +3,8 @@
 //! After a slip, an integer's top byte is one that should be lower, so the value wraps round its range instead of
 //! clipping. The byte that should be on top turns up lower down, where it moves far too smoothly.
 
+use super::counts::DEAD_COUNTS;
+
 /// How closely wrapping samples fill their range.
 const FILL: f32 = 0.9;
 /// A jump across this share of the range is a wrap.
@@ -22,7 +24,9 @@ pub fn integers_have_slipped(samples: &[f32], step: f32, [low, high]: [f32; 2]) 
     };
     // A byte beyond the samples' width is always zero, and it would take a pass over the window to find that out.
     let mut lower_bytes = [1, 2].into_iter().filter(|position| step * (128 << (8 * position)) as f32 <= 1.0);
-    low >= 0.0 && UNDER_PADDING.into_iter().any(wraps)
+    // A dead converter fills a range of a few counts too.
+    let mut under_padding = UNDER_PADDING.into_iter().filter(|range| *range > DEAD_COUNTS as f32 * step);
+    low >= 0.0 && under_padding.any(wraps)
         || wraps(2.0) && has_a_misplaced_byte(samples)
         || high - low > 4.0 / 128.0 && lower_bytes.any(|last| ends_in_a_sign(samples, last))
 }
@@ -56,10 +60,12 @@ fn has_a_misplaced_byte(samples: &[f32]) -> bool {
         steps.map(|step| u64::from(step.unsigned_abs())).sum::<u64>() as f32 / samples.len() as f32
     };
     let share = |test: fn(&&f32) -> bool| samples.iter().filter(test).count() as f32 / samples.len() as f32;
-    let is_smoother = |lower: f32| lower > 0.0 && lower < roughness(0) / 2.0;
+    let a_lower_is_smoother = || {
+        let [top, lower @ ..] = [0, 1, 2].map(roughness);
+        lower.into_iter().any(|lower| lower > 0.0 && lower < top / 2.0)
+    };
     // Loud noise and loud tones fill the range too, but they pile up at its ends.
-    share(|sample| **sample > 0.99) < 0.02
-        && (share(|sample| sample.abs() > 0.5) > 0.35 || [1, 2].map(roughness).into_iter().any(is_smoother))
+    share(|sample| **sample > 0.99) < 0.02 && (share(|sample| sample.abs() > 0.5) > 0.35 || a_lower_is_smoother())
 }
 
 /// A signal under 1/256 of full scale has only its sign in its top byte, which a slip puts at the `last` position.

@@ -36,6 +36,31 @@ fn a_dead_microphone_is_silent_in_any_container_and_a_quiet_one_is_not() {
 }
 
 #[test]
+fn a_dead_channel_that_flips_its_last_bit_is_silent_at_any_scale() {
+    let scales = [(1.0, COUNT), (1.0, 1.0 / 128.0), (32_768.0, 1.0), (2_147_483_648.0, 1.0)];
+    for (full_scale, step) in scales {
+        for counts in [[0.0, 1.0], [-1.0, 1.0], [3.0, 5.0]] {
+            let mut random = fastrand::Rng::with_seed(1);
+            let samples: Vec<_> = (0..4_000).map(|_| counts[random.usize(..2)] * step).collect();
+            expect(&samples, Some(Quantisation { full_scale, step }), Status::Silent, false);
+        }
+    }
+}
+
+#[test]
+fn the_first_faulty_channel_is_named_unless_a_later_one_is_not_finite() {
+    let (live, dead, broken) = (tone(0.0, 900.0), tone(0.0, 0.0), vec![f32::NAN; 4_000]);
+    let check = |channels: &[&[f32]]| {
+        let (check, faulty) = Source::floats(&channels.concat()).check_channels(channels.len(), Isa::best(), RATE);
+        (check.status, faulty)
+    };
+    assert_eq!(check(&[&live, &live, &live]), (Status::Ok, None));
+    assert_eq!(check(&[&live, &dead, &live, &dead]), (Status::Silent, Some(1)));
+    assert_eq!(check(&[&dead, &live, &broken]), (Status::NonFinite, Some(2)));
+    assert_eq!(check(&[&dead]), (Status::Silent, None));
+}
+
+#[test]
 fn neither_a_click_nor_a_live_start_hides_a_dead_sensor() {
     let mut samples = tone(0.0, 2.0);
     samples[3_000] = 0.9;

@@ -1,17 +1,17 @@
-//! Accuracy, precision and recall from a confusion matrix.
+//! Accuracy, precision and recall from a confusion matrix, for a model that gives one label.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::tally::Answer;
-use crate::{
-    table::Table,
-    words::{counted, percent},
+use super::{
+    board::{ClassScores, Counts, Scoreboard, Scores, share},
+    tally::Answer,
 };
+use crate::table::Table;
 
-/// Counts answers against the truth.
-pub struct Scoreboard {
+pub struct OneLabel {
+    counts: Counts,
     by_label: Confusion,
     by_top_logit: Confusion,
 }
@@ -23,48 +23,41 @@ struct Confusion {
 }
 
 #[derive(Serialize)]
-pub struct Scores<'a> {
-    right: usize,
-    wrong: usize,
-    no_label: usize,
+pub struct OneLabelScores<'a> {
+    #[serde(flatten)]
+    counts: Counts,
     by_label: Matrix<'a>,
     #[serde(flatten)]
-    pub by_top_logit: Matrix<'a>,
+    by_top_logit: Matrix<'a>,
     #[serde(skip)]
     labels: &'a [String],
 }
 
 #[derive(Serialize)]
-pub struct Matrix<'a> {
-    pub accuracy: Option<f64>,
+struct Matrix<'a> {
+    accuracy: Option<f64>,
     count: usize,
     classes: BTreeMap<&'a str, ClassScores>,
     /// Rows are true classes and columns predicted ones, both in the order of the labels.
     confusion: Vec<Vec<usize>>,
 }
 
-#[derive(Serialize)]
-struct ClassScores {
-    precision: Option<f64>,
-    recall: Option<f64>,
-    count: usize,
-}
+impl Scoreboard for OneLabel {
+    type Scores<'a> = OneLabelScores<'a>;
 
-impl Scoreboard {
-    pub fn new(classes: usize) -> Self {
-        Self { by_label: Confusion::new(classes), by_top_logit: Confusion::new(classes) }
+    fn new(classes: usize) -> Self {
+        Self { counts: Counts::default(), by_label: Confusion::new(classes), by_top_logit: Confusion::new(classes) }
     }
 
-    pub fn add(&mut self, truth: usize, answer: Answer, count: usize) {
-        self.by_label.add(truth, answer.label, count);
-        self.by_top_logit.add(truth, answer.top_class, count);
+    fn add(&mut self, truth: &[usize], answer: &Answer, count: usize) {
+        self.counts.add(truth, answer, count);
+        self.by_label.add(truth[0], answer.classes.as_ref().map(|classes| classes[0]), count);
+        self.by_top_logit.add(truth[0], answer.top_class, count);
     }
 
-    pub fn scores(self, labels: &[String]) -> Scores<'_> {
+    fn scores(self, labels: &[String]) -> OneLabelScores<'_> {
         let (by_label, by_top_logit) = (self.by_label.matrix(labels), self.by_top_logit.matrix(labels));
-        let right = by_label.confusion.iter().enumerate().map(|(class, row)| row[class]).sum();
-        let labelled: usize = by_label.confusion.iter().flatten().sum();
-        Scores { right, wrong: labelled - right, no_label: by_label.count - labelled, by_label, by_top_logit, labels }
+        OneLabelScores { counts: self.counts, by_label, by_top_logit, labels }
     }
 }
 
@@ -82,11 +75,8 @@ impl Confusion {
 
     fn matrix(self, labels: &[String]) -> Matrix<'_> {
         let right = |class: usize| self.counts[class][class];
-        let class_scores = |class: usize| ClassScores {
-            precision: share(right(class), self.counts.iter().map(|row| row[class]).sum()),
-            recall: share(right(class), self.totals[class]),
-            count: self.totals[class],
-        };
+        let said = |class: usize| self.counts.iter().map(|row| row[class]).sum();
+        let class_scores = |class: usize| ClassScores::new(right(class), said(class), self.totals[class]);
         let count = self.totals.iter().sum();
         Matrix {
             accuracy: share((0..labels.len()).map(right).sum(), count),
@@ -97,26 +87,23 @@ impl Confusion {
     }
 }
 
-impl Scores<'_> {
-    /// `unit` is what was counted.
-    pub fn to_text(&self, unit: &str) -> String {
+impl Scores for OneLabelScores<'_> {
+    fn to_text(&self, unit: &str) -> String {
         let mut table = Table::new(1);
         let labels = self.labels.iter().map(String::as_str);
         table.row(["true \\ said"].into_iter().chain(labels).chain(["No label", "", "Count", "Precision", "Recall"]));
         for (label, row) in self.labels.iter().zip(&self.by_label.confusion) {
             let class = &self.by_label.classes[&**label];
             let counts = row.iter().copied().chain([class.count - row.iter().sum::<usize>()]);
-            let scores = [String::new(), class.count.to_string(), percent(class.precision), percent(class.recall)];
+            let scores = [String::new()].into_iter().chain(class.cells());
             table.row([label.clone()].into_iter().chain(counts.map(|count| count.to_string())).chain(scores));
         }
-        let count = self.by_label.count;
-        let [right, wrong, no_label] = [self.right, self.wrong, self.no_label].map(|part| percent(share(part, count)));
-        format!("Of {}: {right} right, {wrong} wrong, {no_label} no label\n{table}", counted(count, unit))
+        format!("{}\n{table}", self.counts.to_text(unit))
     }
-}
 
-fn share(part: usize, whole: usize) -> Option<f64> {
-    (whole > 0).then(|| part as f64 / whole as f64)
+    fn top_accuracy(&self) -> Option<f64> {
+        self.by_top_logit.accuracy
+    }
 }
 
 #[cfg(test)]
