@@ -66,9 +66,11 @@ fn add_layer(model: &mut Model, name: &str, values: &[Value]) {
     };
 
     // Some passes need a pair of operators that would seldom meet by chance.
-    let choice = match random.usize(0..34) {
+    let choice = match random.usize(0..44) {
         choice if choice < 24 && model.ends_with("pad") => choice % 8,
         choice if choice < 12 && model.ends_with("concatenate") => 22,
+        choice if choice < 20 && model.ends_with("conv_transpose") => [10, 43][choice % 2],
+        choice if choice >= 34 && model.ends_with("conv") => 17,
         choice => choice,
     };
     let keys = match choice {
@@ -184,7 +186,60 @@ fn add_layer(model: &mut Model, name: &str, values: &[Value]) {
             model.tensor(&format!("{name}.weight"), &[channels], -0.5, 0.5);
             from("prelu")
         }
-        _ => from(random.choice(Activation::NAMED).unwrap().0),
+        34 | 35 => {
+            // The channels are on the second axis if the first holds frames.
+            let frames = usize::from(rank == 4 || rank == 3 && random.usize(0..3) == 0);
+            let (inputs, kernel) = (shape[frames], &[kernel[0], kernel[spatial - 1]][..rank.clamp(2, 4) - 1 - frames]);
+            let groups = if random.bool() { 1 } else { divisor(&mut random, inputs) };
+            let mut each =
+                |range| format!("{:?}", Vec::from_iter(kernel.iter().map(|_| random.usize(Clone::clone(&range)))));
+            let options = format!("stride = {}, padding = {}, groups = {groups}", each(1..4), each(0..3));
+            let (added, dilation) = (each(0..3), if width % 3 == 0 { each(1..4) } else { "1".into() });
+            let (op, added, weight) = if frames == 1 && choice == 34 {
+                ("conv", String::new(), [width * groups, inputs / groups])
+            } else {
+                ("conv_transpose", format!(", output_padding = {added}"), [inputs, width])
+            };
+            model.weight(&format!("{name}.weight"), &[&weight, kernel].concat());
+            model.tensor(&format!("{name}.bias"), &[width * groups], -0.5, 0.5);
+            format!("{}, {options}, dilation = {dilation}{added}", from(op))
+        }
+        36 => {
+            let op = random.choice(["subtract", "maximum", "minimum", "matmul"]).unwrap();
+            format!("op = '{op}', inputs = ['{other}', '{input}']")
+        }
+        37 if random.bool() => format!("op = 'attention', inputs = ['{input}', '{input}', '{input}'], scale = 0.1"),
+        37 => {
+            let equations = ["...ik,...jk->...ij", "k...i,k...j->j...i", "...i,...i", "i...,j...->ij", "...ij,...jk"];
+            format!(
+                "op = 'einsum', inputs = ['{input}', '{input}'], equation = '{}'",
+                random.choice(equations).unwrap()
+            )
+        }
+        38 => {
+            let axis = axis.min(1);
+            model.tensor(&format!("{name}.weight"), &[shape[axis]], -1.5, 1.5);
+            format!("{}, axis = {axis}, groups = {}, eps = 0.05", from("group_norm"), divisor(&mut random, shape[axis]))
+        }
+        39 => {
+            let longer = |length: &usize| [length * 2, length * 3, length * 3 / 2, width][random.usize(..4)];
+            let size = Vec::from_iter(shape[axis..].iter().map(longer));
+            let mode = random.choice(["'nearest'", "'linear'", "'linear', align_corners = true"]).unwrap();
+            format!("{}, size = {size:?}, mode = {mode}", from("upsample"))
+        }
+        40 => format!("{}, axis = {axis}, shift = {}", from("roll"), random.i32(-9..9)),
+        41 => {
+            let op = random.choice(["min", "variance", "norm"]).unwrap();
+            format!("{}, axes = {:?}, keep = true", from(op), Vec::from_iter((0..rank).filter(|_| random.bool())))
+        }
+        42 if random.bool() => format!("{}, axis = {axis}", from("log_softmax")),
+        42 => from("elu"),
+        _ => {
+            // The others jump, or grow without bound, and so would turn rounding errors into results.
+            let is_steady = |name: &&str| !["sqrt", "exp", "log", "sign", "round", "floor"].contains(name);
+            let names = Vec::from_iter(Activation::NAMED.iter().map(|(name, _)| *name).filter(is_steady));
+            from(random.choice(names).unwrap())
+        }
     };
     model.layer(name, &keys);
 }

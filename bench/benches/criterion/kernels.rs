@@ -28,6 +28,17 @@ pub fn bench(criterion: &mut Criterion, isa: Isa) {
         network(name, with_input(input).learnt("layer", &format!("op = \"conv\", {keys}"), weight), Precision::F32);
     }
 
+    let mut transposed = with_input(&[32, 16, 16]);
+    transposed.weight("layer.weight", &[32, 16, 4, 4]).layer("layer", "op = 'conv_transpose', stride = 2, padding = 1");
+    network("transposed conv 4x4, 32 to 16", &transposed, Precision::F32);
+
+    for (name, shape, keys) in [
+        ("matmul, 4 of 64x64", [4, 64, 64], "op = 'matmul', inputs = ['input', 'input']"),
+        ("attention, 4 heads of 64x16", [4, 64, 16], "op = 'attention', inputs = ['input', 'input', 'input']"),
+    ] {
+        network(name, with_input(&shape).layer("layer", keys), Precision::F32);
+    }
+
     // Its input has no zeros, so there is nothing to skip.
     let mut dense = with_input(&[2704]);
     dense.learnt("layer", "op = \"linear\"", &[126, 2704]);
@@ -44,6 +55,34 @@ pub fn bench(criterion: &mut Criterion, isa: Isa) {
         ("mean", "op = \"mean\", axes = [1, 2]"),
         ("sigmoid", "op = \"sigmoid\""),
         ("softmax", "op = \"softmax\", axis = 0"),
+        ("GELU", "op = 'gelu'"),
+        ("ELU", "op = 'elu'"),
+        ("softplus", "op = 'softplus'"),
+        ("Mish", "op = 'mish'"),
+        ("exp", "op = 'exp'"),
+        ("log", "op = 'log'"),
+        ("sqrt", "op = 'sqrt'"),
+        ("sign", "op = 'sign'"),
+        ("power", "op = 'power', exponent = 0.3"),
+        ("divide", "op = 'divide', inputs = ['input', 'input']"),
+        ("maximum", "op = 'maximum', inputs = ['input', 'input']"),
+        ("less", "op = 'less', inputs = ['input', 'input']"),
+        ("where", "op = 'where', inputs = ['input', 'input', 'input']"),
+        ("variance", "op = 'variance', axes = 2"),
+        ("vector norm", "op = 'norm', axes = 2"),
+        ("layer norm", "op = 'layer_norm'"),
+        ("group norm", "op = 'group_norm', groups = 8"),
+        ("adaptive max pool to 7x7", "op = 'adaptive_max_pool', size = 7"),
+        ("linear upsampling", "op = 'upsample', size = [100, 64], mode = 'linear'"),
+    ] {
+        network(&format!("{name}, 32x50x32"), with_input(&[32, 50, 32]).layer("layer", keys), Precision::F32);
+    }
+
+    for (name, keys) in [
+        ("transpose", "op = 'transpose', axes = [1, 2, 0]"),
+        ("nearest upsampling", "op = 'upsample', size = [100, 64]"),
+        ("roll", "op = 'roll', axis = 1, shift = 5"),
+        ("reflect padding", "op = 'pad', padding = [[0, 0], [8, 8], [0, 0]], mode = 'reflect'"),
     ] {
         network(&format!("{name}, 32x50x32"), with_input(&[32, 50, 32]).layer("layer", keys), Precision::F32);
     }
@@ -67,13 +106,15 @@ fn with_input(shape: &[usize]) -> Model {
 }
 
 /// Times the layer alone, without the copies that turn PyTorch's layout into the kernels' and back.
+/// A layer that only copies is timed whole.
 fn layer(criterion: &mut Criterion, isa: Isa, name: &str, model: &Model, precision: Precision) {
     let plan = prepare(model.file(), &Options { precision, ..Options::default() }, isa).unwrap();
     let (mut session, inputs) = (Session::new(&plan), model.test_inputs());
     let is_work = |layer: &LayerSummary| !["copy", "fill"].contains(&layer.kernel.as_str());
     let mut run = || -> Duration {
         let steps = session.profile_forward(&inputs).unwrap();
-        steps.iter().filter(|step| is_work(&step.layer)).map(|step| step.time).sum()
+        let only_copies = !steps.iter().any(|step| is_work(&step.layer));
+        steps.iter().filter(|step| only_copies || is_work(&step.layer)).map(|step| step.time).sum()
     };
     measure(criterion, "kernel", name, plan.summary(), |bencher| {
         bencher.iter_custom(|iterations| (0..iterations).map(|_| run()).sum());

@@ -13,6 +13,7 @@ use crate::lower::NodeId;
 
 const RANK: Limit = Limit::new("the number of axes in a tensor", 8);
 const NODES: Limit = Limit::new("the number of operations in the network", 8192);
+const INDICES: Limit = Limit::new("the number of indices that are gathered one by one", 1 << 21);
 
 /// Builds a [`Graph`], checking every shape on the way. Every importer goes through it.
 ///
@@ -41,6 +42,8 @@ pub struct GraphBuilder {
     outputs: HashSet<String>,
     /// The name of the layer that is being added.
     name: String,
+    /// How many indices have been listed one by one.
+    indices: usize,
 }
 
 impl GraphBuilder {
@@ -98,6 +101,17 @@ impl GraphBuilder {
 
     pub(crate) fn inputs(&self) -> &HashMap<String, NodeId> {
         &self.inputs
+    }
+
+    /// What `id` computes, if that is a `T`.
+    pub(crate) fn op<T: Op>(&self, id: NodeId) -> Option<&T> {
+        self.graph.nodes[id].op()
+    }
+
+    /// Checks that `count` more indices may be listed. Few words of a description can ask for very many.
+    pub(crate) fn reserve_indices(&mut self, count: usize) -> Result<(), Error> {
+        self.indices = self.indices.saturating_add(count);
+        Ok(INDICES.check(self.indices)?)
     }
 
     /// Runs `add` under the current name followed by `suffix`.

@@ -6,11 +6,17 @@ use corehum_engine::operators::{Channels, Fill, Gather, Operand, Operator};
 
 use super::jobs::{Job, Lowered, Port};
 use super::layout::{Axis, Layout, Roles};
+use super::pieces::{Piece, pieces};
 use super::storage::{Border, NodeId, Place, Storage, View};
 use super::store::Store;
 use crate::error::Error;
 
 const ADDRESSES: Limit = Limit::new("the number of addresses that rearranged tensors need", 1 << 21);
+
+/// The most calls that one copy is cut into.
+const MOST_PIECES: usize = 1024;
+/// A call takes about as long as copying this many values one by one.
+const VALUES_PER_PIECE: usize = 32;
 
 /// How an operator becomes jobs.
 pub trait Lower {
@@ -144,7 +150,15 @@ impl<'a> Lowering<'a> {
         self.fresh_view(&layout, roles)
     }
 
-    fn fresh_view(&self, layout: &Layout, roles: &Roles) -> View {
+    /// Like [`Self::output`], for a kernel that leaves no gaps, so that no wish can change the place.
+    pub fn dense_output(&mut self, roles: &Roles) -> (Layout, View) {
+        let layout = self.storage.temporary(self.site().name, self.shape(), roles, Border::default());
+        let view = self.fresh_view(&layout, roles);
+        (layout, view)
+    }
+
+    /// A place that was just made, as a kernel sees it.
+    pub fn fresh_view(&self, layout: &Layout, roles: &Roles) -> View {
         self.storage.view(layout, roles).expect("a buffer suits the roles that it was made for")
     }
 
@@ -162,15 +176,27 @@ impl<'a> Lowering<'a> {
         self.read(layout, roles, Need::Adjacent, Border::default())
     }
 
+    /// `layout` as a kernel sees it that takes no gaps.
+    pub fn read_dense(&mut self, layout: &Layout, roles: &Roles) -> View {
+        let dense = self.dense(layout.clone(), roles);
+        self.fresh_view(&dense, roles)
+    }
+
     /// `layout`, or a copy of it, with its values in PyTorch's order and no gaps.
     pub fn without_gaps(&mut self, layout: Layout) -> Layout {
+        let rank = layout.axes.len();
+        self.dense(layout, &Roles::around(rank - 1, rank))
+    }
+
+    /// `layout`, or a copy of it, with its values in the order of `roles` and no gaps.
+    fn dense(&mut self, layout: Layout, roles: &Roles) -> Layout {
         let shape = layout.shape();
-        let dense = Roles::flat(shape.len()).axes(&shape, [0, 0, 1]);
-        let same = |(has, needs): (&Axis, &Axis)| has.len() == 1 || has == needs;
-        if layout.axes.iter().zip(&dense).all(same) {
+        let [_, columns, channels] = roles.size(&shape);
+        let same = |(has, needs): (&Axis, Axis)| has.len() == 1 || *has == needs;
+        if layout.axes.iter().zip(roles.axes(&shape, [columns * channels, channels, 1])).all(same) {
             return layout;
         }
-        self.copy(&layout, &Roles::around(shape.len() - 1, shape.len()), Border::default())
+        self.copy(&layout, roles, Border::default())
     }
 
     fn copy(&mut self, layout: &Layout, roles: &Roles, border: Border) -> Layout {
@@ -179,7 +205,11 @@ impl<'a> Lowering<'a> {
         copy
     }
 
-    fn copy_into(&mut self, layout: &Layout, roles: &Roles, target: &View) {
+    /// Adds the jobs that copy `layout` to `target`, unless it is there already.
+    pub fn copy_into(&mut self, layout: &Layout, roles: &Roles, target: &View) {
+        if self.storage.view(layout, roles).is_none() && self.copy_in_pieces(layout, roles, target).is_some() {
+            return;
+        }
         let source = self.storage.view(layout, roles).unwrap_or_else(|| {
             // Only channels can be scattered, so uneven columns, and rows if need be, are gathered as channels first.
             let [rows, columns, channels] = roles.0.clone();
@@ -193,6 +223,31 @@ impl<'a> Lowering<'a> {
             let job = self.helper(Gather { output: target.operand(), input: source.operand() }, &[target, &source]);
             self.push(job);
         }
+    }
+
+    /// Copies unevenly spaced rows and columns a few even pieces at a time, if there are few enough.
+    fn copy_in_pieces(&mut self, layout: &Layout, roles: &Roles, target: &View) -> Option<()> {
+        let axes = roles.0.iter().map(|role| Axis::merged(role.iter().map(|&axis| &layout.axes[axis]))).collect();
+        let (image, roles) = (Layout { axes, ..*layout }, Roles::around(2, 3));
+        let most = (image.shape().iter().product::<usize>() / VALUES_PER_PIECE).clamp(4, MOST_PIECES);
+        let rows = pieces(&image.axes[0], most)?;
+        let columns = pieces(&image.axes[1], most / rows.len())?;
+        let cut = |layout: &Layout, axis, Piece { start, step, len }| layout.sliced(axis, start, step, len);
+        let mut layers: Vec<([Operand; 2], usize)> = Vec::new();
+        for (&rows, &columns) in rows.iter().flat_map(|rows| columns.iter().map(move |columns| (rows, columns))) {
+            let source = self.fresh_view(&cut(&cut(&image, 0, rows), 1, columns), &roles);
+            let target = target.part([rows.start, columns.start], [rows.step, columns.step], [rows.len, columns.len]);
+            let operands = [target.operand(), source.operand()];
+            let layer = layers.iter().find(|(known, _)| *known == operands).map(|&(_, layer)| layer);
+            let layer = layer.unwrap_or_else(|| {
+                let job =
+                    self.helper(Gather { output: target.operand(), input: source.operand() }, &[&target, &source]);
+                layers.push((operands, job.layer));
+                job.layer
+            });
+            self.push(Job { layer, rows: rows.len, places: vec![target.place, source.place] });
+        }
+        Some(())
     }
 
     /// Puts `part` at `channel` of `whole`, which is the current node's place. Its producer is asked to write it there.

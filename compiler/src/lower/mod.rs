@@ -3,6 +3,7 @@
 mod jobs;
 mod layout;
 mod lowering;
+mod pieces;
 mod storage;
 mod store;
 

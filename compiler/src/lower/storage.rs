@@ -86,6 +86,14 @@ impl View {
         self.place.after(row * self.operand.row_stride)
     }
 
+    /// `size` of its rows and columns, every `step`-th from `corner`.
+    pub fn part(&self, corner: [usize; 2], step: [usize; 2], size: [usize; 2]) -> Self {
+        let Operand { row_stride, pixel_stride, .. } = self.operand;
+        let (place, width) = (self.row(corner[0]).after(corner[1] * pixel_stride), size[1]);
+        let (row_stride, pixel_stride) = (row_stride * step[0], pixel_stride * step[1]);
+        Self { place, rows: size[0], operand: Operand { width, row_stride, pixel_stride, ..self.operand() } }
+    }
+
     pub fn has_adjacent_channels(&self) -> bool {
         matches!(self.operand.channels, Channels::Run(_))
     }
@@ -191,7 +199,9 @@ impl Storage {
         let buffer = &self.buffers[layout.buffer];
         let is_channels =
             |axis: &Axis| axis.len() > 1 && axis.len() <= buffer.size[2] && axis.at(1).unsigned_abs() < buffer.size[2];
-        buffer.owner.and(layout.axes.iter().rposition(is_channels))
+        let is_adjacent = |axis: &Axis| matches!(axis, Axis::Even { len: 2.., stride: 1 });
+        let merged = || layout.axes.iter().rposition(is_adjacent).filter(|_| buffer.size[2] > 1);
+        buffer.owner.and(layout.axes.iter().rposition(is_channels).or_else(merged))
     }
 
     /// Whether `view` has all of its buffer's pixels, in their own order.

@@ -42,6 +42,8 @@ impl GraphBuilder {
             require_finite(&[("min", min), ("max", max)])?;
         } else if let Activation::LeakyRelu(slope) = activation {
             require_finite(&[("slope", slope)])?;
+        } else if let Activation::Elu(alpha) = activation {
+            require_finite(&[("alpha", alpha)])?;
         }
         self.push_alike(Affine::uniform(1.0, 0.0, activation), input)
     }
@@ -77,6 +79,7 @@ fn require_finite(options: &[(&str, f32)]) -> Result<(), Error> {
 pub const READERS: &[(&str, Reader)] = &[
     ("affine", read_affine),
     ("clamp", read_clamp),
+    ("elu", read_elu),
     ("identity", |_, layer| layer.input()),
     ("leaky_relu", read_leaky_relu),
     ("prelu", read_prelu),
@@ -90,6 +93,11 @@ fn read_affine(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -
 fn read_clamp(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
     keys!(layer => { min: Option<f32>, max: Option<f32> });
     builder.activate(layer.input()?, Activation::Clamp(min.unwrap_or(f32::MIN), max.unwrap_or(f32::MAX)))
+}
+
+fn read_elu(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
+    keys!(layer => { alpha: Option<f32> });
+    builder.activate(layer.input()?, Activation::Elu(alpha.unwrap_or(1.0)))
 }
 
 fn read_leaky_relu(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {

@@ -3,6 +3,7 @@
 use corehum_engine::operators::{Activation, Convolution, Dense, Pool, Stencil};
 use serde::Deserialize;
 
+use super::frames::Stacking;
 use super::normalise::BatchNorm;
 use super::pool::pooled;
 use super::sliding::{Numbers, PaddingRule, Sliding, image_shape, slid_shape};
@@ -43,6 +44,8 @@ impl Conv {
 
 impl GraphBuilder {
     /// A convolution of one or two axes, as the rank of `weight` says. By default the shapes give the groups.
+    ///
+    /// The input may have an axis of frames first, each of which is convolved alone.
     pub fn conv(
         &mut self,
         input: NodeId,
@@ -51,7 +54,8 @@ impl GraphBuilder {
         sliding: &Sliding,
         groups: Option<usize>,
     ) -> Result<NodeId, Error> {
-        let (shape, lengths) = (image_shape(self, input)?, weight.shape());
+        let frame = self.frame_shape(input, weight);
+        let (shape, lengths) = (frame.clone().map_or_else(|| image_shape(self, input), Ok)?, weight.shape());
         let [outputs, per_group] = [0, 1].map(|axis| lengths.get(axis).copied().unwrap_or(1));
         let (channels, groups) = (shape[0], groups.unwrap_or(shape[0] / per_group));
         ensure!(
@@ -64,10 +68,22 @@ impl GraphBuilder {
             if shape.len() == 2 { "taps" } else { "height, width" },
         );
         let (stencil, padding) = sliding.resolve(&lengths[2..], &[1, 1][..shape.len() - 1])?;
-        let shape = slid_shape(&shape, outputs, &stencil, padding)?;
+        let slid = slid_shape(&shape, outputs, &stencil, padding)?;
         let weights = with_axes_reversed(weight.values(), [outputs, per_group, stencil.area()]);
         let linear = Conv::linear(0, weights, Array::vector_or(bias, outputs, 0.0)?);
-        self.push(Conv { stencil, padding, groups, ..linear }, &[input], shape)
+        if frame.is_none() {
+            return self.push(Conv { stencil, padding, groups, ..linear }, &[input], slid);
+        }
+        // Each frame starts a whole number of strides after the one before.
+        let reach = stencil.reach(0);
+        let pitch = (padding[0] + shape[1] + padding[1]).div_ceil(reach.step);
+        let margins = [padding[0], pitch * reach.step - padding[0] - shape[1]];
+        self.over_frames(input, Stacking { margins, pitch, kept: 0..slid[1] }, |builder, image, is_stacked| {
+            let below = reach.extent.saturating_sub(reach.step);
+            let padding = if is_stacked { [0, below, padding[2], padding[3]] } else { padding };
+            let shape = slid_shape(builder.shape(image), outputs, &stencil, padding)?;
+            builder.push(Conv { stencil, padding, groups, ..linear }, &[image], shape)
+        })
     }
 
     /// A linear layer on the last axis, whose `weight` is `[outputs, inputs]`.

@@ -4,22 +4,32 @@
 mod activation;
 mod arithmetic;
 mod conv;
+mod conv_transpose;
+mod einsum;
+mod frames;
+mod group_norm;
+mod interpolate;
 mod lstm;
 mod normalise;
 mod pool;
+mod product;
 mod rearrange;
 mod reduce;
 mod resample;
 mod sliding;
+mod statistics;
 
 pub(crate) use activation::Affine;
-pub(crate) use arithmetic::Combination;
+pub(crate) use arithmetic::{Combination, Constant};
 pub(crate) use conv::Conv;
+pub(crate) use conv_transpose::filter_of;
+pub use interpolate::Interpolation;
 pub(crate) use lstm::Lstm;
 pub use lstm::{LstmDirection, LstmOutput};
 pub use normalise::BatchNorm;
 pub(crate) use normalise::Softmax;
 pub(crate) use pool::PoolOp;
+pub(crate) use product::{Attention, MatMul, matrix_shape};
 pub(crate) use rearrange::{Concatenate, Reshape, Slice, Transpose};
 pub(crate) use reduce::Mean;
 pub use resample::PadMode;
@@ -31,21 +41,27 @@ use crate::error::Error;
 use crate::graph::{GraphBuilder, NodeId};
 
 /// Each `op` of a description, with its reader.
-const READERS: [&[(&str, Reader)]; 9] = [
+const READERS: &[&[(&str, Reader)]] = &[
     activation::READERS,
     arithmetic::READERS,
     conv::READERS,
+    conv_transpose::READERS,
+    einsum::READERS,
+    group_norm::READERS,
+    interpolate::READERS,
     lstm::READERS,
     normalise::READERS,
     pool::READERS,
+    product::READERS,
     rearrange::READERS,
     reduce::READERS,
     resample::READERS,
+    statistics::READERS,
 ];
 
 /// Adds a described layer whose operator is called `op`.
 pub(crate) fn read(op: &str, builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
-    let (mut readers, activations) = (READERS.into_iter().flatten(), corehum_engine::operators::Activation::NAMED);
+    let (mut readers, activations) = (READERS.iter().copied().flatten(), corehum_engine::operators::Activation::NAMED);
     if let Some(&(_, activation)) = activations.iter().find(|(name, _)| *name == op) {
         return builder.activate(layer.input()?, activation);
     }

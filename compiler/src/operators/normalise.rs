@@ -11,7 +11,7 @@ use crate::graph::{GraphBuilder, NodeId};
 use crate::lower::{Layout, Lower, Lowering};
 
 /// PyTorch's default.
-const EPS: f64 = 1e-5;
+pub const EPS: f64 = 1e-5;
 
 /// The softmax along this axis.
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub struct Softmax(pub usize);
 
 /// A mean of zero and a variance of one along the last axis, with this added to the variance.
 #[derive(Debug)]
-struct Standardise(f32);
+pub struct Standardise(pub f32);
 
 /// What a batch normalisation has learnt. Each array has one value for each channel.
 #[derive(Clone, Debug)]
@@ -65,7 +65,7 @@ impl GraphBuilder {
     ) -> Result<NodeId, Error> {
         let shape = self.shape(input).to_vec();
         ensure!((1..=shape.len()).contains(&axes), "`axes` is {axes}; expected from 1 to those of its input {shape:?}");
-        ensure!((0.0..f32::INFINITY).contains(&eps), "`eps` is {eps}; expected a finite number that is not negative");
+        check_eps(eps)?;
         let (outer, inner) = shape.split_at(shape.len() - axes);
         let channels = inner.iter().product();
         let learnt = |array: Option<&Array<'_>>, default| {
@@ -90,6 +90,11 @@ impl GraphBuilder {
     pub fn softmax(&mut self, input: NodeId, axis: isize) -> Result<NodeId, Error> {
         self.push_alike(Softmax(self.axis(input, axis)?), input)
     }
+}
+
+pub fn check_eps(eps: f32) -> Result<(), Error> {
+    ensure!((0.0..f32::INFINITY).contains(&eps), "`eps` is {eps}; expected a finite number that is not negative");
+    Ok(())
 }
 
 pub const READERS: &[(&str, Reader)] =

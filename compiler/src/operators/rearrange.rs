@@ -7,7 +7,7 @@ use crate::described::{DescribedLayer, Reader, keys};
 use crate::error::{Error, ensure};
 use crate::exact::{Evaluate, Exact};
 use crate::graph::{GraphBuilder, NodeId};
-use crate::lower::{Layout, Lower, Lowering};
+use crate::lower::{Layout, Lower, Lowering, Roles};
 
 /// The inputs, joined along this axis.
 #[derive(Debug)]
@@ -171,12 +171,25 @@ fn read_transpose(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>
 
 impl Lower for Concatenate {
     fn lower(&self, lowering: &mut Lowering<'_>) -> Result<Layout, Error> {
-        let roles = lowering.roles(self.0);
-        let ((layout, whole), mut channel) = (lowering.output(&roles), 0);
-        for index in 0..lowering.input_count() {
-            let part = lowering.input(index);
-            lowering.place_part(&part, &roles, &whole, channel);
-            channel += part.axes[self.0].len();
+        let (axis, rank) = (self.0, lowering.shape().len());
+        let parts: Vec<_> = (0..lowering.input_count()).map(|index| lowering.input(index)).collect();
+        // The longest part keeps its channels where they are, so that it is not transposed.
+        let longest = parts.iter().rev().max_by_key(|part| part.axes[axis].len());
+        let channels = longest.map_or(axis, |part| lowering.preferred_channels(part));
+        let roles = if channels == axis || rank <= 3 {
+            lowering.roles(channels)
+        } else {
+            Roles([vec![axis], (0..rank).filter(|other| ![axis, channels].contains(other)).collect(), vec![channels]])
+        };
+        let ((layout, whole), mut start) = (lowering.output(&roles), 0);
+        for part in &parts {
+            let len = part.axes[axis].len();
+            if channels == axis {
+                lowering.place_part(part, &roles, &whole, start);
+            } else {
+                lowering.copy_into(part, &roles, &lowering.fresh_view(&layout.sliced(axis, start, 1, len), &roles));
+            }
+            start += len;
         }
         Ok(layout)
     }

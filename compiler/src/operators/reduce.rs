@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use corehum_engine::limits;
-use corehum_engine::operators::{Pool, Pooling, Stencil};
+use corehum_engine::operators::{Pool, Pooling, Stencil, Total};
 
 use super::sliding::{Numbers, image_shape, per_axis};
 use crate::array::Array;
@@ -11,7 +11,7 @@ use crate::described::{DescribedLayer, OneOrMany, Reader, keys};
 use crate::error::{Error, ensure};
 use crate::exact::{Evaluate, Exact, image_size, indices};
 use crate::graph::{GraphBuilder, NodeId};
-use crate::lower::{Layout, Lower, Lowering, Roles};
+use crate::lower::{Axis, Layout, Lower, Lowering, Roles};
 
 /// The mean over these axes, which are in order and shrink to length one.
 #[derive(Debug)]
@@ -74,14 +74,15 @@ impl GraphBuilder {
             return self.pool(input, Pool::Max(stencil), [0; 4]);
         }
         for (axis, count) in (1..).zip(size) {
-            let mut parts = Vec::new();
-            for block in blocks(shape[axis], count) {
-                let mut stencil = Stencil::POINT;
-                stencil.size[axis - 1] = block.len();
-                let part = self.slice_range(input, axis, block, 1)?;
-                parts.push(self.pool(part, Pool::Max(stencil), [0; 4])?);
-            }
-            input = self.concatenate(&parts, axis as isize)?;
+            // A short block repeats its last index, which makes all of them as long as the longest.
+            self.reserve_indices(count)?;
+            let blocks: Vec<_> = blocks(shape[axis], count).collect();
+            let longest = blocks.iter().map(Range::len).max().unwrap_or(1);
+            let index = |at: usize| (blocks[at / longest].start + at % longest).min(blocks[at / longest].end - 1);
+            let picked = self.take(input, axis, (0..count * longest).map(index))?;
+            let mut stencil = Stencil::POINT;
+            (stencil.size[axis - 1], stencil.stride[axis - 1]) = (longest, longest);
+            input = self.pool(picked, Pool::Max(stencil), [0; 4])?;
         }
         Ok(input)
     }
@@ -136,7 +137,7 @@ fn read_global_average_pool(builder: &mut GraphBuilder, layer: &mut DescribedLay
     builder.mean(input, &Vec::from_iter(1..builder.shape(input).len() as isize), true)
 }
 
-fn read_reduction(
+pub fn read_reduction(
     builder: &mut GraphBuilder,
     layer: &mut DescribedLayer<'_, '_>,
     reduce: impl FnOnce(&mut GraphBuilder, NodeId, &[isize], bool) -> Result<NodeId, Error>,
@@ -149,6 +150,19 @@ impl Lower for Mean {
     fn lower(&self, lowering: &mut Lowering<'_>) -> Result<Layout, Error> {
         let (source, reduced) = (lowering.input(0), &self.0[..]);
         let mut kept: Vec<_> = (0..lowering.shape().len()).filter(|axis| !reduced.contains(axis)).collect();
+        let share = 1.0 / reduced.iter().map(|&axis| source.axes[axis].len()).product::<usize>() as f32;
+        let mut by_stride = reduced.to_vec();
+        by_stride.sort_by_key(|&axis| std::cmp::Reverse(source.axes[axis].at(source.axes[axis].len().min(2) - 1)));
+        if let Axis::Even { len: 4.., stride: 1 } = Axis::merged(by_stride.iter().map(|&axis| &source.axes[axis])) {
+            // The values of each mean lie side by side.
+            let (rows, columns) = kept.split_at(kept.len().min(1));
+            let roles = Roles([rows.to_vec(), columns.to_vec(), by_stride]);
+            let input = lowering.read_adjacent(&source, &roles);
+            let (layout, output) = lowering.output(&roles);
+            let total = Total { output: output.operand(), input: input.operand(), factor: share };
+            lowering.emit(total, &[&output, &input]);
+            return Ok(layout);
+        }
         let preferred = lowering.preferred_channels(&source);
         let channels =
             kept.iter().position(|&axis| axis == preferred).or(kept.len().checked_sub(1)).map(|at| kept.remove(at));
@@ -159,8 +173,7 @@ impl Lower for Mean {
         let input = lowering.read_adjacent(&source, &roles);
         let (layout, output) = lowering.output(&roles);
         let output = lowering.accumulator(output, input.rows);
-        let count: usize = reduced.iter().map(|&axis| source.axes[axis].len()).product();
-        let pool = Pool::Sum(1.0 / count as f32);
+        let pool = Pool::Sum(share);
         lowering.emit(Pooling { output: output.operand(), input: input.operand(), pool }, &[&output, &input]);
         Ok(layout)
     }

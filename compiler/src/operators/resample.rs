@@ -1,4 +1,6 @@
-//! Operators that take indices of an axis in any order: gathers, flips, repeats and padding.
+//! Operators that take indices of an axis in any order: gathers, flips, rolls, repeats and padding.
+
+use std::ops::Range;
 
 use corehum_engine::limits::{self, Limit};
 use serde::Deserialize;
@@ -10,9 +12,9 @@ use crate::exact::{Evaluate, Exact};
 use crate::graph::{GraphBuilder, NodeId};
 use crate::lower::{Layout, Lower, Lowering};
 
-/// Up to this many runs of neighbours are copied a run at a time. More go through a table of addresses.
-const MOST_RUNS: usize = 512;
-const PICKED: Limit = Limit::new("the number of indices that are gathered one by one", 1 << 16);
+/// Up to this many runs of neighbours are joined as slices. More go through a table of addresses.
+const MOST_RUNS: usize = 4;
+const REPEATS: Limit = Limit::new("the number of repeats", 1 << 16);
 
 /// These indices of one axis.
 #[derive(Debug)]
@@ -50,18 +52,28 @@ impl GraphBuilder {
         if let Some(index) = indices.iter().find(|index| !(-length..length).contains(index)) {
             return Err(Error::new(format_args!("index {index} lies outside an axis of length {length}")));
         }
-        self.take(input, axis, indices.iter().map(|index| index.rem_euclid(length) as usize).collect())
+        self.take(input, axis, indices.iter().map(|index| index.rem_euclid(length) as usize))
     }
 
     /// Reverses `axis`.
     pub fn flip(&mut self, input: NodeId, axis: isize) -> Result<NodeId, Error> {
         let axis = self.axis(input, axis)?;
-        self.take(input, axis, (0..self.shape(input)[axis]).rev().collect())
+        self.take(input, axis, (0..self.shape(input)[axis]).rev())
+    }
+
+    /// Moves each index of `axis` on by `shift`. Those that leave at one end come back at the other.
+    pub fn roll(&mut self, input: NodeId, axis: isize, shift: isize) -> Result<NodeId, Error> {
+        let axis = self.axis(input, axis)?;
+        let length = self.shape(input)[axis];
+        let cut = length - shift.rem_euclid(length as isize) as usize;
+        let parts = [cut..length, 0..cut].into_iter().filter(|part| !part.is_empty());
+        let parts = parts.map(|part| self.slice_range(input, axis, part, 1)).collect::<Result<Vec<_>, _>>()?;
+        self.concatenate(&parts, axis as isize)
     }
 
     /// Repeats the whole of `axis` `count` times.
     pub fn repeat(&mut self, input: NodeId, axis: isize, count: usize) -> Result<NodeId, Error> {
-        PICKED.check(count)?;
+        REPEATS.check(count)?;
         self.concatenate(&vec![input; count], axis)
     }
 
@@ -96,35 +108,37 @@ impl GraphBuilder {
         let length = shape[axis] as isize;
         shape[axis] += before + after;
         limits::TENSOR_VALUES.check(size_of_shape(&shape))?;
-        let (positions, period) = (-(before as isize)..length + after as isize, (2 * length - 2).max(1));
-        let source: fn(isize, isize, isize) -> isize = match mode {
-            PadMode::Reflect => |at, _, period| at.rem_euclid(period).min((-at).rem_euclid(period)),
-            PadMode::Replicate => |at, length, _| at.clamp(0, length - 1),
-            PadMode::Circular => |at, length, _| at.rem_euclid(length),
-            PadMode::Constant => {
-                let mut border = |width| {
-                    shape[axis] = width;
-                    (width > 0)
-                        .then(|| self.constant(&Array::new("padding", &shape, vec![value; size_of_shape(&shape)])?))
-                };
-                let parts = [border(before), Some(Ok(input)), border(after)]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Result<Vec<_>, _>>()?;
-                return self.concatenate(&parts, axis as isize);
-            }
+        let period = (2 * length - 2).max(1);
+        let source = |at: isize| match mode {
+            PadMode::Reflect => at.rem_euclid(period).min((-at).rem_euclid(period)),
+            PadMode::Circular => at.rem_euclid(length),
+            PadMode::Replicate | PadMode::Constant => at.clamp(0, length - 1),
         };
-        self.take(input, axis, positions.map(|at| source(at, length, period) as usize).collect())
+        let mut margin = |positions: Range<isize>| {
+            shape[axis] = positions.len();
+            (!positions.is_empty()).then(|| match mode {
+                PadMode::Constant => self.constant(&Array::new("padding", &shape, vec![value; size_of_shape(&shape)])?),
+                _ => self.take(input, axis, positions.map(|at| source(at) as usize)),
+            })
+        };
+        let parts = [margin(-(before as isize)..0), Some(Ok(input)), margin(length..length + after as isize)];
+        self.concatenate(&parts.into_iter().flatten().collect::<Result<Vec<_>, _>>()?, axis as isize)
     }
 
-    fn take(&mut self, input: NodeId, axis: usize, indices: Vec<usize>) -> Result<NodeId, Error> {
+    pub(super) fn take(
+        &mut self,
+        input: NodeId,
+        axis: usize,
+        indices: impl ExactSizeIterator<Item = usize>,
+    ) -> Result<NodeId, Error> {
+        self.reserve_indices(indices.len())?;
+        let indices: Vec<_> = indices.collect();
         let runs = || indices.chunk_by(|a, b| a + 1 == *b);
         if runs().count() <= MOST_RUNS {
             let parts = runs().map(|run| self.slice_range(input, axis, run[0]..run[0] + run.len(), 1));
             let parts = parts.collect::<Result<Vec<_>, _>>()?;
             return self.concatenate(&parts, axis as isize);
         }
-        PICKED.check(indices.len())?;
         let mut shape = self.shape(input).to_vec();
         shape[axis] = indices.len();
         self.push(Pick { axis, indices }, &[input], shape)
@@ -132,7 +146,7 @@ impl GraphBuilder {
 }
 
 pub const READERS: &[(&str, Reader)] =
-    &[("flip", read_flip), ("gather", read_gather), ("pad", read_pad), ("repeat", read_repeat)];
+    &[("flip", read_flip), ("gather", read_gather), ("pad", read_pad), ("repeat", read_repeat), ("roll", read_roll)];
 
 fn read_flip(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
     keys!(layer => { axes: OneOrMany<isize> });
@@ -154,6 +168,11 @@ fn read_repeat(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -
     let (input, rank) = (layer.input()?, builder.shape(layer.input()?).len());
     ensure!(counts.len() == rank, "`counts` has {} numbers; expected one for each of {rank} axes", counts.len());
     (0..).zip(counts).try_fold(input, |input, (axis, count)| builder.repeat(input, axis, count))
+}
+
+fn read_roll(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) -> Result<NodeId, Error> {
+    keys!(layer => { axis: Option<isize>, shift: isize });
+    builder.roll(layer.input()?, axis.unwrap_or(0), shift)
 }
 
 impl Lower for Pick {

@@ -1,16 +1,45 @@
 //! Folding BatchNorm, any other scale and shift, and zero padding into a convolution.
 
 use corehum_engine::operators::Activation;
+use corehum_engine::operators::elementwise::Combine;
 
 use super::rewrite::{absorb_consumers, each_node};
 use crate::graph::Graph;
-use crate::operators::{Affine, Conv, Lstm, ZeroPadded};
+use crate::operators::{Affine, Combination, Constant, Conv, Lstm, ZeroPadded, filter_of};
+
+/// Arithmetic with a constant becomes a scale or a shift, which the other passes can fold. The constant must be one
+/// value, or vary only along the channels of the convolution or the scale before it.
+pub fn constants_to_affines(graph: &mut Graph) {
+    each_node(graph, |earlier, node| {
+        let &Combination { combine, activation } = node.op()?;
+        let side = node.inputs.iter().rposition(|&input| earlier[input].is::<Constant>())?;
+        let input = Some(node.inputs[1 - side]).filter(|&input| earlier[input].shape == node.shape)?;
+        let channels = filter_of(&mut earlier[input]).map(|conv| conv.axis);
+        let channels = channels.or(earlier[input].op::<Affine>().map(|affine| affine.axis)).unwrap_or(0);
+        let constant = &earlier[node.inputs[side]];
+        let (Constant(values), from_end) = (constant.op()?, node.shape.len() - 1 - channels);
+        if values.len() != constant.shape.iter().rev().nth(from_end).copied().unwrap_or(1) {
+            return None;
+        }
+        let (scale, shift): (Vec<f32>, Vec<f32>) =
+            Option::from_iter(values.iter().map(|&value| match (combine, side) {
+                (Combine::Add, _) => Some((1.0, value)),
+                (Combine::Subtract, 0) => Some((-1.0, value)),
+                (Combine::Subtract, _) => Some((1.0, -value)),
+                (Combine::Multiply, _) => Some((value, 0.0)),
+                (Combine::Divide, 1) => value.recip().is_normal().then_some((value.recip(), 0.0)),
+                _ => None,
+            }))?;
+        (node.op, node.inputs) = (Box::new(Affine { axis: channels, scale, shift, activation }), vec![input]);
+        None
+    });
+}
 
 /// `affine(conv(x))` becomes one convolution.
 pub fn fold_affine_into_producer(graph: &mut Graph) {
     absorb_consumers(graph, |producer, consumer, _| {
         let has_residual = producer.inputs.len() > 1;
-        let (Some(conv), Some(affine)) = (producer.op_mut::<Conv>(), consumer.op::<Affine>()) else { return false };
+        let (Some(conv), Some(affine)) = (filter_of(producer), consumer.op::<Affine>()) else { return false };
         let is_linear = conv.activation == Activation::Identity && conv.pool.is_none() && !has_residual;
         if !is_linear || !suits(affine, conv) {
             return false;

@@ -6,7 +6,7 @@ use corehum_engine::operators::{Activation, Pool};
 use super::rewrite::absorb_consumers;
 use crate::exact::image_size;
 use crate::graph::{Graph, Node};
-use crate::operators::{Affine, Combination, Conv, Mean, PoolOp};
+use crate::operators::{Affine, Combination, Conv, Mean, PoolOp, filter_of};
 
 /// `conv(x) + y` becomes a convolution with a residual.
 pub fn fuse_residual(graph: &mut Graph) {
@@ -33,12 +33,12 @@ pub fn fuse_activation(graph: &mut Graph) {
 
 /// The activation that `node` ends in, if it has one.
 fn last_activation(node: &mut Node) -> Option<&mut Activation> {
-    if node.is::<Conv>() {
-        node.op_mut::<Conv>().filter(|conv| conv.pool.is_none()).map(|conv| &mut conv.activation)
-    } else if node.is::<Affine>() {
+    if node.is::<Affine>() {
         node.op_mut::<Affine>().map(|affine| &mut affine.activation)
-    } else {
+    } else if node.is::<Combination>() {
         node.op_mut::<Combination>().map(|combination| &mut combination.activation)
+    } else {
+        filter_of(node).filter(|conv| conv.pool.is_none()).map(|conv| &mut conv.activation)
     }
 }
 

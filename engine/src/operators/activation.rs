@@ -29,6 +29,26 @@ pub enum Activation {
     Gelu,
     /// GELU, with that share approximated by a hyperbolic tangent.
     GeluTanh,
+    /// x if it is positive, else eˣ − 1 times this factor.
+    Elu(f32),
+    /// ln(1 + eˣ).
+    Softplus,
+    /// x times the hyperbolic tangent of its softplus.
+    Mish,
+    /// The square root.
+    Sqrt,
+    /// eˣ.
+    Exp,
+    /// The natural logarithm.
+    Log,
+    /// The error function.
+    Erf,
+    /// −1, 0 or 1.
+    Sign,
+    /// The nearest whole number, or the even one of two.
+    Round,
+    /// The largest whole number that is not above x.
+    Floor,
 }
 
 impl Activation {
@@ -43,6 +63,16 @@ impl Activation {
         ("tanh", Self::Tanh),
         ("gelu", Self::Gelu),
         ("gelu_tanh", Self::GeluTanh),
+        ("abs", Self::LeakyRelu(-1.0)),
+        ("softplus", Self::Softplus),
+        ("mish", Self::Mish),
+        ("sqrt", Self::Sqrt),
+        ("exp", Self::Exp),
+        ("log", Self::Log),
+        ("erf", Self::Erf),
+        ("sign", Self::Sign),
+        ("round", Self::Round),
+        ("floor", Self::Floor),
     ];
 
     /// The textbook formula in double precision.
@@ -63,6 +93,16 @@ impl Activation {
             Self::Tanh => kernels::Activation::Tanh,
             Self::Gelu => kernels::Activation::Gelu,
             Self::GeluTanh => kernels::Activation::GeluTanh,
+            Self::Elu(factor) => kernels::Activation::Elu(factor),
+            Self::Softplus => kernels::Activation::Softplus,
+            Self::Mish => kernels::Activation::Mish,
+            Self::Sqrt => kernels::Activation::Sqrt,
+            Self::Exp => kernels::Activation::Exp,
+            Self::Log => kernels::Activation::Log,
+            Self::Erf => kernels::Activation::Erf,
+            Self::Sign => kernels::Activation::Sign,
+            Self::Round => kernels::Activation::Round,
+            Self::Floor => kernels::Activation::Floor,
         }
     }
 }

@@ -56,10 +56,9 @@ impl Operate for Colour {
     }
 
     fn check(&self) -> Result<(), Error> {
-        self.input.require_dense(self.output.size())?;
-        self.output.require_dense(self.input.size())?;
+        self.output.require_dense(self.input.dense_size()?)?;
         if let Span::Of(values) = &self.span {
-            values.require_dense(values.size())?;
+            values.dense_size()?;
         }
         Error::require([COLOURS, 3 * COLOURS].contains(&self.table.len), "its table should have one or three channels")
     }

@@ -23,8 +23,7 @@ impl Operate for Dynamics {
     }
 
     fn check(&self) -> Result<(), Error> {
-        let [rows, columns] = self.input.size();
-        self.input.require_dense([rows, columns])?;
+        let [rows, columns] = self.input.dense_size()?;
         self.output.require_dense([rows, 3 * columns])
     }
 

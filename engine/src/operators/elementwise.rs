@@ -15,9 +15,9 @@ use crate::error::Error;
 pub struct Elementwise {
     /// The result.
     pub output: Operand,
-    /// What it reads.
+    /// What it reads. If it has one channel, that serves all channels.
     pub input: Operand,
-    /// The second operand. If it has one channel, that serves all channels.
+    /// The second operand, which may also have one channel.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other: Option<Operand>,
     /// How `other` comes in.
@@ -37,8 +37,49 @@ pub struct Elementwise {
 pub enum Combine {
     /// Their sum.
     Add,
+    /// The first less the second.
+    Subtract,
     /// Their product.
     Multiply,
+    /// The first over the second.
+    Divide,
+    /// The larger.
+    Maximum,
+    /// The smaller.
+    Minimum,
+    /// The first to the power of the second.
+    Power,
+    /// 1 if the first is less than the second, else 0.
+    Less,
+    /// 1 unless the first is greater than the second, else 0.
+    LessOrEqual,
+    /// 1 if they are equal, else 0.
+    Equal,
+    /// The first, or 0 where the second is 0, even if the first is NaN there.
+    Mask,
+}
+
+impl Combine {
+    /// The textbook formula in double precision.
+    pub fn exact(self, first: f64, second: f64) -> f64 {
+        self.for_kernels().exact(first, second)
+    }
+
+    fn for_kernels(self) -> kernels::Combine {
+        match self {
+            Self::Add => kernels::Combine::Add,
+            Self::Subtract => kernels::Combine::Subtract,
+            Self::Multiply => kernels::Combine::Multiply,
+            Self::Divide => kernels::Combine::Divide,
+            Self::Maximum => kernels::Combine::Maximum,
+            Self::Minimum => kernels::Combine::Minimum,
+            Self::Power => kernels::Combine::Power,
+            Self::Less => kernels::Combine::Less,
+            Self::LessOrEqual => kernels::Combine::LessOrEqual,
+            Self::Equal => kernels::Combine::Equal,
+            Self::Mask => kernels::Combine::Mask,
+        }
+    }
 }
 
 impl Operate for Elementwise {
@@ -64,10 +105,7 @@ impl Operate for Elementwise {
     }
 
     fn prepare(&self, preparation: &mut Preparation<'_>) -> Result<Prepared, Error> {
-        let combine = self.combine.map(|combine| match combine {
-            Combine::Add => kernels::Combine::Add,
-            Combine::Multiply => kernels::Combine::Multiply,
-        });
+        let combine = self.combine.map(Combine::for_kernels);
         let formula =
             Formula { combine, scale: self.scale, shift: self.shift, activation: self.activation.for_kernels() };
         let grids = grids(&self.output, &self.input, self.other.as_ref());

@@ -47,8 +47,7 @@ impl Operate for Harmonics {
     }
 
     fn check(&self) -> Result<(), Error> {
-        let [spectra, bins] = self.input.size();
-        self.input.require_dense([spectra, bins])?;
+        let [spectra, bins] = self.input.dense_size()?;
         limits::FFT.check(bins)?;
         limits::FILTERS.check(self.count)?;
         self.output.require_dense([spectra.saturating_mul(self.count), 2])?;

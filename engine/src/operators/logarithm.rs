@@ -48,7 +48,7 @@ impl Operate for Logarithm {
     }
 
     fn check(&self) -> Result<(), Error> {
-        self.values.require_dense(self.values.size())?;
+        self.values.dense_size()?;
         self.scale.check()
     }
 

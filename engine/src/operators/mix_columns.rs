@@ -25,8 +25,7 @@ impl Operate for MixColumns {
     }
 
     fn check(&self) -> Result<(), Error> {
-        let [rows, columns] = self.input.size();
-        self.input.require_dense([rows, columns])?;
+        let [rows, _] = self.input.dense_size()?;
         self.output.require_dense([rows, self.matrix.runs.len()])
     }
 

@@ -25,8 +25,7 @@ impl Operate for MixRows {
     }
 
     fn check(&self) -> Result<(), Error> {
-        let [rows, columns] = self.input.size();
-        self.input.require_dense([rows, columns])?;
+        let [_, columns] = self.input.dense_size()?;
         self.output.require_dense([self.matrix.runs.len(), columns])
     }
 

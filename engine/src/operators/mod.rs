@@ -11,6 +11,7 @@ mod stencil;
 mod waveform;
 
 // Declared outside the macro, since rustfmt would not find them there.
+pub mod attention;
 pub mod colour;
 pub mod convolution;
 pub mod cwt;
@@ -19,6 +20,7 @@ pub mod dynamics;
 pub mod elementwise;
 pub mod fill;
 pub mod gather;
+pub mod group_norm;
 pub mod harmonics;
 pub mod load;
 pub mod logarithm;
@@ -28,11 +30,13 @@ pub mod mix_rows;
 pub mod peak;
 pub mod periodogram;
 pub mod pooling;
+pub mod product;
 pub mod samples;
 pub mod slide;
 pub mod softmax;
 pub mod standardise;
 pub mod stft;
+pub mod total;
 pub mod transpose;
 
 pub use activation::Activation;
@@ -77,6 +81,7 @@ macro_rules! operators {
 }
 
 operators! {
+    attention::Attention,
     colour::Colour,
     convolution::Convolution,
     cwt::Cwt,
@@ -85,6 +90,7 @@ operators! {
     elementwise::Elementwise,
     fill::Fill,
     gather::Gather,
+    group_norm::GroupNorm,
     harmonics::Harmonics,
     load::Load,
     logarithm::Logarithm,
@@ -94,10 +100,12 @@ operators! {
     peak::Peak,
     periodogram::Periodogram,
     pooling::Pooling,
+    product::Product,
     samples::Samples,
     slide::Slide,
     softmax::Softmax,
     standardise::Standardise,
     stft::Stft,
+    total::Total,
     transpose::Transpose,
 }

@@ -95,6 +95,11 @@ impl Operand {
         Grid { width: self.width, row_stride: self.row_stride, pixel_stride: self.pixel_stride, channels }
     }
 
+    /// Its size, if it has no gaps.
+    pub(super) fn dense_size(&self) -> Result<[usize; 2], Error> {
+        self.require_dense(self.size()).map(|()| self.size())
+    }
+
     /// Checks that it has no gaps, and `size`.
     pub(super) fn require_dense(&self, [width, channels]: [usize; 2]) -> Result<(), Error> {
         self.grid().check()?;

@@ -26,7 +26,7 @@ impl Operate for Peak {
     }
 
     fn check(&self) -> Result<(), Error> {
-        self.values.require_dense(self.values.size())?;
+        self.values.dense_size()?;
         Error::require(
             self.depth.is_none_or(|depth| (0.0..f32::INFINITY).contains(&depth)),
             "a depth is negative or not finite",

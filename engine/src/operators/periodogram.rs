@@ -31,8 +31,7 @@ impl Operate for Periodogram {
     }
 
     fn check(&self) -> Result<(), Error> {
-        let ([series, len], bins) = (self.input.size(), self.output.channels.count());
-        self.input.require_dense([series, len])?;
+        let ([series, len], bins) = (self.input.dense_size()?, self.output.channels.count());
         self.output.require_dense([series, bins])?;
         limits::FFT.check(self.fft)?;
         Error::require(self.fft.is_multiple_of(ALIGNMENT), "its FFT is not a whole number of vectors")?;

@@ -2,14 +2,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
+use super::functions::{self, NORMAL_LOGIT, TANH_LOGIT};
 use crate::math;
 use crate::simd::{Simd, Vector};
-
-/// A minimax fit of the logit of the normal distribution, as x times a polynomial in x², highest power first.
-const NORMAL_LOGIT: [f32; 7] =
-    [3.512_339_3e-9, -2.645_264_8e-7, 7.929_485e-6, -1.106_123_6e-4, -6.519_003e-5, 0.072_666_17, 1.595_769_9];
-/// The same for the approximation, since (1 + tanh y) / 2 is the sigmoid of 2y.
-const TANH_LOGIT: [f32; 2] = [0.071_354_82, 1.595_769];
 
 /// A function of one value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,6 +32,26 @@ pub enum Activation {
     Gelu,
     /// GELU, with that share approximated by a hyperbolic tangent.
     GeluTanh,
+    /// x if it is positive, else eˣ − 1 times this factor.
+    Elu(f32),
+    /// ln(1 + eˣ).
+    Softplus,
+    /// x times the hyperbolic tangent of its softplus.
+    Mish,
+    /// The square root.
+    Sqrt,
+    /// eˣ.
+    Exp,
+    /// The natural logarithm.
+    Log,
+    /// The error function.
+    Erf,
+    /// −1, 0 or 1.
+    Sign,
+    /// The nearest whole number, or the even one of two.
+    Round,
+    /// The largest whole number that is not above x.
+    Floor,
 }
 
 macro_rules! replace_each {
@@ -46,6 +61,19 @@ macro_rules! replace_each {
             *slot = $value;
         }
     };
+}
+
+/// Values that a function can be applied to.
+pub(super) trait Values<V> {
+    /// Replaces each by its `function`, which must be `#[inline(always)]`.
+    fn replace(self, function: impl Fn(V) -> V);
+}
+
+impl<V: Vector> Values<V> for &mut [V] {
+    #[inline(always)]
+    fn replace(self, function: impl Fn(V) -> V) {
+        replace_each!(self, |x| function(x));
+    }
 }
 
 impl Activation {
@@ -64,36 +92,67 @@ impl Activation {
             Self::Tanh => x.tanh(),
             Self::Gelu => x / 2.0 * libm::erfc(-x * FRAC_1_SQRT_2),
             Self::GeluTanh => x / 2.0 * (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044_715 * x.powi(3))).tanh()),
+            Self::Elu(factor) => x.max(0.0) + f64::from(factor) * x.min(0.0).exp_m1(),
+            Self::Softplus => x.max(0.0) + (-x.abs()).exp().ln_1p(),
+            Self::Mish => x * Self::Softplus.exact(x).tanh(),
+            Self::Sqrt => x.sqrt(),
+            Self::Exp => x.exp(),
+            Self::Log => x.ln(),
+            Self::Erf => libm::erf(x),
+            Self::Sign => f64::from(x > 0.0) - f64::from(x < 0.0),
+            Self::Round => x.round_ties_even(),
+            Self::Floor => x.floor(),
         }
     }
 
-    /// Whether it needs an exponential, and with that more registers than a convolution's tile leaves free.
+    /// Whether a convolution's tile leaves it to a pass of its own. Most of these need an exponential, and with that
+    /// more registers than a tile leaves free.
     pub(super) fn is_exponential(self) -> bool {
-        match self {
-            Self::Sigmoid | Self::Silu | Self::Tanh | Self::Gelu | Self::GeluTanh => true,
-            Self::Identity
-            | Self::Relu
-            | Self::Clamp(..)
-            | Self::LeakyRelu(_)
-            | Self::HardSigmoid
-            | Self::HardSwish => false,
-        }
+        !matches!(
+            self,
+            Self::Identity | Self::Relu | Self::Clamp(..) | Self::LeakyRelu(_) | Self::HardSigmoid | Self::HardSwish
+        )
     }
 
     #[inline(always)]
     pub(super) fn apply<S: Simd>(self, simd: S, vectors: &mut [S::Vector]) {
+        self.apply_unless_exponential(simd, vectors);
+        self.apply_if_exponential(simd, vectors);
+    }
+
+    /// The choice of function stays outside the loop over `values`, so each has the registers to itself.
+    #[inline(always)]
+    pub(super) fn apply_if_exponential<S: Simd>(self, simd: S, values: impl Values<S::Vector>) {
+        macro_rules! by {
+            (|$x:ident| $value:expr) => {
+                values.replace(
+                    #[inline(always)]
+                    |$x| $value,
+                )
+            };
+        }
         match self {
-            Self::Sigmoid => replace_each!(vectors, |x| math::sigmoid(simd, x)),
-            Self::Silu => replace_each!(vectors, |x| x * math::sigmoid(simd, x)),
-            Self::Tanh => replace_each!(vectors, |x| math::tanh(simd, x)),
-            Self::Gelu => replace_each!(vectors, |x| gelu(simd, x, NORMAL_LOGIT)),
-            Self::GeluTanh => replace_each!(vectors, |x| gelu(simd, x, TANH_LOGIT)),
+            Self::Sigmoid => by!(|x| math::sigmoid(simd, x)),
+            Self::Silu => by!(|x| x * math::sigmoid(simd, x)),
+            Self::Tanh => by!(|x| math::tanh(simd, x)),
+            Self::Gelu => by!(|x| functions::gelu(simd, x, NORMAL_LOGIT)),
+            Self::GeluTanh => by!(|x| functions::gelu(simd, x, TANH_LOGIT)),
+            Self::Elu(factor) => by!(|x| functions::elu(simd, x, factor)),
+            Self::Softplus => by!(|x| functions::softplus(simd, x)),
+            Self::Mish => by!(|x| functions::mish(simd, x)),
+            Self::Sqrt => by!(|x| x.exact_sqrt()),
+            Self::Exp => by!(|x| functions::exp(simd, x)),
+            Self::Log => by!(|x| functions::ln(simd, x)),
+            Self::Erf => by!(|x| functions::erf(simd, x)),
+            Self::Sign => by!(|x| functions::sign(simd, x)),
+            Self::Round => by!(|x| functions::round(simd, x)),
+            Self::Floor => by!(|x| functions::floor(simd, x)),
             Self::Identity
             | Self::Relu
             | Self::Clamp(..)
             | Self::LeakyRelu(_)
             | Self::HardSigmoid
-            | Self::HardSwish => self.apply_unless_exponential(simd, vectors),
+            | Self::HardSwish => {}
         }
     }
 
@@ -106,21 +165,9 @@ impl Activation {
             Self::LeakyRelu(slope) => replace_each!(vectors, |x| x.min(zero).mul_add(simd.splat(slope), x.max(zero))),
             Self::HardSigmoid => replace_each!(vectors, |x| hard_sigmoid(simd, x)),
             Self::HardSwish => replace_each!(vectors, |x| x * hard_sigmoid(simd, x)),
-            Self::Identity | Self::Sigmoid | Self::Silu | Self::Tanh | Self::Gelu | Self::GeluTanh => {}
+            _ => {}
         }
     }
-}
-
-/// x times the sigmoid of an odd polynomial, to an error of 3e-7·max(1, |x|).
-#[inline(always)]
-fn gelu<S: Simd, const N: usize>(simd: S, x: S::Vector, logit: [f32; N]) -> S::Vector {
-    // The result is zero from here down, and the sigmoid never quite is.
-    let x = x.max(simd.splat(-10.0));
-    let (square, mut series) = (x * x, simd.splat(logit[0]));
-    for &term in &logit[1..] {
-        series = series.mul_add(square, simd.splat(term));
-    }
-    x * math::sigmoid(simd, x * series)
 }
 
 #[inline(always)]

@@ -5,14 +5,22 @@ use super::call::{Bounds, Call, Reach};
 use super::elementwise::Mapping;
 use super::grid::{Channels, Grids, ShapeError};
 use super::plane::Sweep;
+use super::raw::{self, RawKernel};
+use super::transpose::transpose;
 use crate::Isa;
 use crate::simd::{Kernel, Simd, Vector};
+
+/// Fewer neighbours than this are quicker to copy one by one.
+const SHORTEST_RUN: usize = 4;
 
 /// Copies a grid, and brings scattered channels side by side.
 pub struct Gather {
     isa: Isa,
     bounds: Bounds,
-    channels: Channels,
+    /// The offset of each input channel, unless they are one run that is long enough to copy by vectors.
+    offsets: Vec<usize>,
+    /// The first offset and the length of each run of channels, if those are long enough.
+    runs: Vec<(usize, usize)>,
 }
 
 impl Gather {
@@ -24,18 +32,65 @@ impl Gather {
     /// Prepares it for `isa`.
     pub fn new(isa: Isa, grids: &Grids) -> Result<Self, ShapeError> {
         Self::check(grids)?;
-        Ok(Self { isa, bounds: Bounds::new(grids, [Reach::SAME_ROW; 3]), channels: grids.input.channels.clone() })
+        let (offsets, runs) = match &grids.input.channels {
+            &Channels::Run(count) if count >= SHORTEST_RUN => (Vec::new(), vec![(0, count)]),
+            channels => {
+                let offsets: Vec<_> = channels.offsets().collect();
+                let runs = offsets.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run.len()));
+                // Each run is a call of its own.
+                let are_long = runs.clone().count() * 2 * SHORTEST_RUN <= offsets.len();
+                let runs = if are_long { runs.collect() } else { Vec::new() };
+                (offsets, runs)
+            }
+        };
+        Ok(Self { isa, bounds: Bounds::new(grids, [Reach::SAME_ROW; 3]), offsets, runs })
     }
 
     /// Copies one band of rows.
     pub fn run(&self, mut call: Call<'_>) {
-        let sweep = self.bounds.pin(&mut call);
+        let (sweep, offsets) = (self.bounds.pin(&mut call).joined(), &self.offsets[..]);
+        let sweep = if sweep.input.line == 1 && sweep.lines > 1 { sweep.transposed() } else { sweep };
+        let is_one_run = || offsets.iter().copied().eq(0..offsets.len());
         // SAFETY: both operands were checked to have as many channels, and are pinned.
         unsafe {
-            match &self.channels {
-                Channels::Run(channels) => Mapping::activating(*channels, Activation::Identity).run(self.isa, sweep),
-                Channels::Scattered(offsets) => gather(offsets, sweep),
+            if !self.runs.is_empty() {
+                self.copy_runs(&self.runs, sweep);
+            } else if sweep.flattened(offsets.len()).1 > offsets.len() && is_one_run() {
+                self.copy_runs(&[(0, offsets.len())], sweep);
+            } else if sweep.input.pixel == 1 && sweep.pixels.min(offsets.len()) >= SHORTEST_RUN {
+                raw::dispatch(self.isa, FromPlanes { offsets, sweep });
+            } else {
+                gather(offsets, sweep);
             }
+        }
+    }
+
+    /// # Safety
+    /// Each input pixel must be readable a vector past every run, and each output pixel writable for all of them.
+    unsafe fn copy_runs(&self, runs: &[(usize, usize)], mut sweep: Sweep) {
+        for &(offset, len) in runs {
+            let run = Sweep { input: sweep.input.skip_channels(offset), ..sweep };
+            // SAFETY: passed on from the caller.
+            unsafe { Mapping::activating(len, Activation::Identity).run(self.isa, run) };
+            sweep.output = sweep.output.skip_channels(len);
+        }
+    }
+}
+
+/// Like [`gather`], for an input whose pixels lie side by side, and which is readable a vector past them.
+struct FromPlanes<'a> {
+    offsets: &'a [usize],
+    sweep: Sweep,
+}
+
+impl RawKernel for FromPlanes<'_> {
+    #[inline(always)]
+    unsafe fn run<S: Simd>(self, simd: S) {
+        let Self { offsets, sweep: Sweep { lines, pixels, output, input, .. } } = self;
+        for line in 0..lines {
+            let plane = |channel: usize| input.at(line, 0).wrapping_add(offsets[channel]);
+            // SAFETY: passed on from the caller.
+            unsafe { transpose(simd, plane, [offsets.len(), pixels], output.from(line, 0)) };
         }
     }
 }

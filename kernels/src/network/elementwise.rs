@@ -1,21 +1,14 @@
 //! Arithmetic on each value alone.
 
-use super::activation::Activation;
+use super::activation::{Activation, Values};
 use super::call::{Bounds, Call, Reach};
-use super::grid::{Grids, ShapeError, require};
-use super::plane::Sweep;
+pub use super::combine::Combine;
+use super::combine::Pairs;
+use super::grid::{Grid, Grids, ShapeError, require};
+use super::plane::{Plane, Sweep};
 use super::raw::{self, RawKernel};
 use crate::Isa;
 use crate::simd::{Simd, Vector};
-
-/// How two operands make one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Combine {
-    /// Their sum.
-    Add,
-    /// Their product.
-    Multiply,
-}
 
 /// What becomes of each value: it is combined with another, scaled, shifted and activated.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +23,7 @@ pub struct Formula {
     pub activation: Activation,
 }
 
-/// Applies a [`Formula`] to every value. Another operand of one channel serves all channels.
+/// Applies a [`Formula`] to every value. An operand of one channel serves all channels.
 pub struct Elementwise {
     isa: Isa,
     bounds: Bounds,
@@ -42,7 +35,7 @@ impl Elementwise {
     pub fn check(grids: &Grids) -> Result<(), ShapeError> {
         let [width, channels] = grids.output.size();
         let suits = |size| size == [width, channels] || size == [width, 1];
-        grids.check(|| grids.are_alike() && grids.other.iter().all(|other| suits(other.size())))
+        grids.check(|| grids.input.has_adjacent_channels() && grids.iter().all(|grid| suits(grid.size())))
     }
 
     /// Prepares it for `isa`.
@@ -50,9 +43,10 @@ impl Elementwise {
         Self::check(grids)?;
         require(formula.combine.is_some() == grids.other.is_some(), "it has no way to combine its operands")?;
         let channels = grids.output.channels.count();
-        let broadcast = grids.other.as_ref().is_some_and(|other| other.channels.count() < channels);
+        let is_single = |grid: &Grid| grid.channels.count() == 1;
+        let single = [is_single(&grids.input), grids.other.as_ref().is_some_and(is_single)];
         let bounds = Bounds::new(grids, [Reach::SAME_ROW; 3]);
-        Ok(Self { isa, bounds, mapping: Mapping { formula, channels, broadcast } })
+        Ok(Self { isa, bounds, mapping: Mapping { formula, channels, single } })
     }
 
     /// Computes one band of rows.
@@ -67,77 +61,176 @@ impl Elementwise {
 pub(super) struct Mapping {
     formula: Formula,
     channels: usize,
-    /// Whether the second operand has one value for all of a pixel's channels.
-    broadcast: bool,
+    /// Whether the input, and the other operand, have one value for all of a pixel's channels.
+    single: [bool; 2],
 }
 
 impl Mapping {
     pub fn activating(channels: usize, activation: Activation) -> Self {
-        Self { formula: Formula { combine: None, scale: 1.0, shift: 0.0, activation }, channels, broadcast: false }
+        Self { formula: Formula { combine: None, scale: 1.0, shift: 0.0, activation }, channels, single: [false; 2] }
     }
 
     /// # Safety
     /// The operands must be readable a vector past their channels, and the output writable for them.
     pub unsafe fn run(&self, isa: Isa, sweep: Sweep) {
-        let sweep = sweep.joined();
-        let (sweep, channels) = if self.broadcast { (sweep, self.channels) } else { sweep.flattened(self.channels) };
+        let Formula { combine, scale, shift, activation } = self.formula;
+        let mut walk = self.walk(sweep.joined());
+        let only_activates = combine.is_none() && (scale, shift) == (1.0, 0.0) && !walk.repeats[0];
         // SAFETY: passed on from the caller.
-        unsafe { raw::dispatch(isa, Map { operation: Self { channels, ..*self }, sweep }) };
+        unsafe {
+            if !(only_activates && activation.is_exponential()) {
+                raw::dispatch(isa, Arithmetic(walk, self.formula));
+                (walk.sweep.input, walk.repeats) = (walk.sweep.output, [false; 2]);
+            }
+            if activation.is_exponential() {
+                raw::dispatch(isa, Exponential(walk, activation));
+            }
+        }
+    }
+
+    /// A line is walked as one pixel if each operand lies along it without gaps, or has one value for all of it.
+    #[inline]
+    fn walk(&self, sweep: Sweep) -> Walk {
+        let [input, other] = [(sweep.input, self.single[0]), (sweep.other, self.single[1])];
+        let repeats = |(plane, single): (Plane, bool)| single && (self.channels > 1 || plane.pixel == 0);
+        let joins =
+            |side: (Plane, bool)| !side.0.is_present() || side.0.pixel == if repeats(side) { 0 } else { self.channels };
+        let walk = Walk { sweep, channels: self.channels, repeats: [repeats(input), repeats(other)] };
+        if sweep.output.pixel == self.channels && joins(input) && joins(other) {
+            Walk { sweep: Sweep { pixels: 1, ..sweep }, channels: sweep.pixels * self.channels, ..walk }
+        } else {
+            walk
+        }
     }
 }
 
-struct Map {
-    operation: Mapping,
+/// Pixels whose operands must be valid as for [`Mapping::run`].
+#[derive(Clone, Copy)]
+struct Walk {
     sweep: Sweep,
+    channels: usize,
+    /// Whether the first value of the input's pixel, and of the other operand's, serves all channels.
+    repeats: [bool; 2],
 }
 
-impl RawKernel for Map {
+impl Walk {
+    /// Stores `function` of the input and the other operand, which must be present if `HAS_OTHER`, after `finish`.
     #[inline(always)]
-    unsafe fn run<S: Simd>(self, simd: S) {
-        let Self { operation, sweep } = self;
-        let unrolled = operation.channels - operation.channels % (4 * S::LANES);
+    unsafe fn run<S: Simd, const HAS_OTHER: bool>(
+        self,
+        simd: S,
+        function: impl Fn(S::Vector, S::Vector) -> S::Vector,
+        finish: impl Fn(&mut [S::Vector]),
+    ) {
+        let Self { sweep, channels, .. } = self;
+        let unrolled = channels - channels % (4 * S::LANES);
         for line in 0..sweep.lines {
             for pixel in 0..sweep.pixels {
-                let pointers = [sweep.output.at(line, pixel), sweep.input.at(line, pixel), sweep.other.at(line, pixel)];
-                // SAFETY: passed on from the caller of `Mapping::run`.
+                let (output, sides) = (sweep.output.at(line, pixel), [sweep.input, sweep.other]);
+                let sides = [sides[0].at(line, pixel), sides[1].at(line, pixel)];
+                // SAFETY: passed on from the caller.
                 unsafe {
                     for channel in (0..unrolled).step_by(4 * S::LANES) {
-                        let values = operation.evaluate::<S, 4>(simd, pointers, channel);
-                        S::Vector::write_many(&values, pointers[0].add(channel));
+                        let [[a, b, c, d], [e, f, g, h]] = self.read::<S, HAS_OTHER, 4>(simd, sides, channel);
+                        let mut values = [function(a, e), function(b, f), function(c, g), function(d, h)];
+                        finish(&mut values);
+                        S::Vector::write_many(&values, output.add(channel));
                     }
-                    for channel in (unrolled..operation.channels).step_by(S::LANES) {
-                        let [value] = operation.evaluate(simd, pointers, channel);
-                        value.write_up_to(pointers[0].add(channel), operation.channels - channel);
+                    for channel in (unrolled..channels).step_by(S::LANES) {
+                        let [[a], [b]] = self.read::<S, HAS_OTHER, 1>(simd, sides, channel);
+                        let mut values = [function(a, b)];
+                        finish(&mut values);
+                        values[0].write_up_to(output.add(channel), channels - channel);
                     }
                 }
             }
         }
     }
+
+    #[inline(always)]
+    unsafe fn read<S: Simd, const HAS_OTHER: bool, const VECTORS: usize>(
+        self,
+        simd: S,
+        sides: [*mut f32; 2],
+        channel: usize,
+    ) -> [[S::Vector; VECTORS]; 2] {
+        let mut values = [[simd.splat(0.0); VECTORS]; 2];
+        for side in 0..1 + usize::from(HAS_OTHER) {
+            let pixel = sides[side];
+            // SAFETY: passed on from the caller.
+            values[side] = unsafe {
+                if self.repeats[side] { [simd.splat(*pixel); VECTORS] } else { simd.read_many(pixel.add(channel)) }
+            };
+        }
+        values
+    }
 }
 
-impl Mapping {
+/// All of a formula but an exponential activation.
+struct Arithmetic(Walk, Formula);
+
+/// An exponential activation of an input that does not repeat.
+struct Exponential(Walk, Activation);
+
+/// One of those two, with the instruction set that it runs on. Only their `run` makes one, and so vouches for it.
+struct Running<S, K>(S, K);
+
+impl RawKernel for Arithmetic {
     #[inline(always)]
-    unsafe fn evaluate<S: Simd, const VECTORS: usize>(
-        &self,
-        simd: S,
-        [_, input, other]: [*mut f32; 3],
-        channel: usize,
-    ) -> [S::Vector; VECTORS] {
+    unsafe fn run<S: Simd>(self, simd: S) {
+        match self.1.combine {
+            Some(combine) => combine.apply(simd, Running(simd, self)),
+            None => Running(simd, self).compute::<false>(
+                #[inline(always)]
+                |value, _| value,
+            ),
+        }
+    }
+}
+
+impl<S: Simd> Running<S, Arithmetic> {
+    #[inline(always)]
+    fn compute<const HAS_OTHER: bool>(self, function: impl Fn(S::Vector, S::Vector) -> S::Vector) {
+        let Self(simd, Arithmetic(walk, Formula { scale, shift, activation, .. })) = self;
+        // SAFETY: passed on from the caller of `Mapping::run`. A formula that combines has another operand.
+        unsafe {
+            walk.run::<S, HAS_OTHER>(
+                simd,
+                #[inline(always)]
+                |a, b| function(a, b).mul_add(simd.splat(scale), simd.splat(shift)),
+                #[inline(always)]
+                |values| activation.apply_unless_exponential(simd, values),
+            );
+        }
+    }
+}
+
+impl<S: Simd> Pairs<S::Vector> for Running<S, Arithmetic> {
+    #[inline(always)]
+    fn merge(self, function: impl Fn(S::Vector, S::Vector) -> S::Vector) {
+        self.compute::<true>(function);
+    }
+}
+
+impl RawKernel for Exponential {
+    #[inline(always)]
+    unsafe fn run<S: Simd>(self, simd: S) {
+        self.1.apply_if_exponential(simd, Running(simd, self));
+    }
+}
+
+impl<S: Simd> Values<S::Vector> for Running<S, Exponential> {
+    #[inline(always)]
+    fn replace(self, function: impl Fn(S::Vector) -> S::Vector) {
+        let Self(simd, Exponential(walk, _)) = self;
         // SAFETY: passed on from the caller of `Mapping::run`.
-        let mut values: [S::Vector; VECTORS] = unsafe { simd.read_many(input.add(channel)) };
-        if let Some(combine) = self.formula.combine {
-            // SAFETY: as above.
-            let others: [S::Vector; VECTORS] = unsafe {
-                if self.broadcast { [simd.splat(*other); VECTORS] } else { simd.read_many(other.add(channel)) }
-            };
-            for (value, other) in values.iter_mut().zip(others) {
-                *value = if combine == Combine::Add { *value + other } else { *value * other };
-            }
+        unsafe {
+            Walk { repeats: [false; 2], ..walk }.run::<S, false>(
+                simd,
+                #[inline(always)]
+                |value, _| function(value),
+                |_| {},
+            );
         }
-        for value in &mut values {
-            *value = value.mul_add(simd.splat(self.formula.scale), simd.splat(self.formula.shift));
-        }
-        self.formula.activation.apply(simd, &mut values);
-        values
     }
 }

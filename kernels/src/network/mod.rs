@@ -8,7 +8,9 @@
 //! [`Call`] has proved to lie in its memory. Only the private code behind those checks works on raw pointers.
 
 mod activation;
+pub mod attention;
 mod call;
+mod combine;
 pub mod convolution;
 pub mod copy;
 pub mod dense;
@@ -16,15 +18,20 @@ mod depthwise;
 mod direct;
 pub mod elementwise;
 mod epilogue;
+mod functions;
 mod grid;
+pub mod group_norm;
 pub mod lstm;
 pub mod normalise;
 mod packing;
 mod plane;
 pub mod pooling;
+pub mod product;
 mod raw;
 mod stencil;
 mod tile;
+pub mod total;
+mod transpose;
 mod unpacked;
 mod weights;
 mod winograd;

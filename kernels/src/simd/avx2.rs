@@ -137,6 +137,22 @@ impl Vector for F32x8 {
     }
 
     #[inline(always)]
+    fn divide(self, divisor: Self) -> Self {
+        Self(self.1.avx._mm256_div_ps(self.0, divisor.0), self.1)
+    }
+
+    #[inline(always)]
+    fn exact_sqrt(self) -> Self {
+        self.sqrt()
+    }
+
+    #[inline(always)]
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        let is_less = self.1.avx._mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0);
+        Self(self.1.avx._mm256_blendv_ps(otherwise.0, then.0, is_less), self.1)
+    }
+
+    #[inline(always)]
     fn biased_exp2(self) -> Self {
         Self(bytemuck::cast(self.1.avx2._mm256_slli_epi32::<23>(bytemuck::cast(self.0))), self.1)
     }

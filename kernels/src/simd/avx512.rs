@@ -118,6 +118,23 @@ impl Vector for F32x16 {
     }
 
     #[inline(always)]
+    fn divide(self, divisor: Self) -> Self {
+        Self(self.1.avx512f._mm512_div_ps(self.0, divisor.0), self.1)
+    }
+
+    #[inline(always)]
+    fn exact_sqrt(self) -> Self {
+        // SAFETY: the token proves the instructions.
+        Self(unsafe { _mm512_sqrt_ps(self.0) }, self.1)
+    }
+
+    #[inline(always)]
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        let is_less = self.1.avx512f._mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, other.0);
+        Self(self.1.avx512f._mm512_mask_blend_ps(is_less, otherwise.0, then.0), self.1)
+    }
+
+    #[inline(always)]
     fn biased_exp2(self) -> Self {
         Self(bytemuck::cast(self.1.avx512f._mm512_slli_epi32::<23>(bytemuck::cast(self.0))), self.1)
     }

@@ -207,6 +207,15 @@ pub trait Vector: Copy + sealed::Sealed + Add<Output = Self> + Sub<Output = Self
     /// `1 / self` to a relative error of 3e-7, for magnitudes from 2⁻¹²⁵ to 2¹²⁵.
     fn recip(self) -> Self;
 
+    /// `self / divisor`, correctly rounded. A Cortex-A72 takes six times as long as for [`Self::recip`].
+    fn divide(self, divisor: Self) -> Self;
+
+    /// The square root, correctly rounded, and as slow as a division.
+    fn exact_sqrt(self) -> Self;
+
+    /// `then` where `self` is less than `other`, and `otherwise` elsewhere, as where either is NaN.
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self;
+
     /// 2ⁿ, where `self` is the integer n in −126…127 plus [`ROUNDING_BIAS`].
     fn biased_exp2(self) -> Self;
 

@@ -133,6 +133,24 @@ impl Vector for F32x4 {
     }
 
     #[inline(always)]
+    fn divide(self, divisor: Self) -> Self {
+        // SAFETY: the token proves the instructions.
+        Self(unsafe { vdivq_f32(self.0, divisor.0) }, self.1)
+    }
+
+    #[inline(always)]
+    fn exact_sqrt(self) -> Self {
+        // SAFETY: the token proves the instructions.
+        Self(unsafe { vsqrtq_f32(self.0) }, self.1)
+    }
+
+    #[inline(always)]
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        // SAFETY: the token proves the instructions.
+        Self(unsafe { vbslq_f32(vcltq_f32(self.0, other.0), then.0, otherwise.0) }, self.1)
+    }
+
+    #[inline(always)]
     fn biased_exp2(self) -> Self {
         let neon = self.1.neon;
         Self(neon.vreinterpretq_f32_u32(neon.vshlq_n_u32::<23>(neon.vreinterpretq_u32_f32(self.0))), self.1)

@@ -117,6 +117,21 @@ impl Vector for F32x4 {
     }
 
     #[inline(always)]
+    fn divide(self, divisor: Self) -> Self {
+        self.zip(divisor, |a, b| a / b)
+    }
+
+    #[inline(always)]
+    fn exact_sqrt(self) -> Self {
+        self.sqrt()
+    }
+
+    #[inline(always)]
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        Self(std::array::from_fn(|lane| if self.0[lane] < other.0[lane] { then.0[lane] } else { otherwise.0[lane] }))
+    }
+
+    #[inline(always)]
     fn biased_exp2(self) -> Self {
         self.map(|a| f32::from_bits(a.to_bits() << 23))
     }

@@ -2,8 +2,10 @@
 
 mod case;
 mod convolution;
+mod functions;
 mod guarded;
 mod pixels;
+mod products;
 mod vectors;
 
 use corehum_kernels::network::{Channels, Grid};

@@ -1,28 +1,36 @@
 //! The kernels that make each pixel from the same pixel of their input.
 
-use corehum_kernels::Isa;
 use corehum_kernels::network::copy::Gather;
 use corehum_kernels::network::elementwise::{Combine, Elementwise, Formula};
+use corehum_kernels::network::group_norm::{GroupNorm, Groups};
 use corehum_kernels::network::normalise::{Norm, Normalisation};
-use corehum_kernels::network::{Activation, Call, Grid, Grids, OVERREAD};
+use corehum_kernels::network::total::Total;
+use corehum_kernels::network::{Activation, Call, Channels, Grid, Grids};
 
-use crate::case::{Case, INPUT, OTHER};
+use crate::case::{Case, INPUT, OTHER, OUTPUT};
 use crate::{layouts, planar, sizes};
 
 #[test]
-fn sums_and_products_with_and_without_broadcasting() {
+fn arithmetic_with_either_side_broadcast_or_neither() {
     for (width, channels) in sizes() {
-        for (combine, others) in [(Combine::Add, channels), (Combine::Multiply, 1)] {
+        let [whole, single] = [channels, 1].map(|channels| Grid::dense(width, channels));
+        let scalar = Grid { row_stride: 0, pixel_stride: 0, ..single.clone() };
+        let cases = [
+            (Combine::Add, [&whole, &whole], Activation::Relu),
+            (Combine::Multiply, [&whole, &single], Activation::Relu),
+            (Combine::Subtract, [&single, &whole], Activation::Tanh),
+            (Combine::Maximum, [&scalar, &whole], Activation::Identity),
+        ];
+        for (combine, [input, other], activation) in cases {
             for output in layouts(width, channels) {
-                let case = Case::row_by_row(output, Grid::dense(width, channels), Some(Grid::dense(width, others)), 2);
+                let counts = [input, other].map(|grid| grid.channels.count());
+                let case = Case::row_by_row(output, input.clone(), Some(other.clone()), 2);
                 let case = case.expecting(|case, [row, pixel, channel]| {
-                    let (a, b) =
-                        (case.at(INPUT, [row, pixel, channel]), case.at(OTHER, [row, pixel, channel % others]));
-                    (0.5 * if combine == Combine::Add { a + b } else { a * b } - 0.25).max(0.0)
+                    let [a, b] = [0, 1].map(|side| case.at([INPUT, OTHER][side], [row, pixel, channel % counts[side]]));
+                    activation.exact(0.5 * combine.exact(a, b) - 0.25)
                 });
                 case.check(|isa, grids| {
-                    let formula =
-                        Formula { combine: Some(combine), scale: 0.5, shift: -0.25, activation: Activation::Relu };
+                    let formula = Formula { combine: Some(combine), scale: 0.5, shift: -0.25, activation };
                     let kernel = Elementwise::new(isa, grids, formula).unwrap();
                     (0, move |call: Call<'_>| kernel.run(call))
                 });
@@ -32,28 +40,14 @@ fn sums_and_products_with_and_without_broadcasting() {
 }
 
 #[test]
-fn gelu_keeps_its_bound_out_to_the_largest_floats() {
-    let inputs: Vec<_> =
-        (-24_000..=24_000).map(|step| step as f32 / 2000.0).chain([1e20, -1e20, f32::MAX, f32::MIN]).collect();
-    let (len, row) = (inputs.len(), Grid::dense(1, inputs.len()));
-    let grids = Grids { output: row.clone(), input: row, other: None };
-    for (isa, activation) in Isa::available().flat_map(|isa| [(isa, Activation::Gelu), (isa, Activation::GeluTanh)]) {
-        let kernel =
-            Elementwise::new(isa, &grids, Formula { combine: None, scale: 1.0, shift: 0.0, activation }).unwrap();
-        let memory = &mut [&inputs[..], &inputs, &[0.0; OVERREAD]].concat();
-        kernel.run(Call { rows: 1, offsets: &[0, len], memory, scratch: &mut [] });
-        for (&x, &y) in inputs.iter().zip(&*memory) {
-            let error = (f64::from(y) - activation.exact(x.into())).abs();
-            assert!(error <= 3e-7 * f64::from(x.max(-10.0).abs().max(1.0)), "{isa}: {activation:?}({x}) = {y}");
-        }
-    }
-}
-
-#[test]
 fn copies_of_adjacent_and_scattered_channels() {
     for (width, channels) in sizes() {
+        // Runs of nine channels, with the last run first.
+        let runs = Channels::Scattered((0..channels).map(|channel| (channel + 9) % channels).collect());
+        let [dense, gapped] = layouts(width, channels);
+        let inputs = [planar(2, width, channels), Grid { channels: runs, ..dense.clone() }, dense.clone()];
         for (output, input) in
-            layouts(width, channels).into_iter().zip([planar(2, width, channels), Grid::dense(width, channels)])
+            inputs.into_iter().flat_map(|input| [(dense.clone(), input.clone()), (gapped.clone(), input)])
         {
             Case::row_by_row(output, input, None, 2).expecting(|case, index| case.at(INPUT, index)).check(
                 |isa, grids| {
@@ -89,11 +83,49 @@ fn softmax_even_of_values_whose_exponentials_overflow() {
     });
 }
 
+fn standardised(values: &[f64], x: f64) -> f64 {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
+    (x - mean) / (variance + 0.1).sqrt()
+}
+
 #[test]
 fn standardising() {
-    check_norm(Norm::Standardise(0.1), [1.0, 8.0], |values, x| {
-        let mean = values.iter().sum::<f64>() / values.len() as f64;
-        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
-        (x - mean) / (variance + 0.1).sqrt()
-    });
+    check_norm(Norm::Standardise(0.1), [1.0, 8.0], standardised);
+}
+
+#[test]
+fn standardising_groups_of_channels_over_two_images() {
+    for (width, channels) in sizes() {
+        let some = (2..channels).find(|&count| channels.is_multiple_of(count)).unwrap_or(1);
+        for (output, count) in layouts(width, channels).into_iter().zip([channels, some]) {
+            let (groups, per_group) = (Groups { rows: 2, count, epsilon: 0.1 }, channels / count);
+            let grids = Grids { output, input: Grid::dense(width, channels), other: None };
+            let mut case = Case::new(grids, [groups.reach(); 3], 2);
+            for (image, group) in (0..2).flat_map(|image| (0..count).map(move |group| (image, group))) {
+                let place = |at| [2 * image + at % 2, at / 2 % width, group * per_group + at / 2 / width];
+                let values: Vec<_> = (0..2 * width * per_group).map(|at| case.at(INPUT, place(at))).collect();
+                (0..values.len()).for_each(|at| case.expect(OUTPUT, place(at), standardised(&values, values[at])));
+            }
+            case.check(|isa, grids| {
+                let kernel = GroupNorm::new(isa, grids, groups).unwrap();
+                (kernel.scratch_len(), move |call: Call<'_>| kernel.run(call))
+            });
+        }
+    }
+}
+
+#[test]
+fn totals_of_channels() {
+    for (width, channels) in sizes() {
+        for (output, input) in layouts(width, 1).into_iter().zip(layouts(width, channels)) {
+            let case = Case::row_by_row(output, input, None, 2).expecting(|case, [row, pixel, _]| {
+                0.5 * (0..channels).map(|channel| case.at(INPUT, [row, pixel, channel])).sum::<f64>()
+            });
+            case.check(|isa, grids| {
+                let kernel = Total::new(isa, grids, 0.5).unwrap();
+                (0, move |call: Call<'_>| kernel.run(call))
+            });
+        }
+    }
 }

@@ -14,9 +14,20 @@ fn image(channels: usize, rows: usize, width: usize) -> Model {
 /// A ReLU follows, because it turns the minus infinity that a lost NaN may leave into a harmless-looking zero.
 #[test]
 fn no_operator_hides_an_overflow() {
-    let simple = Activation::NAMED.iter().map(|(name, _)| *name).chain(["leaky_relu", "softmax", "layer_norm"]);
+    let simple = Activation::NAMED.iter().map(|(name, _)| *name).chain([
+        "leaky_relu",
+        "elu",
+        "softmax",
+        "log_softmax",
+        "layer_norm",
+        "group_norm",
+    ]);
     let pools = ["'max_pool', kernel = 2", "'average_pool', kernel = 2", "'global_max_pool'", "'global_average_pool'"];
-    for op in simple.map(|op| format!("'{op}'")).chain(pools.map(String::from)) {
+    let pairs = ["maximum", "minimum", "power", "less", "less_or_equal", "equal", "matmul"]
+        .into_iter()
+        .flat_map(|op| ["'x', 'nan'", "'nan', 'x'"].map(|inputs| format!("'{op}', inputs = [{inputs}]")));
+    let triples = ["where", "attention"].map(|op| format!("'{op}', inputs = ['nan', 'x', 'x']"));
+    for op in simple.map(|op| format!("'{op}'")).chain(pools.map(String::from)).chain(pairs).chain(triples) {
         let mut model = image(1, 2, 2);
         model.layer("huge", "op = 'affine', scale = 1e30").layer("opposite", "op = 'affine', scale = -1");
         model.layer("nan", "op = 'add', inputs = ['huge', 'opposite']").layer("y", &format!("op = {op}"));

@@ -5,6 +5,7 @@ mod damaged;
 mod errors;
 mod extremes;
 mod limits;
+mod operators;
 mod passes;
 mod pytorch;
 mod random;

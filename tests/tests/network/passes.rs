@@ -8,7 +8,8 @@ use corehum_tests::random_network::random_network;
 
 type Pass = fn(&mut Graph);
 
-const PASSES: [(&str, Pass); 8] = [
+const PASSES: [(&str, Pass); 9] = [
+    ("fuse_attention", passes::fuse_attention),
     ("slice_before_concatenating", passes::slice_before_concatenating),
     ("cancel_rearrangements", passes::cancel_rearrangements),
     ("fold_padding", passes::fold_padding),
@@ -116,8 +117,8 @@ fn a_normalisation_between_two_transpositions_goes_into_the_lstm() {
 #[test]
 fn more_runs_of_indices_than_can_be_copied_go_through_a_table() {
     let mut model = Model::new(0);
-    model.input("x", &[2, 700]).layer("pad", r#"op = "pad", padding = [[0, 0], [600, 600]], mode = "reflect""#);
-    assert_eq!(kernels(&model.assert_matches_reference()), ["copy for pad"]);
+    model.input("x", &[2, 700]).layer("flip", r#"op = "flip", axes = 1"#);
+    assert_eq!(kernels(&model.assert_matches_reference()), ["copy for flip"]);
 }
 
 #[test]
