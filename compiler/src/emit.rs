@@ -7,17 +7,17 @@ use corehum_engine::format::{Branches, Program, Step, Tensor};
 use crate::error::Error;
 use crate::front_end::Stages;
 use crate::graph::{Graph, Node};
-use crate::lower::{self, Lowered, Place, Port, Precision};
+use crate::lower::{self, Lowered, Place, Port, Storing};
 use crate::schedule::arena::{self, Lifetime};
 use crate::schedule::{self, Schedule, branches};
 
 /// The program that computes `graph`, with no labels, screening or test yet.
-pub fn program(mut graph: Graph, precision: Precision) -> Result<Program, Error> {
+pub fn program(mut graph: Graph, storing: Storing<'_>) -> Result<Program, Error> {
     let mut program = Program::default();
     let mut stages = graph.front_end.take();
     program.constants = stages.as_mut().map(|stages| std::mem::take(&mut stages.constants)).unwrap_or_default();
     let sites: Vec<_> = graph.nodes.iter().map(Node::site).collect();
-    let mut lowered = lower::lower(&sites, &graph.outputs, precision, &mut program.constants)?;
+    let mut lowered = lower::lower(&sites, &graph.outputs, storing, &mut program.constants)?;
     // The constants now hold the weights.
     drop(graph);
 

@@ -9,6 +9,12 @@ pub enum Error {
     /// The model file is a plain `state_dict`, and no description came with it.
     #[error("the model file holds no description; name one with --arch lightdd, --arch cwt-cnn or --spec FILE")]
     NoDescription,
+    /// Int8 weights were asked for, but neither the options nor the model file has ranges.
+    #[error(
+        "int8 weights need the ranges of each layer's input, and this model carries none; \
+         add --recordings FOLDER, or in Python pass `recordings` or `examples` to `corehum.compile`"
+    )]
+    NoRanges,
     /// The description is not valid TOML, or has a key or a value that is wrong.
     #[error(transparent)]
     Description(#[from] corehum_files::toml_text::Mistake),

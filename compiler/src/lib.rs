@@ -25,6 +25,7 @@ mod exact;
 pub mod front_end;
 mod graph;
 mod importer;
+pub mod int8;
 mod lower;
 mod model_file;
 mod operators;

@@ -2,6 +2,7 @@
 
 use corehum_engine::Task;
 
+use crate::int8::Ranges;
 use crate::lower::Precision;
 
 /// How to compile a model. Whatever is `None` comes from the model file.
@@ -19,6 +20,10 @@ pub struct Options {
     pub critical: Option<Vec<String>>,
     /// How weights are stored.
     pub precision: Precision,
+    /// The ranges for [`Precision::Int8`], which `corehum-learn` learns from recordings.
+    pub ranges: Option<Ranges>,
+    /// Leaves out the test that `corehum verify` replays, for a plan that is only tried.
+    pub omit_test: bool,
     /// Fuses nothing and makes every layer an output, to find where a model goes wrong.
     pub expose_layers: bool,
 }

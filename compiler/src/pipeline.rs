@@ -8,7 +8,8 @@ use crate::described::Tensors;
 use crate::description::Description;
 use crate::error::Error;
 use crate::graph::{Graph, GraphBuilder};
-use crate::lower::Precision;
+use crate::int8::Ranges;
+use crate::lower::{Precision, Storing};
 use crate::options::Options;
 use crate::self_check::{self, StoredTest};
 use crate::task::DescribedTask;
@@ -23,6 +24,7 @@ struct Model {
     graph: Graph,
     task: DescribedTask,
     calibration: Option<StoredCalibration>,
+    ranges: Option<Ranges>,
     test: StoredTest,
 }
 
@@ -45,7 +47,7 @@ pub fn compile_graph(graph: Graph, options: &Options) -> Result<Program, Error> 
 pub fn compile_front_end(description: &str) -> Result<Program, Error> {
     let spec =
         Description::parse(description)?.front_end.ok_or_else(|| Error::new("the description has no `front_end`"))?;
-    verified(emit::program(GraphBuilder::with_front_end(&spec)?.finish(), Precision::F32)?)
+    verified(emit::program(GraphBuilder::with_front_end(&spec)?.finish(), Storing::default())?)
 }
 
 /// A model's graph as its description states it, before any pass.
@@ -70,9 +72,10 @@ fn read(file: impl AsRef<[u8]>, options: &Options) -> Result<Model, Error> {
     let mut description = Description::parse(&text)?;
     let graph = importer::graph(&mut description, &mut tensors, options.expose_layers)?;
     let calibration = StoredCalibration::take(&mut tensors, &description.screening)?;
+    let ranges = Ranges::take(&mut tensors)?;
     let test = StoredTest::take(&mut tensors)?;
     tensors.expect_all_used()?;
-    Ok(Model { graph, task: description.task, calibration, test })
+    Ok(Model { graph, task: description.task, calibration, ranges, test })
 }
 
 impl Model {
@@ -81,7 +84,10 @@ impl Model {
         if !options.expose_layers {
             passes::optimise(&mut self.graph, options.precision);
         }
-        let mut program = Program { labels, screening, ..emit::program(self.graph, options.precision)? };
+        let ranges = options.ranges.as_ref().or(self.ranges.as_ref()).ok_or(Error::NoRanges);
+        let ranges = (options.precision == Precision::Int8).then_some(ranges).transpose()?;
+        let storing = Storing { precision: options.precision, ranges };
+        let mut program = Program { labels, screening, ..emit::program(self.graph, storing)? };
         self.calibration.map(|calibration| calibration.attach(&mut program)).transpose()?;
         self_check::attach(self.test, options, &mut program)?;
         Ok(program)

@@ -13,6 +13,7 @@ use corehum_engine::self_check::{
 };
 use corehum_engine::{Isa, Plan};
 
+use crate::array::largest_magnitude;
 use crate::described::Tensors;
 use crate::error::{Error, ensure};
 use crate::lower::Precision;
@@ -28,6 +29,9 @@ const TOLERANCE: f32 = 1e-3;
 const COARSE_TOLERANCE: f32 = 1e-2;
 /// The same for an image in steps of colour, where the last bit can tip a pixel into the next step.
 const STEPPED_TOLERANCE: f32 = 5e-2;
+/// The same for outputs after int8 layers, which some CPUs run in integers and some in floats. It is added to a multiple
+/// of the difference that this makes to the test.
+const INT8_TOLERANCE: (f32, f32) = (1e-2, 4.0);
 /// An output near zero is the sum of larger terms and keeps their errors, so it counts as at least this large.
 const SMALLEST_OUTPUT: f32 = 0.1;
 
@@ -58,22 +62,27 @@ impl StoredTest {
 
 /// Gives the otherwise finished program its test.
 pub fn attach(stored: StoredTest, options: &Options, program: &mut Program) -> Result<(), Error> {
-    let test = match exported(stored, program) {
+    let is_int8 = options.precision == Precision::Int8;
+    // What PyTorch gave is no test of a CPU once the weights have been rounded to eight bits.
+    let test = match exported(stored, program).filter(|_| !is_int8) {
+        _ if options.omit_test => None,
         None if !options.expose_layers => recorded(program)?,
         test => test,
     };
     let Some(Test { reference, patterns, mut digests }) = test else { return Ok(()) };
     let weights_were_rounded = reference == Reference::Export && options.precision == Precision::F16;
+    let rounding = if is_int8 { effect_of_integers(program, &patterns, &digests)? } else { 0.0 };
     let first_stepped = first_stepped_stage(program);
 
     let mut expected = Vec::new();
     for (index, (kind, name, _)) in in_order(program).into_iter().enumerate() {
         let Some(values) = digests.remove(&(kind, name.clone())) else { continue };
-        let largest = values.iter().fold(0.0_f32, |largest, value| largest.max(value.abs()));
+        let largest = largest_magnitude(&values);
         let is_stepped = first_stepped.is_some_and(|first| index >= first);
         let tolerance = match kind {
             Kind::Stage if is_stepped => STEPPED_TOLERANCE * largest,
             Kind::Stage => TOLERANCE * largest,
+            Kind::Output if is_int8 => (INT8_TOLERANCE.0 + INT8_TOLERANCE.1 * rounding) * largest.max(SMALLEST_OUTPUT),
             Kind::Output if weights_were_rounded || is_stepped => COARSE_TOLERANCE * largest.max(SMALLEST_OUTPUT),
             Kind::Output => TOLERANCE * largest.max(SMALLEST_OUTPUT),
         };
@@ -109,6 +118,21 @@ fn recorded(program: &Program) -> Result<Option<Test>, Error> {
     let Some(digests) = plan.digests(&patterns).ok().filter(finite) else { return Ok(None) };
     let digests = digests.into_iter().map(|((kind, name), values)| ((kind, name.to_owned()), values)).collect();
     Ok(Some(Test { reference: Reference::Compiler, patterns, digests }))
+}
+
+/// The most that running the int8 layers in integers changes an output's digest, as a share of its largest value.
+fn effect_of_integers(
+    program: &Program,
+    patterns: &[Vec<f32>],
+    in_floats: &HashMap<(Kind, String), Vec<f32>>,
+) -> Result<f32, Error> {
+    let plan = Plan::from_program(program.clone(), Isa::PORTABLE.always_in_integers())?;
+    let effect = |((kind, name), values): ((Kind, &str), Vec<f32>)| {
+        let before = &in_floats[&(kind, name.to_owned())];
+        let change = values.iter().zip(before).map(|(after, before)| (after - before).abs()).fold(0.0, f32::max);
+        change / largest_magnitude(before).max(SMALLEST_OUTPUT)
+    };
+    Ok(plan.digests(patterns)?.into_iter().map(effect).fold(0.0, f32::max))
 }
 
 /// The index of the first stage that paints values in steps of colour.

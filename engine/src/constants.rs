@@ -23,6 +23,8 @@ pub enum Element {
     F32,
     /// A half-precision float.
     F16,
+    /// An integer of eight bits, which only an int8 layer's weights are.
+    I8,
 }
 
 impl Element {
@@ -31,6 +33,7 @@ impl Element {
         match self {
             Self::F32 => size_of::<f32>(),
             Self::F16 => size_of::<f16>(),
+            Self::I8 => size_of::<i8>(),
         }
     }
 }
@@ -86,6 +89,7 @@ impl Constants {
             match element {
                 Element::F32 => target.copy_from_slice(bytemuck::cast_slice(piece)),
                 Element::F16 => bytemuck::cast_slice_mut::<_, f16>(target).convert_from_f32_slice(piece),
+                Element::I8 => target.iter_mut().zip(piece).for_each(|(byte, &value)| *byte = value as i8 as u8),
             }
         }
         constant
@@ -117,18 +121,29 @@ impl Constants {
         bytemuck::cast_slice(&self.0)
     }
 
-    /// The values of `constant` as they are stored, if they are in bounds.
+    fn bytes_of(&self, constant: Constant) -> Option<&[u8]> {
+        self.as_bytes().get(constant.offset.checked_mul(size_of::<u32>())?..)?.get(..constant.bytes())
+    }
+
+    /// The values of `constant` as they are stored, if they are floats and in bounds.
     pub(crate) fn stored(&self, constant: Constant) -> Option<Weights<'_>> {
-        let bytes = self.as_bytes().get(constant.offset.checked_mul(size_of::<u32>())?..)?.get(..constant.bytes())?;
-        Some(match constant.element {
-            Element::F32 => Weights::F32(bytemuck::cast_slice(bytes)),
-            Element::F16 => Weights::F16(bytemuck::cast_slice(bytes)),
-        })
+        match constant.element {
+            Element::F32 => Some(Weights::F32(bytemuck::cast_slice(self.bytes_of(constant)?))),
+            Element::F16 => Some(Weights::F16(bytemuck::cast_slice(self.bytes_of(constant)?))),
+            Element::I8 => None,
+        }
+    }
+
+    /// The values of `constant`, once they prove to be integers and in bounds.
+    pub(crate) fn integers(&self, constant: Constant) -> Result<&[i8], Error> {
+        Error::require(constant.element == Element::I8, "a constant should hold integers")?;
+        self.bytes_of(constant).map(bytemuck::cast_slice).ok_or_else(outside)
     }
 
     /// The values of `constant` as they are stored, once they prove to be in bounds and finite.
     pub(crate) fn weights(&self, constant: Constant) -> Result<Weights<'_>, Error> {
-        let weights = self.stored(constant).ok_or_else(|| Error::Invalid("a constant lies outside the file".into()))?;
+        Error::require(constant.element != Element::I8, "a constant should hold floats")?;
+        let weights = self.stored(constant).ok_or_else(outside)?;
         let finite = match weights {
             Weights::F32(values) => values.is_empty() || !extremes(Isa::best(), values)[0].is_nan(),
             Weights::F16(values) => values.iter().all(|value| value.is_finite()),
@@ -141,6 +156,10 @@ impl Constants {
     pub fn floats(&self, constant: Constant) -> Result<Cow<'_, [f32]>, Error> {
         self.weights(constant).map(Weights::widened)
     }
+}
+
+fn outside() -> Error {
+    Error::Invalid("a constant lies outside the file".into())
 }
 
 /// Adds zeroed lines for `bytes` more bytes, and returns those bytes.

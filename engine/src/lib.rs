@@ -30,6 +30,7 @@ mod diagnosis;
 mod error;
 pub mod format;
 pub mod limits;
+mod observe;
 pub mod operators;
 mod plan;
 mod profile;

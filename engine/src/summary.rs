@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::format::Layer;
+use crate::format::{Element, Layer};
 use crate::plan::Plan;
 
 /// One layer of the front end or the network, over all of its steps.
@@ -24,6 +24,8 @@ pub struct LayerSummary {
     pub multiply_adds: u64,
     /// Bytes of weights and tables.
     pub weight_bytes: usize,
+    /// Whether its weights are int8.
+    pub int8: bool,
 }
 
 impl Plan {
@@ -44,11 +46,13 @@ impl Plan {
 }
 
 fn describe(layer: &Layer) -> LayerSummary {
+    let constants = layer.operator.footprint().constants;
     LayerSummary {
         name: layer.name.clone(),
         kernel: layer.operator.kind(),
         fused: layer.fused.clone(),
-        weight_bytes: layer.operator.footprint().constants.iter().map(|constant| constant.bytes()).sum(),
+        weight_bytes: constants.iter().map(|constant| constant.bytes()).sum(),
+        int8: constants.iter().any(|constant| constant.element == Element::I8),
         ..LayerSummary::default()
     }
 }

@@ -3,13 +3,18 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::dot::{self, Dot, DotKernel, Multiplier};
 use crate::simd::{self, Kernel, Simd};
 
 const NAMES: [&str; 4] = ["portable", "avx2", "avx512", "neon"];
 
 /// An instruction set that this CPU is known to have.
 #[derive(Clone, Copy, Debug)]
-pub struct Isa(Token);
+pub struct Isa {
+    floats: Token,
+    integers: DotToken,
+    always_uses_integers: bool,
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Token {
@@ -22,9 +27,24 @@ enum Token {
     Neon(simd::Neon),
 }
 
+#[derive(Clone, Copy, Debug)]
+enum DotToken {
+    Portable(dot::PortableDot),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(dot::Avx2Dot<false>),
+    #[cfg(target_arch = "x86_64")]
+    Avx2Vnni(dot::Avx2Dot<true>),
+    #[cfg(target_arch = "x86_64")]
+    Avx512Vnni(dot::Avx512Dot),
+    #[cfg(target_arch = "aarch64")]
+    Neon(dot::NeonDot<false>),
+    #[cfg(target_arch = "aarch64")]
+    Sdot(dot::NeonDot<true>),
+}
+
 macro_rules! with_token {
     ($isa:expr, $simd:ident => $body:expr) => {
-        match $isa.0 {
+        match $isa.floats {
             Token::Portable($simd) => $body,
             #[cfg(target_arch = "x86_64")]
             Token::Avx2($simd) => $body,
@@ -32,6 +52,24 @@ macro_rules! with_token {
             Token::Avx512($simd) => $body,
             #[cfg(target_arch = "aarch64")]
             Token::Neon($simd) => $body,
+        }
+    };
+}
+
+macro_rules! with_dot {
+    ($isa:expr, $dot:ident => $body:expr) => {
+        match $isa.integers {
+            DotToken::Portable($dot) => $body,
+            #[cfg(target_arch = "x86_64")]
+            DotToken::Avx2($dot) => $body,
+            #[cfg(target_arch = "x86_64")]
+            DotToken::Avx2Vnni($dot) => $body,
+            #[cfg(target_arch = "x86_64")]
+            DotToken::Avx512Vnni($dot) => $body,
+            #[cfg(target_arch = "aarch64")]
+            DotToken::Neon($dot) => $body,
+            #[cfg(target_arch = "aarch64")]
+            DotToken::Sdot($dot) => $body,
         }
     };
 }
@@ -59,20 +97,34 @@ pub enum IsaError {
 
 impl Isa {
     /// Plain Rust, for any CPU.
-    pub const PORTABLE: Self = Self(Token::Portable(simd::Portable));
+    pub const PORTABLE: Self = Self::new(Token::Portable(simd::Portable), DotToken::Portable(dot::PortableDot));
 
-    /// Every set that this CPU can run, slowest first.
+    const fn new(floats: Token, integers: DotToken) -> Self {
+        Self { floats, integers, always_uses_integers: false }
+    }
+
+    /// Every set that this CPU can run, slowest first. A name comes twice if there are two ways to multiply integers.
     pub fn available() -> impl Iterator<Item = Self> {
-        let tokens = [
-            Some(Self::PORTABLE.0),
-            #[cfg(target_arch = "x86_64")]
-            simd::Avx2::try_new().map(Token::Avx2),
-            #[cfg(target_arch = "x86_64")]
-            simd::Avx512::try_new().map(Token::Avx512),
-            #[cfg(target_arch = "aarch64")]
-            simd::Neon::try_new().map(Token::Neon),
-        ];
-        tokens.into_iter().flatten().map(Self)
+        #[cfg(target_arch = "x86_64")]
+        let native = {
+            let (avx2, avx512) = (simd::Avx2::try_new(), simd::Avx512::try_new());
+            let plain = avx2.map(dot::Avx2Dot::new).map(DotToken::Avx2);
+            let vnni = avx2.and_then(dot::Avx2Dot::try_new).map(DotToken::Avx2Vnni);
+            let wide = avx512.and_then(dot::Avx512Dot::try_new).map(DotToken::Avx512Vnni);
+            let (avx2, avx512) = (avx2.map(Token::Avx2), avx512.map(Token::Avx512));
+            [avx2.zip(plain), avx2.zip(vnni), avx512.zip(wide.or(plain))]
+        };
+        #[cfg(target_arch = "aarch64")]
+        let native = {
+            let neon = simd::Neon::try_new();
+            let plain = neon.map(dot::NeonDot::new).map(DotToken::Neon);
+            let sdot = neon.and_then(dot::NeonDot::try_new).map(DotToken::Sdot);
+            [plain, sdot].map(|integers| neon.map(Token::Neon).zip(integers))
+        };
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        let native = [];
+        let native = native.into_iter().flatten().map(|(floats, integers)| Self::new(floats, integers));
+        std::iter::once(Self::PORTABLE).chain(native)
     }
 
     /// The fastest set that this CPU can run.
@@ -103,6 +155,49 @@ impl Isa {
         constant!(self, REGISTERS: usize)
     }
 
+    /// The same set, but it runs every int8 layer in integers, even one that it would run faster in floats.
+    ///
+    /// That gives the most rounding that any CPU can give.
+    pub fn always_in_integers(self) -> Self {
+        Self { always_uses_integers: true, ..self }
+    }
+
+    pub(crate) fn always_uses_integers(self) -> bool {
+        self.always_uses_integers
+    }
+
+    /// How it multiplies integers: `smlal`, `sdot`, `pmadd`, `vnni` or `portable`.
+    pub fn multiplier_name(self) -> &'static str {
+        self.multiplier().name
+    }
+
+    pub(crate) fn multiplier(self) -> Multiplier {
+        fn of<D: Dot>(_: D) -> Multiplier {
+            D::MULTIPLIER
+        }
+        with_dot!(self, dot => of(dot))
+    }
+
+    /// Runs `kernel`, compiled for this set's multiplier.
+    ///
+    /// # Safety
+    /// As for [`DotKernel::run`].
+    #[inline]
+    pub(crate) unsafe fn dispatch_dot<K: DotKernel>(self, kernel: K) -> K::Output {
+        // SAFETY: passed on from the caller.
+        unsafe { with_dot!(self, dot => dot.call(kernel)) }
+    }
+
+    /// Like [`Self::dispatch_dot`], for a kernel that only chooses others to [`call`](Dot::call).
+    ///
+    /// # Safety
+    /// As for [`DotKernel::run`].
+    #[inline(always)]
+    pub(crate) unsafe fn choose_dot<K: DotKernel>(self, kernel: K) -> K::Output {
+        // SAFETY: passed on from the caller.
+        unsafe { with_dot!(self, dot => kernel.run(dot)) }
+    }
+
     /// Runs `kernel`, compiled for this instruction set.
     #[inline]
     pub fn dispatch<K: Kernel>(self, kernel: K) -> K::Output {
@@ -115,7 +210,7 @@ impl FromStr for Isa {
 
     fn from_str(name: &str) -> Result<Self, IsaError> {
         let error = if NAMES.contains(&name) { IsaError::Unavailable } else { IsaError::Unknown };
-        Self::available().find(|isa| isa.name() == name).ok_or_else(|| error(name.to_owned()))
+        Self::available().filter(|isa| isa.name() == name).last().ok_or_else(|| error(name.to_owned()))
     }
 }
 

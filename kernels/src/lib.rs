@@ -12,6 +12,7 @@ compile_error!("corehum needs a 64-bit target; on a Raspberry Pi, use the 64-bit
 
 mod aligned;
 pub mod distance;
+mod dot;
 mod float_mode;
 mod isa;
 pub mod math;

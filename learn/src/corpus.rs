@@ -242,6 +242,6 @@ pub(crate) fn warn(observer: Observer<'_>, text: String) -> Result<(), Error> {
     tell(observer, Event::Warning(text))
 }
 
-fn tell(observer: Observer<'_>, event: Event) -> Result<(), Error> {
+pub(crate) fn tell(observer: Observer<'_>, event: Event) -> Result<(), Error> {
     observer(event).continue_value().ok_or(Error::Interrupted)
 }

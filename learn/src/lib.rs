@@ -1,4 +1,4 @@
-//! What is learnt from recordings after training: what familiar input looks like, and a day-one baseline.
+//! What is learnt from recordings after training: what familiar input looks like, a day-one baseline, and int8 ranges.
 //!
 //! Recordings go in as a [`Corpus`], and a plan or a model file comes out. The command line and Python add nothing.
 //!
@@ -26,6 +26,8 @@ mod baseline;
 mod calibration;
 mod corpus;
 mod error;
+mod int8;
+mod model_file;
 mod statistics;
 
 pub use baseline::{
@@ -34,3 +36,4 @@ pub use baseline::{
 pub use calibration::{CalibrationOptions, calibrate, find_known};
 pub use corpus::{Corpus, Event, Learnt, Observer, Signal};
 pub use error::Error;
+pub use int8::{Compile, Cost, Examples, LearntRanges, learn_ranges};

@@ -2,15 +2,19 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use corehum_compiler::int8::carried_cost;
 use corehum_compiler::{ModelFile, Options, Precision, Task};
 use corehum_engine::{Isa, Plan};
+use corehum_learn::{Examples, learn_ranges};
+use corehum_recording::find_recordings;
 
 use crate::{
-    args::label,
+    args::{SourceArgs, label},
+    monitoring::learn_from,
     output,
-    words::{counted, size},
+    words::{counted, printable, size},
 };
 
 /// Compile a safetensors model into a plan that runs on any CPU
@@ -40,6 +44,11 @@ pub struct Args {
     /// How the weights are stored
     #[arg(long, value_enum, default_value = "f32")]
     weights: Weights,
+    /// Typical recordings of every class, from which int8 weights learn their ranges
+    #[arg(long, value_name = "FOLDER")]
+    recordings: Option<PathBuf>,
+    #[command(flatten)]
+    source: SourceArgs,
     /// Fuse nothing and make every layer an output, for debugging
     #[arg(long)]
     expose_layers: bool,
@@ -52,6 +61,7 @@ pub struct Args {
 enum Weights {
     F32,
     F16,
+    Int8,
 }
 
 impl Args {
@@ -64,7 +74,7 @@ impl Args {
             }
             _ => None,
         };
-        let options = Options {
+        let mut options = Options {
             description,
             task: self.task,
             labels: self.labels,
@@ -73,16 +83,43 @@ impl Args {
             precision: match self.weights {
                 Weights::F32 => Precision::F32,
                 Weights::F16 => Precision::F16,
+                Weights::Int8 => Precision::Int8,
             },
             expose_layers: self.expose_layers,
+            ..Options::default()
         };
-        let inputs: Vec<_> = self.spec.iter().chain([&self.model]).map(PathBuf::as_path).collect();
+        let is_int8 = options.precision == Precision::Int8;
+        ensure!(is_int8 || self.recordings.is_none(), "--recordings serves only --weights int8");
+        let recordings = self.recordings.iter().map(|folder| {
+            let found = if folder.is_dir() { find_recordings(folder) } else { Ok(vec![folder.clone()]) };
+            found.with_context(|| folder.display().to_string())
+        });
+        let recordings = recordings.collect::<Result<Vec<_>>>()?.concat();
+        let inputs: Vec<_> = self.spec.iter().chain([&self.model]).chain(&recordings).map(PathBuf::as_path).collect();
+        output::refuse_to_overwrite(&self.output, &inputs)?;
+
         let (model, isa) = (ModelFile::open(&self.model)?, Isa::from_environment()?);
-        // A plan that would not load is better not written.
-        let plan = corehum_compiler::prepare(model, &options, isa).with_context(|| {
+        let failure = || {
             let described = self.spec.as_ref().map(|spec| format!(" with {}", spec.display()));
             format!("cannot compile {}{}", self.model.display(), described.unwrap_or_default())
-        })?;
+        };
+        let mut remarks = Vec::new();
+        if !recordings.is_empty() {
+            let compile = |options: &Options, isa| corehum_compiler::prepare(&model, options, isa);
+            let learnt = learn_from(&recordings, &self.source, |corpus, observer| {
+                learn_ranges(&compile, &options, Examples::Recordings(corpus), observer)
+            });
+            let learnt = learnt.with_context(failure)?;
+            remarks.extend(learnt.remarks());
+            options.ranges = Some(learnt.ranges);
+        } else if is_int8 {
+            remarks.extend(carried_cost(&model).map(|cost| format!("beside f32, when it was trained: {cost}")));
+        }
+        // A plan that would not load is better not written.
+        let plan = corehum_compiler::prepare(model, &options, isa).with_context(failure)?;
+        if is_int8 {
+            remarks.insert(0, share_in_int8(&plan));
+        }
         let mut bytes = 0;
         output::write_file_with(&self.output, &inputs, |file| {
             plan.program().write(file).map(|written| bytes = written)
@@ -94,6 +131,15 @@ impl Args {
             counted(plan.labels().len(), "label"),
             size(plan.arena_bytes())
         ));
+        remarks.iter().for_each(|remark| output::tell(printable(remark)));
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn share_in_int8(plan: &Plan) -> String {
+    let network: Vec<_> = plan.summary().into_iter().filter(|layer| !layer.front_end).collect();
+    let in_int8 = || network.iter().filter(|layer| layer.int8).map(|layer| layer.multiply_adds);
+    let all: u64 = network.iter().map(|layer| layer.multiply_adds).sum();
+    let (layers, share) = (counted(in_int8().count(), "layer"), in_int8().sum::<u64>() as f64 / all.max(1) as f64);
+    format!("int8 in {layers}, with {:.0}% of the network's multiply-adds", 100.0 * share)
 }

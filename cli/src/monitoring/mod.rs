@@ -12,6 +12,8 @@ mod watch;
 
 use std::process::ExitCode;
 
+pub use known::learn_from;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     Calibrate(calibrate::Args),

@@ -104,6 +104,11 @@ impl<'a> Lowering<'a> {
         self.sites[self.current]
     }
 
+    /// The current node's name.
+    pub fn name(&self) -> &'a str {
+        self.site().name
+    }
+
     /// The current node's shape.
     pub fn shape(&self) -> &'a [usize] {
         self.site().shape

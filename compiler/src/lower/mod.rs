@@ -13,7 +13,7 @@ pub use layout::{Axis, BufferId, Layout, Roles};
 pub use lowering::{Lower, Lowering, Need, Site};
 use storage::Storage;
 pub use storage::{Border, NodeId, Padding, Place, View};
-pub use store::{Precision, Store};
+pub use store::{Int8Weights, Precision, Store, Storing};
 
 use crate::error::Error;
 
@@ -23,11 +23,11 @@ use crate::error::Error;
 pub fn lower(
     sites: &[Site<'_>],
     outputs: &[(String, NodeId)],
-    precision: Precision,
+    storing: Storing<'_>,
     constants: &mut Constants,
 ) -> Result<Lowered, Error> {
-    let rehearsal = Lowering::run(sites, outputs, Storage::default(), Store::counting(precision))?;
+    let rehearsal = Lowering::run(sites, outputs, Storage::default(), Store::counting(storing))?;
     constants.reserve(rehearsal.store.bytes());
     let storage = Storage::granting(rehearsal.storage.wishes);
-    Ok(Lowering::run(sites, outputs, storage, Store::filling(precision, constants))?.finish())
+    Ok(Lowering::run(sites, outputs, storage, Store::filling(storing, constants))?.finish())
 }

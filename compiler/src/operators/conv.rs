@@ -1,6 +1,7 @@
 //! Convolutions and linear layers.
 
-use corehum_engine::operators::{Activation, Convolution, Dense, Pool, Stencil};
+use corehum_engine::format::Constant;
+use corehum_engine::operators::{Activation, Convolution, Dense, IntegerConvolution, Operator, Pool, Stencil};
 use serde::Deserialize;
 
 use super::frames::Stacking;
@@ -12,7 +13,7 @@ use crate::described::{DescribedLayer, Reader, keys};
 use crate::error::{Error, ensure};
 use crate::exact::{Evaluate, Exact};
 use crate::graph::{GraphBuilder, NodeId};
-use crate::lower::{Border, Layout, Lower, Lowering, Need, Padding, Store, View};
+use crate::lower::{Border, Int8Weights, Layout, Lower, Lowering, Need, Padding, View};
 
 /// A convolution, with all that can be fused into it. A second input is a residual.
 ///
@@ -146,7 +147,7 @@ fn read_ghost(builder: &mut GraphBuilder, layer: &mut DescribedLayer<'_, '_>) ->
 
 impl Lower for Conv {
     fn lower(&self, lowering: &mut Lowering<'_>) -> Result<Layout, Error> {
-        let Self { stencil, groups, activation, pool, padding, .. } = *self;
+        let Self { stencil, groups, pool, padding, .. } = *self;
         let roles = lowering.roles(self.axis);
         let is_depthwise = groups > 1 && groups == self.bias.len() && self.weights.len() == groups * stencil.area();
         let need = if is_depthwise { Need::Adjacent } else { Need::Anywhere };
@@ -157,33 +158,34 @@ impl Lower for Conv {
             output = lowering.accumulator(output, stencil.fits(0, input.rows));
         }
         let views: Vec<_> = [&output, &input].into_iter().chain(&residual).collect();
-        if [input.rows, input.operand.width] == [1, 1] && groups == 1 && residual.is_none() && pool.is_none() {
-            let (weights, bias) =
-                (lowering.store.dense_weights(&self.weights, self.bias.len())?, lowering.store.exact(&self.bias)?);
-            lowering
-                .emit(Dense { output: output.operand(), input: input.operand(), weights, bias, activation }, &views);
-        } else {
-            let operator = self.operator(&mut lowering.store, &views)?;
-            lowering.emit(operator, &views);
-        }
+        let operator = self.operator(lowering, &views)?;
+        lowering.emit(operator, &views);
         Ok(layout)
     }
 }
 
 impl Conv {
     /// The plan's operator for `views`: the output, the input and any residual.
-    pub(super) fn operator(&self, store: &mut Store<'_>, views: &[&View]) -> Result<Convolution, Error> {
-        Ok(Convolution {
-            output: views[0].operand(),
-            input: views[1].operand(),
-            residual: views.get(2).map(|residual| residual.operand()),
-            weights: store.weights(&self.weights)?,
-            bias: store.exact(&self.bias)?,
-            stencil: self.stencil,
-            groups: self.groups,
-            activation: self.activation,
-            pool: self.pool,
-        })
+    pub(super) fn operator(&self, lowering: &mut Lowering<'_>, views: &[&View]) -> Result<Operator, Error> {
+        let Self { stencil, groups, activation, pool, .. } = *self;
+        let (output, input, residual) =
+            (views[0].operand(), views[1].operand(), views.get(2).map(|view| view.operand()));
+        let has_one_pixel = [views[1].rows, input.width] == [1, 1];
+        let (ranges, store) = (lowering.store.ranges(lowering.name(), input.channels.count()), &mut lowering.store);
+        let (weights, bias) = (Constant::default(), Constant::default());
+        let bare = Convolution { output, input, residual, weights, bias, stencil, groups, activation, pool };
+        if let Some(ranges) = ranges.filter(|_| IntegerConvolution::gains(&bare, has_one_pixel)) {
+            let Int8Weights { weights, quantisation, shortfalls } =
+                store.int8_weights(&self.weights, [groups, self.bias.len()], ranges)?;
+            let bias: Vec<_> = self.bias.iter().zip(shortfalls).map(|(bias, shortfall)| bias + shortfall).collect();
+            let convolution = Convolution { weights, bias: store.exact(&bias)?, ..bare };
+            Ok(IntegerConvolution { convolution, quantisation, has_one_pixel }.into())
+        } else if has_one_pixel && groups == 1 && bare.residual.is_none() && pool.is_none() {
+            let (weights, bias) = (store.dense_weights(&self.weights, self.bias.len())?, store.exact(&self.bias)?);
+            Ok(Dense { output: bare.output, input: bare.input, weights, bias, activation }.into())
+        } else {
+            Ok(Convolution { weights: store.weights(&self.weights)?, bias: store.exact(&self.bias)?, ..bare }.into())
+        }
     }
 
     /// The naive formula, on `[rows, columns, channels]`.

@@ -227,7 +227,7 @@ impl Lower for ConvTranspose {
             let corner = [padding[0].strict_add_signed(rows.input), padding[2].strict_add_signed(columns.input)];
             let input = input.part(corner, [1, 1], [rows.span(), columns.span()]);
             let output = output.part([rows.first, columns.first], stride, [rows.count, columns.count]);
-            let operator = self.phase_filter(rows, columns).operator(&mut lowering.store, &[&output, &input])?;
+            let operator = self.phase_filter(rows, columns).operator(lowering, &[&output, &input])?;
             lowering.emit(operator, &[&output, &input]);
         }
         Ok(layout)

@@ -9,10 +9,13 @@ use crate::described::{DescribedLayer, Reader, keys};
 use crate::error::{Error, ensure};
 use crate::exact::{Evaluate, Exact};
 use crate::graph::{GraphBuilder, NodeId};
+use crate::int8::hidden_state_of;
 use crate::lower::{Border, Job, Layout, Lower, Lowering, Need, Roles};
 
 /// Time steps whose inputs are projected at once: enough to reuse the weights, and a multiple of every tile.
 const CHUNK: usize = 48;
+/// With fewer hidden units than this, rounding them at every step costs more than int8 weights save.
+const FEWEST_IN_INT8: usize = 24;
 
 /// One direction of one layer, over `[time, features]`. A node of one axis keeps only the final state.
 #[derive(Debug)]
@@ -120,14 +123,24 @@ impl Lower for Lstm {
         }
 
         lowering.clear(&state);
-        let projection = self.projection.operator(&mut lowering.store, &[&gates, &input])?;
+        let projection = self.projection.operator(lowering, &[&gates, &input])?;
         let project = lowering.layer(projection, &[&gates, &input]);
-        let (weights, reverse) = (lowering.store.weights(&self.recurrent)?, self.reverse);
+        let (hidden, reverse) = (gate_count / 4, self.reverse);
+        let ranges =
+            lowering.store.ranges(&hidden_state_of(lowering.name()), hidden).filter(|_| hidden >= FEWEST_IN_INT8);
+        let (weights, quantisation) = match ranges {
+            Some(ranges) => {
+                let int8 = lowering.store.int8_weights(&self.recurrent, [1, gate_count], ranges)?;
+                (int8.weights, Some(int8.quantisation))
+            }
+            None => (lowering.store.weights(&self.recurrent)?, None),
+        };
         let recurrence = operators::Lstm {
             output: output.operand(),
             gates: gates.operand(),
             state: state.operand(),
             weights,
+            quantisation,
             reverse,
         };
         let recur = lowering.helper(recurrence, &[&output, &gates, &state]);

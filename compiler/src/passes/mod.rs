@@ -27,7 +27,7 @@ pub fn optimise(graph: &mut Graph, precision: Precision) {
     fold_padding(graph);
     fold_affine_into_producer(graph);
     // Rounding a folded weight to f16 would multiply its error by the input's mean, which normalising removes first.
-    if precision == Precision::F32 {
+    if precision != Precision::F16 {
         fold_affine_into_consumer(graph);
     }
     fuse_residual(graph);

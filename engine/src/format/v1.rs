@@ -159,7 +159,7 @@ impl NetworkLayer {
             }
             (Operation::Pool(pool), Some(input), None) => operators::Pooling { output, input, pool }.into(),
             (Operation::Lstm { reverse }, Some(gates), Some(state)) => {
-                operators::Lstm { output, gates, state, weights, reverse }.into()
+                operators::Lstm { output, gates, state, weights, quantisation: None, reverse }.into()
             }
             (Operation::Elementwise { combine, scale, shift, activation }, Some(input), other) => {
                 operators::Elementwise { output, input, other, combine, scale, shift, activation }.into()

@@ -38,11 +38,11 @@ pub struct Convolution {
 }
 
 impl Convolution {
-    fn geometry(&self) -> Geometry {
+    pub(super) fn geometry(&self) -> Geometry {
         Geometry { stencil: self.stencil.for_kernels(), groups: self.groups, pool: self.pool.map(Pool::for_kernels) }
     }
 
-    fn grids(&self) -> Grids {
+    pub(super) fn grids(&self) -> Grids {
         super::operand::grids(&self.output, &self.input, self.residual.as_ref())
     }
 }

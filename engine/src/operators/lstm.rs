@@ -1,10 +1,11 @@
 //! The recurrent half of an LSTM.
 
-use corehum_kernels::network::lstm as kernels;
+use corehum_kernels::network::{Recurrent, lstm as kernels};
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Access, Cost, Footprint, Mode, Operate, Preparation, Prepared, State};
 use super::operand::{ALIGNMENT, Operand, grids};
+use super::quantisation::Quantisation;
 use crate::constants::Constant;
 use crate::error::Error;
 
@@ -20,13 +21,16 @@ pub struct Lstm {
     pub state: Operand,
     /// Ordered by hidden unit, then gate.
     pub weights: Constant,
+    /// Present if the weights are int8.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quantisation: Option<Quantisation>,
     /// Whether the last row comes first.
     pub reverse: bool,
 }
 
 impl Operate for Lstm {
     fn kind(&self) -> String {
-        "lstm".into()
+        if self.quantisation.is_some() { "int8 lstm" } else { "lstm" }.into()
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -43,7 +47,8 @@ impl Operate for Lstm {
         ];
         let packed_floats =
             self.gates.channels.count().saturating_mul(self.output.channels.count().next_multiple_of(ALIGNMENT));
-        Footprint { operands, samples: None, constants: vec![self.weights], packed_floats }
+        let constants = [self.weights].into_iter().chain(self.quantisation.iter().flat_map(Quantisation::constants));
+        Footprint { operands, samples: None, constants: constants.collect(), packed_floats }
     }
 
     fn cost(&self, rows: usize) -> Cost {
@@ -55,9 +60,12 @@ impl Operate for Lstm {
     }
 
     fn prepare(&self, preparation: &mut Preparation<'_>) -> Result<Prepared, Error> {
-        let (grids, weights) =
-            (grids(&self.output, &self.gates, Some(&self.state)), preparation.constants.floats(self.weights)?);
-        let kernel = kernels::Lstm::new(preparation.isa, &grids, &weights, self.reverse)?;
+        let (grids, constants) = (grids(&self.output, &self.gates, Some(&self.state)), preparation.constants);
+        let prepare = |weights: Recurrent<'_>| kernels::Lstm::new(preparation.isa, &grids, weights, self.reverse);
+        let kernel = match &self.quantisation {
+            Some(quantisation) => prepare(Recurrent::Quantised(quantisation.of(self.weights, constants)?))?,
+            None => prepare(Recurrent::Floats(&constants.floats(self.weights)?))?,
+        };
         Ok(Prepared::new(kernel.scratch_len(), move |call, _| kernel.run(call)))
     }
 }

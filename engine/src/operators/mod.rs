@@ -7,6 +7,7 @@ mod activation;
 mod interface;
 mod matrix;
 mod operand;
+mod quantisation;
 mod stencil;
 mod waveform;
 
@@ -22,6 +23,7 @@ pub mod fill;
 pub mod gather;
 pub mod group_norm;
 pub mod harmonics;
+pub mod integer_convolution;
 pub mod load;
 pub mod logarithm;
 pub mod lstm;
@@ -44,6 +46,7 @@ pub use corehum_kernels::network::{Call, Reach};
 pub use interface::{Access, Cost, Footprint, Mode, Operate, Preparation, Prepared, State};
 pub use matrix::Matrix;
 pub use operand::{ALIGNMENT, Channels, Operand};
+pub use quantisation::Quantisation;
 use serde::{Deserialize, Serialize};
 pub use stencil::{Pool, Stencil};
 pub use waveform::{Level, Waveform};
@@ -92,6 +95,7 @@ operators! {
     gather::Gather,
     group_norm::GroupNorm,
     harmonics::Harmonics,
+    integer_convolution::IntegerConvolution,
     load::Load,
     logarithm::Logarithm,
     lstm::Lstm,

@@ -6,11 +6,13 @@ use super::depthwise::Depthwise;
 use super::direct::Direct;
 use super::elementwise::Mapping;
 use super::grid::{Grid, Grids, LARGEST, ShapeError, require};
+use super::integer::{Integer, MOST_PRODUCTS, Quantised, Shape};
 use super::plane::{Plane, Sweep};
 use super::pooling::{Pool, Reducer};
 use super::stencil::Stencil;
 use super::unpacked::Unpacked;
 use super::winograd::{self, Winograd};
+use crate::dot::Multiplier;
 use crate::{ALIGNMENT, Isa};
 
 /// Pixels that a strip should cover at least, so that each packed weight is used many times.
@@ -80,6 +82,23 @@ impl Geometry {
         let pooled = self.pool.map_or(1, |pool| pool.stencil().stride[0]);
         (1..group).find(|rows| (rows * pooled).is_multiple_of(group)).unwrap_or(group)
     }
+
+    /// Whether any CPU runs it faster in integers. It `has_one_pixel` if its input is a single pixel in all.
+    pub fn gains_from_integers(&self, input: &Grid, outputs: usize, has_one_pixel: bool) -> bool {
+        let (shape, best) = (self.integer_shape(input, outputs, has_one_pixel), Multiplier::SDOT);
+        self.weight_count(input.channels.count(), 1) <= MOST_PRODUCTS
+            && shape.is_faster(&best, best.lanes, self.saving_in_floats(input, outputs))
+    }
+
+    fn integer_shape<'a>(&self, input: &'a Grid, outputs: usize, has_one_pixel: bool) -> Shape<'a> {
+        let has_one_pixel = has_one_pixel && input.width == 1 && self.stencil == Stencil::POINT;
+        Shape { stencil: self.stencil, groups: self.groups, input, outputs, has_one_pixel }
+    }
+
+    /// How many times faster the best method for floats is than the direct one.
+    fn saving_in_floats(&self, input: &Grid, outputs: usize) -> f32 {
+        winograd::rows_per_group(&self.stencil, self.groups, input, outputs).map_or(1.0, |_| 1.9)
+    }
 }
 
 /// What a convolution has learnt.
@@ -91,6 +110,19 @@ pub struct Parameters<'a> {
     pub bias: &'a [f32],
     /// Applied after the bias and the residual.
     pub activation: Activation,
+}
+
+/// What a convolution has learnt, with weights of eight bits.
+#[derive(Clone, Copy, Debug)]
+pub struct QuantisedParameters<'a> {
+    /// With how the inputs are rounded.
+    pub weights: Quantised<'a>,
+    /// One for each output channel.
+    pub bias: &'a [f32],
+    /// Applied after the bias and the residual.
+    pub activation: Activation,
+    /// Whether the input is a single pixel in all, as that of a linear layer often is.
+    pub has_one_pixel: bool,
 }
 
 /// Convolves, adds the bias and any other operand, activates, then pools.
@@ -109,6 +141,7 @@ enum Method {
     Direct(Direct),
     Depthwise(Depthwise),
     Winograd(Winograd),
+    Integer(Integer),
 }
 
 /// Convolved rows go to a small strip of scratch, and are pooled from there.
@@ -145,15 +178,44 @@ impl Convolution {
         let counts = [geometry.weight_count(input.channels.count(), channels), channels];
         require([weights.len(), bias.len()] == counts, "it has the wrong number of weights")?;
 
-        let width = stencil.fits(1, input.width);
-        let strip = Grid::dense(width, channels);
+        let strip = Grid::dense(stencil.fits(1, input.width), channels);
         let (output, has_residual) = (if pool.is_some() { &strip } else { &grids.output }, grids.other.is_some());
         let filter = Unpacked { stencil, groups, input, output, weights, bias, activation, has_residual };
         let method = (Winograd::new(isa, &filter, spare_floats).map(Method::Winograd))
             .or_else(|| Depthwise::new(isa, &filter).map(Method::Depthwise))
             .unwrap_or_else(|| Method::Direct(Direct::convolution(isa, &filter)));
+        Ok(Self::around(method, isa, grids, geometry, activation))
+    }
+
+    /// Like [`Self::new`], for weights of eight bits. They are widened if `isa` runs this layer faster in floats.
+    pub fn quantised(
+        isa: Isa,
+        grids: &Grids,
+        geometry: Geometry,
+        QuantisedParameters { weights, bias, activation, has_one_pixel }: QuantisedParameters<'_>,
+        spare_floats: &mut usize,
+    ) -> Result<Self, ShapeError> {
+        geometry.check(grids)?;
+        let (input, inputs, outputs) = (&grids.input, grids.input.channels.count(), grids.output.channels.count());
+        weights.check(geometry.weight_count(inputs, outputs), [inputs, outputs])?;
+        require(bias.len() == outputs, "it has the wrong number of biases")?;
+        let shape = geometry.integer_shape(input, outputs, has_one_pixel);
+        if !shape.pays(isa, geometry.saving_in_floats(input, outputs)) {
+            let weights = &weights.widened(geometry.groups);
+            return Self::new(isa, grids, geometry, Parameters { weights, bias, activation }, spare_floats);
+        }
+        let method = Method::Integer(Integer::new(isa, &shape, &weights, bias, activation));
+        Ok(Self::around(method, isa, grids, geometry, activation))
+    }
+
+    /// Adds what `method` leaves out: the pooling, and an activation that needs an exponential.
+    fn around(method: Method, isa: Isa, grids: &Grids, geometry: Geometry, activation: Activation) -> Self {
+        let (Geometry { stencil, pool, .. }, channels) = (geometry, grids.output.channels.count());
+        let width = stencil.fits(1, grids.input.width);
+        let strip = Grid::dense(width, channels);
         let (rows_per_strip, method_len) = match &method {
             Method::Winograd(winograd) => (winograd.rows_per_pass(), winograd.scratch_len()),
+            Method::Integer(integer) => ((4 * PIXELS_PER_STRIP).div_ceil(width), integer.scratch_len()),
             Method::Direct(_) | Method::Depthwise(_) => (PIXELS_PER_STRIP.div_ceil(width), 0),
         };
         let pooled = pool.map(|pool| Strips {
@@ -162,10 +224,10 @@ impl Convolution {
             grid: strip.clone(),
             rows: rows_per_strip.div_ceil(pool.stencil().stride[0]),
         });
-        let finish = filter.activation.is_exponential().then(|| Mapping::activating(channels, filter.activation));
+        let finish = activation.is_exponential().then(|| Mapping::activating(channels, activation));
         let scratch_len = pooled.as_ref().map_or(0, Strips::len).strict_add(method_len);
         let bounds = Bounds::new(grids, geometry.reaches());
-        Ok(Self { isa, bounds, scratch_len, method, finish, pooled, row_stride: stencil.stride[0] })
+        Self { isa, bounds, scratch_len, method, finish, pooled, row_stride: stencil.stride[0] }
     }
 
     /// Floats of scratch that a call needs.
@@ -209,6 +271,7 @@ impl Convolution {
                 Method::Direct(direct) => direct.run(isa, sweep),
                 Method::Depthwise(depthwise) => depthwise.run(isa, sweep),
                 Method::Winograd(winograd) => winograd.run(isa, sweep, scratch),
+                Method::Integer(integer) => integer.run(sweep, scratch),
             }
             if let Some(finish) = &self.finish {
                 finish.run(isa, Sweep { input: sweep.output, other: Plane::ABSENT, ..sweep });

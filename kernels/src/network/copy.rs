@@ -99,7 +99,7 @@ impl RawKernel for FromPlanes<'_> {
 ///
 /// # Safety
 /// Each input pixel must be readable at every offset, and each output pixel writable for as many floats.
-unsafe fn gather(offsets: &[usize], sweep: Sweep) {
+pub(super) unsafe fn gather(offsets: &[usize], sweep: Sweep) {
     let Sweep { lines, pixels, output, input, .. } = sweep;
     for line in 0..lines {
         // SAFETY: passed on from the caller.

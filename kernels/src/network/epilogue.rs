@@ -8,20 +8,20 @@ use crate::simd::{Simd, Vector};
 #[derive(Clone, Copy)]
 pub struct Epilogue {
     activation: Activation,
-    /// The lowest value to store, if that is all there is to do.
-    floor: Option<f32>,
+    /// The lowest value to store and any highest, if that is all there is to do.
+    limits: Option<(f32, Option<f32>)>,
 }
 
 impl Epilogue {
     #[inline(always)]
     pub fn new(activation: Activation, residual: Plane) -> Self {
-        let floor = match activation {
-            _ if residual.is_present() => None,
-            Activation::Identity => Some(f32::NEG_INFINITY),
-            Activation::Relu => Some(0.0),
+        let limits = match activation {
+            Activation::Identity => Some((f32::NEG_INFINITY, None)),
+            Activation::Relu => Some((0.0, None)),
+            Activation::Clamp(low, high) if !residual.is_present() => Some((low, Some(high))),
             _ => None,
         };
-        Self { activation, floor }
+        Self { activation, limits }
     }
 
     /// Finishes the first `channels` channels of a tile whose first pixel is that of `output` and `residual`.
@@ -33,22 +33,55 @@ impl Epilogue {
     pub unsafe fn finish<S: Simd, const PIXELS: usize, const VECTORS: usize>(
         self,
         simd: S,
+        tile: [[S::Vector; VECTORS]; PIXELS],
+        planes: [Plane; 2],
+        channels: usize,
+    ) {
+        // SAFETY: passed on from the caller.
+        unsafe { self.finish_with(simd, tile, |sum, _| sum, planes, channels) }
+    }
+
+    /// Like [`Self::finish`], but each sum first passes through `first`, with the index of its vector in the pixel.
+    ///
+    /// # Safety
+    /// As for [`Self::finish`].
+    #[inline(always)]
+    pub unsafe fn finish_with<S: Simd, const PIXELS: usize, const VECTORS: usize>(
+        self,
+        simd: S,
         mut tile: [[S::Vector; VECTORS]; PIXELS],
+        first: impl Fn(S::Vector, usize) -> S::Vector,
         [output, residual]: [Plane; 2],
         channels: usize,
     ) {
         // SAFETY: passed on from the caller.
         unsafe {
-            // The usual case is one straight run of code, in which the stores hide the comparisons.
-            if let Some(floor) = self.floor
+            // The usual cases are each one straight run of code, in which the stores hide the arithmetic.
+            if let Some((floor, ceiling)) = self.limits
                 && channels >= VECTORS * S::LANES
             {
-                for (pixel, sums) in tile.iter().enumerate() {
-                    for (v, sum) in sums.iter().enumerate() {
-                        sum.max(simd.splat(floor)).write(output.at(0, pixel).add(v * S::LANES));
-                    }
+                macro_rules! store_each {
+                    (|$sum:ident, $other:pat_param| $value:expr) => {
+                        for (pixel, sums) in tile.iter().enumerate() {
+                            for (v, &sum) in sums.iter().enumerate() {
+                                let ($sum, $other) = (first(sum, v), residual.at(0, pixel).wrapping_add(v * S::LANES));
+                                $value.write(output.at(0, pixel).add(v * S::LANES));
+                            }
+                        }
+                    };
+                }
+                let floor = simd.splat(floor);
+                match ceiling {
+                    Some(ceiling) => store_each!(|sum, _| sum.max(floor).min(simd.splat(ceiling))),
+                    None if residual.is_present() => store_each!(|sum, other| (sum + simd.read(other)).max(floor)),
+                    None => store_each!(|sum, _| sum.max(floor)),
                 }
                 return;
+            }
+            for sums in &mut tile {
+                for (v, sum) in sums.iter_mut().enumerate() {
+                    *sum = first(*sum, v);
+                }
             }
             if residual.is_present() {
                 for (pixel, sums) in tile.iter_mut().enumerate() {

@@ -11,12 +11,12 @@ use crate::{WIDTHS, layouts, noise, planar, sizes};
 const PAIRS: Stencil = Stencil { size: [2, 2], stride: [2, 2], ..Stencil::POINT };
 const POOLS: [Pool; 3] = [Pool::Max(PAIRS), Pool::Average(PAIRS), Pool::Sum(0.25)];
 
-fn plain(size: [usize; 2]) -> Geometry {
+pub fn plain(size: [usize; 2]) -> Geometry {
     Geometry { stencil: Stencil { size, ..Stencil::POINT }, groups: 1, pool: None }
 }
 
 /// The row and pixel under each tap, for one output.
-fn taps(stencil: Stencil, row: usize, pixel: usize) -> impl Iterator<Item = [usize; 2]> {
+pub fn taps(stencil: Stencil, row: usize, pixel: usize) -> impl Iterator<Item = [usize; 2]> {
     let position =
         move |axis: usize, output: usize, tap: usize| output * stencil.stride[axis] + tap * stencil.dilation[axis];
     (0..stencil.area())

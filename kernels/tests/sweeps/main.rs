@@ -4,6 +4,7 @@ mod case;
 mod convolution;
 mod functions;
 mod guarded;
+mod integer;
 mod pixels;
 mod products;
 mod vectors;

@@ -2,7 +2,7 @@
 
 use corehum_kernels::network::dense::Dense;
 use corehum_kernels::network::lstm::Lstm;
-use corehum_kernels::network::{Activation, Call, Grid, Grids, Weights};
+use corehum_kernels::network::{Activation, Call, Grid, Grids, Recurrent, Weights};
 use half::f16;
 
 use crate::case::{Case, INPUT, OTHER, OUTPUT};
@@ -61,7 +61,7 @@ fn an_lstm_goes_both_ways_from_its_state_even_when_its_gates_saturate() {
             }
             state.into_iter().enumerate().for_each(|(index, value)| case.expect(OTHER, [0, 0, index], value));
             case.check(|isa, grids| {
-                let kernel = Lstm::new(isa, grids, &weights, reverse).unwrap();
+                let kernel = Lstm::new(isa, grids, Recurrent::Floats(&weights), reverse).unwrap();
                 (kernel.scratch_len(), move |call: Call<'_>| kernel.run(call))
             });
         }
