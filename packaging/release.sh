@@ -47,7 +47,7 @@ print_notices() {
 install_shared_data() {
     local share=$1 corehum=$2
     install -d "$share"/{corehum,doc/corehum,man/man1}
-    cp -r --no-preserve=mode weights bindings/c/examples "$share/corehum"
+    cp -r --no-preserve=mode weights bindings/c/examples packaging/{prometheus,iio-accelerometer} "$share/corehum"
     cp -r --no-preserve=mode README.md CHANGELOG.md LICENSE-* docs "$share/doc/corehum"
     print_notices | gzip -9n >"$share/doc/corehum/third-party-licences.txt.gz"
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# The monitor beside real programs: Mosquitto, ALSA's file plugin, Chromium and systemd's own unit checker.
+# The monitor beside real programs: Mosquitto, Prometheus, mbpoll, Chromium, ALSA's file plugin and systemd's checker.
 set -euo pipefail
 . .ci/lib.sh
-need_packages libasound2-dev pkg-config mosquitto openssl chromium systemd
+need_packages libasound2-dev pkg-config mosquitto openssl chromium systemd prometheus mbpoll
 need_python_packages paho-mqtt playwright
 
 cargo build --quiet -p corehum --features alsa

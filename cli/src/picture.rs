@@ -60,12 +60,13 @@ fn has_a_row_for_each_frame(plan: &Plan, stage: &Tensor) -> bool {
     by_frame.contains(&stage.offset)
 }
 
-fn byte(share: f32) -> u8 {
+/// A share from 0 to 1 as a byte. Beyond those it stays at the end.
+pub fn byte(share: f32) -> u8 {
     (255.0 * share).round() as u8
 }
 
 /// A pixel is red, green and blue, or one position on the viridis scale.
-fn encode<const BYTES: usize>(
+pub fn encode<const BYTES: usize>(
     width: usize,
     height: usize,
     pixel: impl Fn(usize, usize) -> [u8; BYTES],

@@ -4,7 +4,7 @@ use corehum_kernels::Isa;
 use corehum_kernels::network::normalise::softmax;
 
 use crate::format::{Labels, Tensor};
-use crate::screening::{Background, BaselineVerdicts, Finding, MovedBand, Symptom, Verdict};
+use crate::screening::{Background, BaselineVerdicts, Finding, Level, MovedBand, Symptom, Verdict};
 use crate::status::Status;
 
 /// Named tensors that a session has just computed.
@@ -185,6 +185,12 @@ impl<'a> Diagnosis<'a> {
     /// that has changed most.
     pub fn background(&self) -> Option<Background<'a>> {
         self.verdict.baselines().filter(|_| !self.status.is_sensor_fault())?.background()
+    }
+
+    /// A baseline's harmonics or bands beside their healthy levels, each with the index of its channel.
+    pub fn levels(&self) -> impl Iterator<Item = (usize, Level)> + use<'a> {
+        let verdicts = self.verdict.baselines().filter(|_| !self.status.is_sensor_fault());
+        verdicts.into_iter().flat_map(BaselineVerdicts::levels)
     }
 
     fn labelled_baselines(&self) -> Option<BaselineVerdicts<'a>> {

@@ -45,13 +45,17 @@ impl Clock {
     pub fn at(&self, moment: Moment) -> (Time, bool) {
         let after = |seconds| Time::from_seconds(self.origin.seconds() + seconds);
         // A pipe may carry either, and only its pace tells which.
-        let outruns_the_day = moment.heard > 1.01 * self.started.elapsed().as_secs_f64() + 10.0;
         let time = match self.kind {
             Kind::Replay => return (after(moment.position), false),
-            Kind::Pipe if outruns_the_day => after(moment.heard),
+            Kind::Pipe if outruns_the_day(moment.heard, self.started) => after(moment.heard),
             Kind::Pipe | Kind::Device => Time::now(),
         };
         (time, is_unset(time, Path::new(TIMESYNC)))
+    }
+
+    /// The seconds from the start to `time`, by a clock that was never stepped.
+    pub fn position_of(&self, time: Time) -> f64 {
+        (time.seconds() - self.origin.seconds()).max(0.0)
     }
 
     /// The seconds from an earlier run's `record` to `moment`, or 0 if only one of the two has a clock that was set.
@@ -75,6 +79,13 @@ impl Clock {
         let step = origin - self.origin.seconds();
         (step.abs() >= JUMP_SECONDS).then(|| self.origin = Time::from_seconds(origin)).map(|()| step)
     }
+}
+
+/// Whether this much signal has come since `started` faster than any sensor could have heard it.
+///
+/// An accelerometer keeps time by an oscillator of its own, which may be several percent fast.
+pub fn outruns_the_day(seconds: f64, started: Instant) -> bool {
+    seconds > 1.2 * started.elapsed().as_secs_f64() + 10.0
 }
 
 /// A Pi has no clock of its own. Until the network is up, it counts on from 1970 or from its last shutdown.

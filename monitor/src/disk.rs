@@ -31,6 +31,14 @@ pub fn write_new(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.write_all(contents).and_then(|()| file.sync_data()).or_else(|error| remove(path).and(Err(error)))
 }
 
+/// Replaces a file in one step that a power cut does not undo, and makes its folder if need be.
+pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    corehum_files::write_atomically(path, contents).map_err(|error| error.cause)?;
+    sync_name(path).and(sync_name(folder))
+}
+
 /// Flushes the folder that holds `path`, without which a power cut may take a new file's name.
 pub fn sync_name(path: &Path) -> io::Result<()> {
     let path = std::path::absolute(path)?;

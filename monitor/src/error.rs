@@ -29,6 +29,14 @@ pub enum Error {
         /// What is wrong with it.
         cause: corehum_recording::Error,
     },
+    /// What is wrong concerns one of several sensors.
+    #[error("sensor {name:?}: {problem}")]
+    Sensor {
+        /// Its name.
+        name: String,
+        /// What is wrong.
+        problem: Box<Error>,
+    },
     /// The monitor has stopped, and an alarm or a clear was kept nowhere. This says which and why.
     #[error("{0}")]
     Lost(String),

@@ -1,19 +1,21 @@
 //! The files that alarms leave behind, within a quota.
 
 use std::collections::VecDeque;
-use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use crate::disk::{entries, make_folder, remove, write_new};
 use crate::error::ensure;
 use crate::settings::bytes;
 use crate::worker::{Tend, Worker};
-use crate::{Error, Result, Settings};
+use crate::{Error, Result, Settings, audio};
 
 const QUOTA_MEGABYTES: f64 = 200.0;
 /// Only files that are named like evidence are counted and deleted.
 pub const PREFIX: &str = "corehum-alarm-";
+/// A larger file is not shown in a page.
+const LARGEST_READ: u64 = 40_000_000;
 /// An alarm goes out after this long, even if its evidence is still being written.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -21,6 +23,8 @@ pub struct Evidence {
     folder: Worker<Folder>,
     /// The folder as the log names it.
     logged_as: PathBuf,
+    /// The folder as it is opened.
+    pub path: PathBuf,
 }
 
 struct Folder {
@@ -46,8 +50,8 @@ impl Evidence {
         let logged_as = beside_the_log.unwrap_or(&folder).to_owned();
         let (quota, used) =
             (bytes(settings.evidence.quota_megabytes, QUOTA_MEGABYTES), files.iter().map(|file| file.1));
-        let folder = Folder { path: folder, quota, used: used.sum(), files };
-        Ok(Some(Self { folder: Worker::start("evidence", PATIENCE, folder)?, logged_as }))
+        let (path, folder) = (folder.clone(), Folder { path: folder, quota, used: used.sum(), files });
+        Ok(Some(Self { folder: Worker::start("evidence", PATIENCE, folder)?, logged_as, path }))
     }
 
     /// Saves one file of the alarm `id`, whole or not at all, and returns its path for the log.
@@ -85,6 +89,18 @@ impl Folder {
     }
 }
 
+/// The media type and the content of a picture or of audio, for a browser.
+///
+/// Only what is named like evidence is opened, since a log may come from elsewhere and a page may go elsewhere.
+pub fn read(path: &Path) -> Option<(&'static str, Vec<u8>)> {
+    path.file_name()?.to_str().filter(|name| name.starts_with(PREFIX))?;
+    path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_READ)?;
+    match fs::read(path).ok()? {
+        png if png.starts_with(b"\x89PNG") => Some(("image/png", png)),
+        wav => Some(("audio/wav", audio::audible(&wav[..])?)),
+    }
+}
+
 /// The evidence that earlier runs left, oldest first.
 fn list(folder: &Path) -> io::Result<VecDeque<(PathBuf, u64)>> {
     let mut files = Vec::new();
@@ -98,21 +114,8 @@ fn list(folder: &Path) -> io::Result<VecDeque<(PathBuf, u64)>> {
     Ok(files.into_iter().map(|(_, path, size)| (path, size)).collect())
 }
 
-/// One channel of floats as a WAV file.
-pub fn wav(samples: &[f32], rate: u32) -> io::Result<Vec<u8>> {
-    let (mut bytes, sample_format) = (Cursor::new(Vec::new()), hound::SampleFormat::Float);
-    let spec = hound::WavSpec { channels: 1, sample_rate: rate, bits_per_sample: 32, sample_format };
-    let written = hound::WavWriter::new(&mut bytes, spec).and_then(|mut writer| {
-        samples.iter().try_for_each(|&sample| writer.write_sample(sample))?;
-        writer.finalize()
-    });
-    written.map(|()| bytes.into_inner()).map_err(io::Error::other)
-}
-
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     #[test]

@@ -1,7 +1,7 @@
 //! The places that records go to, and the order in which they hear of an alarm.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
 
 use crate::evidence::Evidence;
@@ -20,7 +20,7 @@ pub struct Outlets {
     evidence: Option<Evidence>,
     paths: Paths,
     is_replay: bool,
-    notices: Notices,
+    pub notices: Notices,
     untold: Receiver<String>,
 }
 
@@ -129,6 +129,14 @@ impl Outlets {
         let evidence = self.evidence.as_mut()?;
         let saved = contents()?.and_then(|contents| evidence.save(id, extension, contents));
         saved.map_err(|error| self.notices.tell(format!("the alarm's .{extension} is not saved: {error}"))).ok()
+    }
+
+    pub fn set_fingerprint(&self, fingerprint: &str) {
+        self.publisher.iter().for_each(|publisher| publisher.set_fingerprint(fingerprint));
+    }
+
+    pub fn evidence_folder(&self) -> Option<&Path> {
+        self.evidence.as_ref().map(|evidence| evidence.path.as_path())
     }
 
     /// The next thing that the operator should know about an outlet.

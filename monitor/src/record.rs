@@ -10,6 +10,7 @@ use corehum_engine::screening::{Finding, Indicators, MovedBand};
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
+pub use crate::spectrum::Spectrum;
 
 /// The version of the log's format that this release writes, and the latest that it reads.
 pub const VERSION: u32 = 1;
@@ -20,6 +21,9 @@ pub struct Record {
     /// What happened.
     #[serde(flatten)]
     pub event: Event,
+    /// The sensor that it concerns, if the settings name their sensors and it does not concern them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sensor: Option<String>,
     /// The time of day.
     pub time: Time,
     /// Seconds of signal since the monitor started, gaps included.
@@ -57,6 +61,19 @@ pub enum Event {
         /// Why it ended, unless the score came down.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<ClearReason>,
+    },
+    /// Somebody has taken note of an alarm. It stays active.
+    Acknowledge(Action),
+    /// Somebody has said that an alarm's sound is normal, and the baseline has learnt it.
+    MarkNormal(Action),
+    /// No alarm is raised for a while.
+    Silence(Silence),
+    /// Alarms are raised again.
+    SilenceEnd {
+        /// The silence's.
+        id: String,
+        /// Whether its time ran out. If not, somebody ended or replaced it.
+        expired: bool,
     },
     /// The time since the last heartbeat, in summary.
     Heartbeat(Heartbeat),
@@ -113,6 +130,55 @@ pub struct Run {
     pub labels: Vec<String>,
     /// Those that need no alarm.
     pub healthy: Vec<String>,
+    /// The sensors, if the settings name them. The keys above then sum them up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sensors: Vec<SensorRun>,
+}
+
+/// One named sensor of a [`Run`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SensorRun {
+    /// Its name.
+    pub name: String,
+    /// Its plan's file.
+    pub plan: String,
+    /// Its device or file.
+    pub input: String,
+}
+
+/// What a person did about an alarm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    /// The alarm's.
+    pub id: String,
+    /// What they had to say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// A time in which no alarm is raised, for one sensor or for all.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Silence {
+    /// Shared with its [`Event::SilenceEnd`].
+    pub id: String,
+    /// Its length.
+    pub seconds: f64,
+    /// When it expires.
+    pub until: Time,
+    /// What it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// What the edges and the colours of an alarm's spectrogram stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Axes {
+    /// The time from its left edge to its right.
+    pub seconds: f32,
+    /// The frequency at its top. Its bottom is at 0.
+    pub top_hz: f32,
+    /// The levels of its darkest and its brightest colour.
+    pub range_db: [f32; 2],
 }
 
 /// What an alarm is about.
@@ -178,9 +244,12 @@ pub struct Alarm {
     /// The engineers' figures.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub indicators: Option<Indicators>,
-    /// The saved spectrogram or scalogram. A relative path starts from the log's folder.
+    /// The saved spectrogram. A relative path starts from the log's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub picture: Option<PathBuf>,
+    /// How to read that picture.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub axes: Option<Axes>,
     /// The saved samples, if they were asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audio: Option<PathBuf>,
@@ -239,6 +308,8 @@ pub struct Clear {
 pub enum ClearReason {
     /// Another plan took over from the one that raised it, and never found the condition.
     PlanChanged,
+    /// Somebody said that its sound is normal.
+    MarkedNormal,
 }
 
 /// The stretch of time that ends with its record.
@@ -252,6 +323,9 @@ pub struct Heartbeat {
     pub clipping: u64,
     /// Seconds that each label was given for.
     pub labels: BTreeMap<String, f64>,
+    /// Seconds without a fault, for a model that gives any number of labels at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub healthy: Option<f64>,
     /// Seconds that each status other than `ok` held for.
     pub statuses: BTreeMap<String, f64>,
     /// The mean over the windows that had a label.
@@ -268,35 +342,56 @@ pub struct Heartbeat {
     /// The median of each figure over the windows from a working sensor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub indicators: Option<Indicators>,
+    /// The median spectrum of each channel: every ten minutes, and while a fault's alarm is active.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spectra: Vec<Spectrum>,
     /// The alarms that are active at its end.
     pub active: Vec<Condition>,
 }
 
 impl Event {
-    /// The id of the alarm or warning that it begins.
+    /// The id of the alarm, warning or silence that it begins.
     pub fn opens(&self) -> Option<&str> {
         match self {
             Self::Alarm(alarm) => Some(&alarm.id),
             Self::Warning(warning) => Some(&warning.id),
+            Self::Silence(silence) => Some(&silence.id),
             _ => None,
         }
     }
 
-    /// The id of the alarm or warning that it ends.
+    /// The id of the alarm, warning or silence that it ends.
     pub fn ends(&self) -> Option<&str> {
         match self {
-            Self::Clear(Clear { id, .. }) | Self::WarningEnd { id, .. } => Some(id),
+            Self::Clear(Clear { id, .. }) | Self::WarningEnd { id, .. } | Self::SilenceEnd { id, .. } => Some(id),
             _ => None,
         }
+    }
+
+    /// The id of the alarm, warning or silence that it holds for as long as.
+    pub(crate) fn lasts_with(&self) -> Option<&str> {
+        if let Self::Acknowledge(action) = self { Some(&action.id) } else { self.opens() }
     }
 
     /// Whether it goes through the journal, because it must not be lost.
     pub(crate) fn is_journalled(&self) -> bool {
-        self.opens().or(self.ends()).is_some()
+        self.lasts_with().or(self.ends()).is_some() || matches!(self, Self::MarkNormal(_))
     }
 }
 
 impl Alarm {
+    /// What was observed, in a few words.
+    pub fn title(&self) -> String {
+        match &self.condition {
+            Condition::Sensor => format!("sensor {}", self.status),
+            // Only a baseline has a score, and its one label says nothing.
+            Condition::Fault { .. } if self.score.is_some() && !self.findings.is_empty() => {
+                crate::alarms::name_symptoms(&self.findings)
+            }
+            condition => condition.to_string(),
+        }
+    }
+
     /// This alarm in brief, given when it was raised.
     pub(crate) fn resumed(&self, raised: Time) -> Resume {
         Resume { id: self.id.clone(), condition: self.condition.clone(), raised, observed: self.observed.clone() }

@@ -1,30 +1,29 @@
 //! What `corehum watch` prints: JSON lines, or events for people with a live status under them.
 
 use std::{
+    collections::BTreeMap,
     io,
     sync::{Arc, atomic::AtomicBool},
     time::{Duration, Instant},
 };
 
-use corehum_engine::{Diagnosis, Plan, Session, Status, screening::Indicators};
+use corehum_engine::{Diagnosis, Plan, Status, screening::Indicators};
 use corehum_monitor::{
-    Input, Observer, Progress, Record, Settings, Setup,
-    record::{Alarm, Clear, ClearReason, Condition, Event, StopReason},
+    Input, Observer, Progress, Record, Setup, Window, outruns_the_day,
+    record::{Axes, Condition, Event},
 };
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::printer::{Line, Patience, Printer};
-use crate::{
-    picture,
-    window_line::WindowLine,
-    words::{counted, printable},
+use super::{
+    events,
+    printer::{Line, Patience, Printer},
+    spectrogram,
 };
+use crate::{window_line::WindowLine, words::printable};
 
 /// The status line changes at most this often.
 const REFRESH: Duration = Duration::from_millis(100);
-/// A live signal is never this far ahead of the clock.
-const LEAD_SECONDS: f64 = 10.0;
 
 /// Gives a new setup once a reload has been asked for.
 type Reload<'a> = &'a dyn Fn() -> Option<Result<Setup, String>>;
@@ -32,7 +31,6 @@ type Reload<'a> = &'a dyn Fn() -> Option<Result<Setup, String>>;
 pub struct Console<'a> {
     printer: Printer,
     reload: Reload<'a>,
-    input: String,
     json: bool,
     is_replay: bool,
     /// Whether the watch has a point without standard output.
@@ -42,21 +40,30 @@ pub struct Console<'a> {
     /// Whether standard error is a terminal that shows a status line.
     has_status: bool,
     refreshed: Option<Instant>,
-    /// The latest window in words, if the status line is due to show it.
-    reading: Option<String>,
+    /// What the status line says of each sensor.
+    readings: BTreeMap<Option<String>, Reading>,
+}
+
+#[derive(Default)]
+struct Reading {
+    /// Its latest window.
+    words: String,
+    active: Vec<Condition>,
 }
 
 #[derive(Serialize)]
 struct WindowEvent<'a> {
     event: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sensor: Option<&'a str>,
     #[serde(flatten)]
     line: WindowLine<'a>,
 }
 
 impl<'a> Console<'a> {
     pub fn new(
-        settings: &Settings,
-        input: &Input,
+        setup: &Setup,
+        inputs: &[Input],
         json: bool,
         stop: Arc<AtomicBool>,
         reload: Reload<'a>,
@@ -67,14 +74,13 @@ impl<'a> Console<'a> {
             has_status: !status.is_hidden(),
             printer: Printer::start(status, stop)?,
             reload,
-            input: input.name().to_owned(),
             json,
-            is_replay: input.is_replay() || settings.input.began.is_some(),
-            has_other_outlets: settings.log.file.is_some() || settings.mqtt.broker.is_some(),
+            is_replay: inputs.iter().all(Input::is_replay) || setup.is_dated(),
+            has_other_outlets: setup.settings.has_outlets(),
             started: Instant::now(),
             position: 0.0,
             refreshed: None,
-            reading: None,
+            readings: BTreeMap::new(),
         })
     }
 
@@ -92,7 +98,7 @@ impl<'a> Console<'a> {
 
     /// Whether the signal comes faster than it could be heard, so that a wait delays no alarm.
     fn is_ahead(&self) -> bool {
-        self.position > 1.01 * self.started.elapsed().as_secs_f64() + LEAD_SECONDS
+        outruns_the_day(self.position, self.started)
     }
 
     fn print(&self, line: Line) -> io::Result<()> {
@@ -117,34 +123,31 @@ impl<'a> Console<'a> {
 }
 
 impl Observer for Console<'_> {
-    fn window(
-        &mut self,
-        plan: &Plan,
-        start: f64,
-        diagnosis: &Diagnosis<'_>,
-        indicators: Option<Indicators>,
-    ) -> io::Result<()> {
+    fn window(&mut self, Window { sensor, input, plan, start, diagnosis, indicators }: Window<'_>) -> io::Result<()> {
         self.position = start;
         if self.json {
-            let line = WindowLine::new(&self.input, start, plan, diagnosis, indicators);
-            return self.print(Line::Routine(serde_json::to_string(&WindowEvent { event: "window", line })?));
+            let line = WindowLine::new(input, start, plan, &diagnosis, indicators);
+            return self.print(Line::Routine(serde_json::to_string(&WindowEvent { event: "window", sensor, line })?));
         }
-        if self.has_status && self.refreshed.is_none_or(|refreshed| refreshed.elapsed() >= REFRESH) {
-            self.reading = Some(describe_window(diagnosis, indicators));
+        if self.has_status {
+            // Several sensors leave no room for their figures.
+            let words = describe_window(&diagnosis, indicators.filter(|_| sensor.is_none()));
+            self.readings.entry(sensor.map(Into::into)).or_default().words = words;
         }
         self.check()
     }
 
     fn record(&mut self, record: &Record) -> io::Result<()> {
         match &record.event {
-            Event::Gap { message } | Event::Notice { message } => self.print(Line::Message(message.clone()))?,
-            Event::Reload(run) => self.input.clone_from(&run.input),
+            Event::Gap { message } | Event::Notice { message } => {
+                self.print(Line::Message(named(record.sensor.as_deref(), message)))?;
+            }
+            Event::Reload(_) => self.readings.clear(),
             Event::Stop { .. } => self.printer.print(Line::Status(None), Patience::None),
             _ => {}
         }
-        let dated = |words| printable(format_args!("{}  {}  {words}", record.time, clock(record.position)));
         let line = if matches!(record.event, Event::Heartbeat(_)) { Line::Routine } else { Line::Event };
-        let text = if self.json { Some(record.to_json()) } else { describe_event(&record.event).map(dated) };
+        let text = if self.json { Some(record.to_json()) } else { events::describe(record) };
         text.map_or(Ok(()), |text| self.print(line(text)))
     }
 
@@ -152,84 +155,48 @@ impl Observer for Console<'_> {
         (self.reload)()
     }
 
-    fn progress(&mut self, Progress { position, status, active }: Progress<'_>) {
-        let stalled = || (status == Status::Stalled).then(|| status.name().to_owned());
-        if let Some(reading) = self.reading.take().or_else(stalled).filter(|_| self.has_status) {
-            let text = printable(format_args!("{}  {}  {reading}", clock(position), describe_active(active)));
-            self.printer.print(Line::Status(Some(text)), Patience::None);
+    fn progress(&mut self, Progress { sensor, position, status, active }: Progress<'_>) {
+        if !self.has_status {
+            return;
+        }
+        let reading = self.readings.entry(sensor.map(Into::into)).or_default();
+        reading.active = active.to_vec();
+        if status == Status::Stalled {
+            reading.words = status.name().into();
+        }
+        if self.refreshed.is_none_or(|refreshed| refreshed.elapsed() >= REFRESH) {
+            let active = Vec::from_iter(self.readings.values().flat_map(|reading| reading.active.iter().cloned()));
+            let words = Vec::from_iter(self.readings.iter().map(|(name, it)| named(name.as_deref(), &it.words)));
+            let parts = [events::clock(position), events::describe_active(&active), words.join("  ")];
+            self.printer.print(Line::Status(Some(printable(parts.join("  ")))), Patience::None);
             self.refreshed = Some(Instant::now());
         }
     }
 
-    fn picture(&mut self, plan: &Plan, samples: &[f32]) -> Option<Vec<u8>> {
-        let mut session = Session::new(plan);
-        let features = session.features(samples).ok()?;
-        // A baseline's network takes a few broad bands, which show people less than its spectrogram does.
-        match plan.stages().iter().find(|stage| stage.name == "spectrogram") {
-            Some(stage) => picture::of_stage(plan, stage, features).ok(),
-            None => picture::of_features(plan, features).ok(),
-        }
+    fn picture(&mut self, plan: &Plan, samples: &[f32]) -> Option<(Vec<u8>, Axes)> {
+        spectrogram::draw(plan, samples)
+    }
+
+    fn learn(&mut self, plan: &Plan, windows: &[&[f32]]) -> Result<Plan, String> {
+        corehum_learn::accept_as_normal(plan, windows).map_err(|error| error.to_string())
     }
 }
 
-fn clock(position: f64) -> String {
-    let seconds = position as u64;
-    format!("+{:02}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60)
+fn named(sensor: Option<&str>, words: &str) -> String {
+    sensor.map_or_else(|| words.into(), |name| format!("{name}: {words}"))
 }
 
 fn describe_window(diagnosis: &Diagnosis<'_>, indicators: Option<Indicators>) -> String {
-    let probability = diagnosis.top_class().map(|class| diagnosis.probabilities()[class]);
-    let mut parts = vec![match (diagnosis.label(), diagnosis.score(), probability) {
-        (Some(label), Some(score), _) => format!("{label} (score {score:.2})"),
-        (Some(label), _, Some(probability)) => format!("{label} ({:.0}%)", 100.0 * probability),
-        _ => diagnosis.status().name().to_owned(),
-    }];
+    let label = |(label, class): (&str, usize)| match diagnosis.score() {
+        Some(score) => format!("{label} (score {score:.2})"),
+        None => format!("{label} ({:.0}%)", 100.0 * diagnosis.probabilities()[class]),
+    };
+    let mut parts: Vec<_> = diagnosis.labels().zip(diagnosis.classes()).map(label).collect();
+    parts.extend(parts.is_empty().then(|| diagnosis.status().name().to_owned()));
     parts.extend(diagnosis.clipping().then(|| "clipping".to_owned()));
     parts.extend(indicators.map(|Indicators { level_db, mains_hz, twice_mains_share, odd_even_ratio, peak_hz }| {
         let (percent, hum) = (100.0 * twice_mains_share, 2 * u32::from(mains_hz));
         format!("{level_db:.1} dB  {percent:.0}% at {hum} Hz  odd/even {odd_even_ratio:.2}  peak {peak_hz:.0} Hz")
     }));
     parts.join("  ")
-}
-
-fn describe_event(event: &Event) -> Option<String> {
-    let then =
-        |observed: &Option<String>| observed.as_ref().map(|observed| format!(", {observed}")).unwrap_or_default();
-    Some(match event {
-        Event::Alarm(alarm) => describe_alarm(alarm),
-        Event::Resume(resume) => {
-            format!("ALARM  {}, still active since {}{}", resume.condition, resume.raised, then(&resume.observed))
-        }
-        Event::Clear(Clear { condition, seconds, reason: None, .. }) => {
-            format!("clear  {condition} after {seconds:.0} s")
-        }
-        Event::Clear(Clear { condition, reason: Some(ClearReason::PlanChanged), .. }) => {
-            format!("ended  {condition}, because the plan changed; it may still be there")
-        }
-        Event::Warning(warning) => {
-            format!("warn   a slow drift, score {:.2}{}", warning.score, then(&warning.observed))
-        }
-        Event::WarningEnd { .. } => "ended  the warning of a slow drift".into(),
-        Event::Reload(run) => format!("reload {}", run.plan),
-        Event::Stop { windows, active, reason, .. } => {
-            let why = if *reason == Some(StopReason::InputEnded) { "; the input ended" } else { "" };
-            format!("stop   {}; {}{why}", counted(*windows as usize, "window"), describe_active(active))
-        }
-        _ => return None,
-    })
-}
-
-fn describe_alarm(alarm: &Alarm) -> String {
-    let mut parts = vec![format!("ALARM  {}", alarm.condition)];
-    parts.extend(alarm.critical.then(|| "critical".to_owned()));
-    parts.extend((alarm.condition == Condition::Sensor).then(|| alarm.status.clone()));
-    let probability = || alarm.probability.map(|probability| format!("{:.0}%", 100.0 * probability));
-    parts.extend(alarm.score.map(|score| format!("score {score:.2}")).or_else(probability));
-    parts.extend(alarm.observed.clone());
-    parts.join(", ")
-}
-
-fn describe_active(active: &[Condition]) -> String {
-    let names: Vec<_> = active.iter().map(Condition::to_string).collect();
-    if names.is_empty() { "no alarm".into() } else { format!("ALARM: {}", names.join(", ")) }
 }

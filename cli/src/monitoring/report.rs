@@ -36,10 +36,10 @@ impl Args {
         if report.unread_lines > 0 {
             tell(format_args!("warning: passed over {}", counted(report.unread_lines, "unreadable line")));
         }
-        if report.pictures_left_out > 0 {
-            let pictures = counted(report.pictures_left_out, "older picture");
+        if report.evidence_left_out > 0 {
+            let alarms = counted(report.evidence_left_out, "older alarm");
             tell(format_args!(
-                "warning: the page has no room for {pictures}; choose a period with --since and --until"
+                "warning: the page has no room for the evidence of {alarms}; choose a period with --since and --until"
             ));
         }
         let (name, size) = (printable(self.output.display()), size(report.html.len()));

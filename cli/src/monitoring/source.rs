@@ -30,9 +30,12 @@ pub struct InputArgs {
     /// The channels in raw PCM, or to ask the device for [default: 1, or all that a device has]
     #[arg(long, value_name = "N", help_heading = "Input")]
     channels: Option<u16>,
-    /// The channel or column to read, by name or by number from 1 [default: the plan's, or the first live one]
+    /// The channels to read, by name or by number from 1, such as 2 or x,y,z [default: the plan's, or the first live]
     #[arg(long, value_name = "C", help_heading = "Input")]
     channel: Option<String>,
+    /// Take a table's rows as evenly spaced, whatever its time stamps say
+    #[arg(long, help_heading = "Input")]
+    ignore_times: bool,
 }
 
 impl InputArgs {
@@ -47,6 +50,7 @@ impl InputArgs {
         set(&mut input.rate, &self.rate);
         set(&mut input.channels, &self.channels);
         set(&mut input.channel, &self.channel.clone().map(ChannelName::Name));
+        input.ignore_times |= self.ignore_times;
     }
 }
 

@@ -8,9 +8,12 @@ use std::{
     },
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use corehum_engine::screening::Mains;
-use corehum_monitor::{Error, Input, Settings, Setup, Time, settings::Positive};
+use corehum_monitor::{
+    Error, Settings, Setup, Time,
+    settings::{Address, Positive},
+};
 
 use super::{
     console::Console,
@@ -20,7 +23,7 @@ use crate::{args::label, model};
 
 /// Listen to a machine, and raise and clear alarms
 #[derive(clap::Args)]
-#[command(after_help = "A settings file can state all of these and more; flags win over it. \
+#[command(after_help = "A settings file can state all of these and more, such as several sensors; flags win over it. \
                   SIGHUP reloads both it and the plan.")]
 pub struct Args {
     /// A plan, or a self-describing safetensors model
@@ -44,6 +47,9 @@ pub struct Args {
     /// When a replayed recording began, in UTC [default: now]
     #[arg(long, value_name = "TIME", conflicts_with = "device", help_heading = "Input")]
     began: Option<Time>,
+    /// Replay a recording this many times faster than it was made; 1 is real time [default: as fast as can be]
+    #[arg(long, value_name = "FACTOR", conflicts_with = "device", help_heading = "Input")]
+    speed: Option<Positive>,
 
     /// How long a condition must last to raise its alarm [default: 10, and 600 for unfamiliar input]
     #[arg(long, value_name = "SECONDS", help_heading = "Alarms")]
@@ -67,7 +73,16 @@ pub struct Args {
     /// Publish to this broker, even a replay: mqtts://HOST or mqtts://HOST:PORT, or mqtt:// without TLS
     #[arg(long, value_name = "URL", help_heading = "Outputs")]
     mqtt: Option<String>,
-    /// The machine's name, in the log and in MQTT topics
+    /// Serve the live page, /status.json and /metrics; a bare port is for this computer alone
+    #[arg(long, value_name = "[ADDRESS:]PORT", help_heading = "Outputs")]
+    listen: Option<Address>,
+    /// Show the alarms' pictures and saved audio on the live page; a microphone also hears people
+    #[arg(long, help_heading = "Outputs")]
+    serve_evidence: bool,
+    /// Serve Modbus TCP, for reading only; a bare port is for this computer alone
+    #[arg(long, value_name = "[ADDRESS:]PORT", help_heading = "Outputs")]
+    modbus: Option<Address>,
+    /// The machine's name, in the log, the pages, the metrics and MQTT topics
     #[arg(long, help_heading = "Outputs")]
     name: Option<String>,
 }
@@ -82,9 +97,9 @@ impl Args {
             || hung_up.swap(false, Ordering::Relaxed).then(|| self.load().map_err(|error| format!("{error:#}")));
 
         let setup = self.load()?;
-        let (input, stop) = (Input::new(&setup.settings.input, Some(&setup.plan))?, stop_on_signals()?);
-        let mut console = Console::new(&setup.settings, &input, self.json, Arc::clone(&stop), &reload)?;
-        let outcome = corehum_monitor::watch(setup, input, &stop, &mut console);
+        let (inputs, stop) = (setup.inputs()?, stop_on_signals()?);
+        let mut console = Console::new(&setup, &inputs, self.json, Arc::clone(&stop), &reload)?;
+        let outcome = corehum_monitor::watch(setup, inputs, &stop, &mut console);
         match outcome.and(console.finish().map_err(Error::Io)) {
             // Unwrapped, so that a closed pipe is known for one.
             Err(Error::Io(error)) => Err(error.into()),
@@ -95,9 +110,7 @@ impl Args {
     fn load(&self) -> Result<Setup> {
         let mut settings = read_settings(self.config.as_deref())?;
         self.override_in(&mut settings);
-        let plan =
-            model::open(settings.plan.as_deref().context("neither the settings nor the command name a `plan`")?)?;
-        Ok(Setup { plan, settings })
+        Setup::load(settings, model::open)
     }
 
     fn override_in(&self, settings: &mut Settings) {
@@ -106,10 +119,25 @@ impl Args {
         set(&mut settings.name, &self.name);
         set(&mut settings.mains, &self.mains);
         set(&mut settings.stride_seconds, &self.stride);
-        set(&mut settings.input.began, &self.began);
-        set(&mut settings.alarms.raise_seconds, &self.raise_after);
-        set(&mut settings.alarms.clear_seconds, &self.clear_after);
-        settings.alarms.critical.extend_from_slice(&self.critical);
+        let is_shared = settings.sensors.is_empty() || settings.sensors.iter().any(|sensor| sensor.input.is_none());
+        let own = settings.sensors.iter_mut().flat_map(|sensor| &mut sensor.input);
+        for input in own.chain(is_shared.then_some(&mut settings.input)) {
+            set(&mut input.began, &self.began);
+            set(&mut input.speed, &self.speed);
+        }
+        for sensor in &mut settings.sensors {
+            set(&mut sensor.stride_seconds, &self.stride);
+        }
+        for alarms in settings.sensors.iter_mut().flat_map(|sensor| &mut sensor.alarms).chain([&mut settings.alarms]) {
+            set(&mut alarms.raise_seconds, &self.raise_after);
+            set(&mut alarms.clear_seconds, &self.clear_after);
+            alarms.critical.extend_from_slice(&self.critical);
+        }
+        set(&mut settings.web.listen, &self.listen);
+        settings.web.evidence |= self.serve_evidence;
+        settings.web.serve_replays |= self.listen.is_some();
+        set(&mut settings.modbus.listen, &self.modbus);
+        settings.modbus.serve_replays |= self.modbus.is_some();
         set(&mut settings.log.file, &self.log);
         set(&mut settings.evidence.folder, &self.evidence);
         settings.evidence.audio |= self.save_audio;

@@ -9,6 +9,7 @@ mod run;
 mod shipped;
 mod simulate;
 mod verify;
+mod watch;
 
 use std::{
     fs,

@@ -16,6 +16,19 @@ pub struct MovedBand {
     pub change_db: f32,
 }
 
+/// How loud one harmonic of a hum or one band of a broadband baseline is, beside the nearest healthy state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Level {
+    /// The harmonic's frequency, or the middle of the band.
+    pub hz: f32,
+    /// In this window.
+    pub level_db: f32,
+    /// In that state.
+    pub healthy_db: f32,
+    /// The noise beside a harmonic. A band has none.
+    pub noise_db: Option<f32>,
+}
+
 impl Baseline {
     pub(super) fn verify(&self, width: usize) -> Result<(), Error> {
         Error::require(self.bands.len() <= width, "the baseline has more bands than its embedding has values")?;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use corehum_kernels::Isa;
 
-use super::baseline::MovedBands;
+use super::baseline::{Level, MovedBands};
 use super::finding::{Finding, Symptom};
 use super::hum::{HumGauge, HumVerdict};
 use super::region::{Gauge, Nearest};
@@ -163,6 +163,10 @@ impl<'a> BaselineVerdicts<'a> {
         Some(Background { score: furthest.nearest.distance, moved_bands: furthest.moved_bands() })
     }
 
+    pub fn levels(self) -> impl Iterator<Item = (usize, Level)> {
+        self.channels().enumerate().flat_map(|(index, channel)| channel.levels().map(move |level| (index, level)))
+    }
+
     fn channels(self) -> impl Iterator<Item = ChannelVerdict<'a>> {
         let Self { baselines, arena, matches } = self;
         baselines.iter().zip(matches.0).zip(1..).map(move |((baseline, found), number)| ChannelVerdict {
@@ -183,6 +187,17 @@ impl<'a> ChannelVerdict<'a> {
         let of_spectrum = if self.hum.is_none() { self.moved_bands() } else { MovedBands::default() };
         let findings = of_spectrum.map(Finding::from).chain(self.hum.into_iter().flat_map(HumVerdict::findings));
         findings.map(move |finding| Finding { channel: self.number, ..finding })
+    }
+
+    fn levels(self) -> impl Iterator<Item = Level> {
+        let bands = self.bands.iter().zip(self.embedding).zip(self.nearest.centre).filter(move |_| self.hum.is_none());
+        let of_bands = bands.map(|((band, &level_db), &healthy_db)| Level {
+            hz: band.low_hz.midpoint(band.high_hz),
+            level_db,
+            healthy_db,
+            noise_db: None,
+        });
+        of_bands.chain(self.hum.into_iter().flat_map(HumVerdict::levels))
     }
 
     fn moved_bands(self) -> MovedBands<'a> {

@@ -120,6 +120,14 @@ impl Meter {
         }))
     }
 
+    /// The hertz and the decibels of each multiple of the mains, in the window that has just given `found`.
+    pub fn harmonics(&self, found: Indicators) -> impl Iterator<Item = (f32, f32)> {
+        let mains_hz = u32::from(found.mains_hz);
+        (1..=HIGHEST_HARMONIC_HZ.min(self.rate / 2.0) as u32 / mains_hz).map(move |harmonic| {
+            ((harmonic * mains_hz) as f32, found.level_db + 10.0 * self.share(found.mains_hz, harmonic).log10())
+        })
+    }
+
     /// False if the spectrum overflows.
     fn find_shares(&mut self, samples: &[f32], rms: f32) -> bool {
         self.shares.fill(0.0);
@@ -203,7 +211,10 @@ mod tests {
             (0..8_000).map(move |n| (offset + peak * (TAU * hertz * f64::from(n) / 8_000.0).sin()) as f32)
         };
         let samples: Vec<_> = channel(0.0, 150.0, 0.3).chain(channel(9.81, 100.0, 0.4)).collect();
-        let found = Meter::for_signal(Isa::best(), 8_000.0, 8_000, 2, None).measure(&samples).unwrap().unwrap();
+        let mut meter = Meter::for_signal(Isa::best(), 8_000.0, 8_000, 2, None);
+        let found = meter.measure(&samples).unwrap().unwrap();
+        let (hertz, level_db) = meter.harmonics(found).nth(2).unwrap();
+        assert!(hertz == 150.0 && (level_db - 10.0 * 0.045_f32.log10()).abs() < 0.05, "{hertz} Hz: {level_db} dB");
         assert!((found.level_db - 10.0 * 0.125_f32.log10()).abs() < 0.01, "{found:?}");
         assert!((found.twice_mains_share - 0.16 / 0.25).abs() < 0.005, "{found:?}");
     }

@@ -10,7 +10,7 @@ mod region;
 mod screen;
 mod sensor;
 
-pub use baseline::{MovedBand, MovedBands};
+pub use baseline::{Level, MovedBand, MovedBands};
 pub use channels::Background;
 pub(crate) use channels::BaselineVerdicts;
 pub use finding::{EARLY_WARNING, Finding, Symptom};

@@ -2,7 +2,8 @@
 
 use corehum_engine::screening::{EARLY_WARNING, Finding};
 
-use super::{Ids, Observation, words};
+use super::{Observation, words};
+use crate::id;
 use crate::record::{Event, Warning, rounded};
 
 /// What the mean score spans. Single windows scatter too much, and so does a minute of the grid's voltage.
@@ -49,7 +50,7 @@ impl Drift {
         self.warning = Some(warning.clone());
     }
 
-    pub fn observe(&mut self, seen: &Observation<'_>, ids: &mut Ids) -> Option<Event> {
+    pub fn observe(&mut self, seen: &Observation<'_>) -> Option<Event> {
         let score = f64::from(seen.score.filter(|_| seen.seconds > 0.0)?).min(CEILING);
         // Rain that hides the drift has not ended it.
         let drifting = self.warning.as_ref().and_then(|warning| warning.findings.first());
@@ -75,7 +76,7 @@ impl Drift {
             return None;
         }
         let (findings, ends_below) = (words::largest_first(self.findings.clone()), rounded(self.level(ENDS)?));
-        let (id, score, observed) = (ids.issue(), rounded(self.mean), words::describe(&findings));
+        let (id, score, observed) = (id::issue(), rounded(self.mean), words::describe(&findings, seen.channels));
         self.warning = Some(Warning { id, score, ends_below, observed, findings });
         self.warning.clone().map(Event::Warning)
     }

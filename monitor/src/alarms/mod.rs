@@ -19,13 +19,15 @@ use corehum_engine::format::Labels;
 use corehum_engine::screening::{Finding, Symptom};
 use drift::Drift;
 pub use observation::Observation;
+pub use rule::LASTING_LABEL;
 use rule::{Bearing, HEALTHY_DECAY, Rule, Subject};
 use signature::{MUCH_WORSE_DB, Signature, size};
+pub use words::name_symptoms;
 
 use crate::error::ensure;
 use crate::record::{Alarm, Clear, ClearReason, Condition, Event, rounded};
 use crate::settings::{AlarmSettings, Positive};
-use crate::{Result, Time};
+use crate::{Result, id};
 
 const CONFIDENCE: f64 = 0.9;
 /// The least evidence that a drift needs.
@@ -43,7 +45,6 @@ pub struct Alarms {
     drift: Drift,
     healthy: Vec<bool>,
     confidence: f32,
-    ids: Ids,
 }
 
 /// The evidence for an alarm that has not been raised.
@@ -52,25 +53,6 @@ struct Case {
     seconds: f64,
     onset: f64,
     signature: Signature,
-}
-
-/// Numbers a run's alarms after the moment that it began.
-struct Ids {
-    run: String,
-    issued: u64,
-}
-
-impl Ids {
-    fn new() -> Self {
-        // A Pi without a network starts at the same time of day after each power cut.
-        let run = format!("{}-{:04x}", Time::now().to_string().replace(['-', ':', '.'], ""), fastrand::u16(..));
-        Self { run, issued: 0 }
-    }
-
-    fn issue(&mut self) -> String {
-        self.issued += 1;
-        format!("{}-{}", self.run, self.issued)
-    }
 }
 
 impl Alarms {
@@ -86,7 +68,6 @@ impl Alarms {
             drift: Drift::default(),
             healthy: labels.names.iter().map(|label| labels.healthy.contains(label)).collect(),
             confidence: confidence as f32,
-            ids: Ids::new(),
         })
     }
 
@@ -121,12 +102,12 @@ impl Alarms {
         // The score of a sudden fault is no drift.
         let is_sudden =
             |alarm: &Active| matches!(self.rules[alarm.rule].subject, Subject::Label(_)) && !alarm.is_gradual;
-        if !self.active.iter().any(is_sudden) {
-            events.extend(self.drift.observe(seen, &mut self.ids));
+        if !self.active.iter().any(is_sudden) && !seen.is_silenced {
+            events.extend(self.drift.observe(seen));
         }
-        let is_healthy = seen.class.is_some_and(|(class, _)| self.healthy[class]);
-        let is_confident = seen.class.is_some_and(|(_, probability)| probability >= self.confidence);
+        let is_healthy = seen.status == Status::Ok && seen.classes.iter().all(|&(class, _)| self.healthy[class]);
         for rule in 0..self.rules.len() {
+            let is_confident = self.rules[rule].probability(seen).is_some_and(|share| share >= self.confidence);
             let (bearing, is_urgent) =
                 (self.rules[rule].bearing(seen, is_healthy), self.rules[rule].critical && is_confident);
             self.weigh_active(rule, bearing, seen, is_urgent, &mut events);
@@ -206,7 +187,10 @@ impl Alarms {
                 }
                 case.seconds += pace * seen.seconds;
                 case.signature.add(&news, seen.seconds);
-                if is_urgent || case.seconds >= rule.raise_seconds {
+                if seen.is_silenced {
+                    // Enough to raise with the first window after the silence, and no more, so that a repair counts.
+                    case.seconds = case.seconds.min(rule.raise_seconds);
+                } else if is_urgent || case.seconds >= rule.raise_seconds {
                     case.signature.drop_strays(&news);
                     self.raise(index, seen, events);
                 }
@@ -238,10 +222,11 @@ impl Alarms {
         });
         let worsens = self.active_for(index).filter(|alarm| alarm.signature.has_any(&findings)).last();
         let gradual = self.may_be_drift(index, seen) && self.drift.is_warning();
-        let observed = match (rule.subject, words::describe(&findings)) {
-            (Subject::Background, _) => {
-                Some(words::describe_background(&findings, seen.end - onset, seen.status == Status::Masked))
+        let observed = match (rule.subject, words::describe(&findings, seen.channels)) {
+            (Subject::Background, bands) => {
+                Some(words::describe_background(bands, seen.end - onset, seen.status == Status::Masked))
             }
+            (Subject::Sensor, _) => seen.faulty_channel.map(|name| format!("channel {name} is {}", seen.status.name())),
             (_, Some(words)) if worsens.is_some() => Some(format!("much worse; {words}")),
             (_, Some(words)) if gradual => Some(format!("a slow drift; {words}")),
             (_, words) => words,
@@ -249,7 +234,7 @@ impl Alarms {
         let of_window = Some(seen).filter(|_| rule.subject != Subject::Background);
         let alarm = Alarm {
             worsens: worsens.map(|alarm| alarm.id.clone()),
-            id: self.ids.issue(),
+            id: id::issue(),
             condition: rule.condition.clone(),
             critical: rule.critical,
             status: seen.status.name().to_owned(),
@@ -262,10 +247,11 @@ impl Alarms {
                 .collect(),
             findings,
             gradual,
-            probability: of_window.and_then(|seen| seen.class).map(|(_, probability)| probability),
+            probability: rule.probability(seen),
             score: of_window.and_then(|seen| seen.score),
             indicators: None,
             picture: None,
+            axes: None,
             audio: None,
         };
         self.activate(Active::raised(&alarm, index, seen.end, signature));

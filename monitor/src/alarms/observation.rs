@@ -10,8 +10,14 @@ pub struct Observation<'a> {
     pub seconds: f64,
     /// The position at which it ends.
     pub end: f64,
-    /// The label's index and probability, if the status is `Ok`.
-    pub class: Option<(usize, f32)>,
+    /// Whether new alarms and warnings are held back.
+    pub is_silenced: bool,
+    /// The index and probability of each label that holds.
+    pub classes: Vec<(usize, f32)>,
+    /// The names of the plan's channels.
+    pub channels: &'a [String],
+    /// The one of several that has the sensor's fault.
+    pub faulty_channel: Option<&'a str>,
     /// A baseline's score, if the status is `Ok`.
     pub score: Option<f32>,
     /// All that has left a baseline.
@@ -25,7 +31,7 @@ pub struct Observation<'a> {
 }
 
 impl<'a> Observation<'a> {
-    pub fn of(diagnosis: Diagnosis<'a>, seconds: f64, end: f64) -> Self {
+    pub fn of(diagnosis: Diagnosis<'a>, channels: &'a [String], seconds: f64, end: f64) -> Self {
         // JSON has no infinity, and the journal must be able to read back what it writes.
         let is_finite = |finding: &Finding| finding.change_db.is_finite();
         let findings: Vec<_> = diagnosis.findings().filter(is_finite).collect();
@@ -34,7 +40,10 @@ impl<'a> Observation<'a> {
             status: diagnosis.status(),
             seconds,
             end,
-            class: diagnosis.label().and(diagnosis.top_class()).map(|class| (class, diagnosis.probabilities()[class])),
+            is_silenced: false,
+            classes: diagnosis.classes().map(|class| (class, diagnosis.probabilities()[class])).collect(),
+            channels,
+            faulty_channel: diagnosis.faulty_channel().map(|index| channels[index].as_str()),
             score: diagnosis.label().and(diagnosis.score()).map(|score| score.min(f32::MAX)),
             shown: findings.iter().copied().filter(|finding| diagnosis.shows(finding.symptom)).collect(),
             findings,
@@ -44,7 +53,19 @@ impl<'a> Observation<'a> {
     }
 
     pub fn without_window(status: Status, seconds: f64, end: f64) -> Self {
-        let (findings, shown, could_show) = (Vec::new(), Vec::new(), Box::new(|_: &Finding| false));
-        Self { status, seconds, end, class: None, score: None, findings, shown, background: None, could_show }
+        Self {
+            status,
+            seconds,
+            end,
+            is_silenced: false,
+            classes: Vec::new(),
+            channels: &[],
+            faulty_channel: None,
+            score: None,
+            findings: Vec::new(),
+            shown: Vec::new(),
+            background: None,
+            could_show: Box::new(|_| false),
+        }
     }
 }

@@ -14,7 +14,7 @@ const USUAL: [f64; 2] = [10.0, 20.0];
 /// Lorries, voices and gusts are unfamiliar too, for minutes at a time.
 const UNFAMILIAR: [f64; 2] = [600.0, 120.0];
 const LASTING: [f64; 2] = [6.0 * 3_600.0, 1_800.0];
-const LASTING_LABEL: &str = "lasting change";
+pub const LASTING_LABEL: &str = "lasting change";
 /// The default persistence is at least this many windows, since a brief event can touch two.
 const FEWEST_WINDOWS: f64 = 2.5;
 /// What a healthy second takes off the evidence. A condition raises if it holds for over a third of the time.
@@ -56,7 +56,7 @@ impl Rule {
     /// `window_seconds` is the longer of a window and a stride.
     pub fn all(labels: &Labels, settings: &AlarmSettings, window_seconds: f64) -> Result<Vec<Self>> {
         ensure!(
-            !labels.healthy.is_empty(),
+            !labels.healthy.is_empty() || labels.are_independent(),
             "the model does not say which of its labels are healthy; compile it with --healthy LABEL"
         );
         let faults: Vec<_> = labels.names.iter().filter(|label| !labels.healthy.contains(label)).collect();
@@ -92,6 +92,12 @@ impl Rule {
         Ok(rules)
     }
 
+    /// The probability of its label, if it has one and that holds.
+    pub fn probability(&self, seen: &Observation<'_>) -> Option<f32> {
+        let own = seen.classes.iter().find(|&&(class, _)| self.subject == Subject::Label(class));
+        own.map(|&(_, probability)| probability)
+    }
+
     /// A failed sensor says nothing about the machine, unfamiliar input nothing about any one fault, and a masked
     /// window nothing but that other sound is loud.
     pub fn bearing(&self, seen: &Observation<'_>, is_healthy: bool) -> Bearing {
@@ -103,7 +109,7 @@ impl Rule {
             _ if is_masked => None,
             Subject::Sensor => Some(!sensor_works),
             Subject::Unfamiliar => sensor_works.then_some(seen.status == Status::Unfamiliar),
-            Subject::Label(own) => seen.class.map(|(class, _)| class == own),
+            Subject::Label(_) => (seen.status == Status::Ok).then(|| self.probability(seen).is_some()),
         };
         match present {
             Some(true) => Bearing::Present,

@@ -12,20 +12,23 @@ fn labels() -> Labels {
 }
 
 /// Plays a window a letter: healthy `.`, a label's initial, unsure of critical `?`, unfamiliar, masked or silent.
+/// A capital is that label during a silence, and `H` a healthy window during one.
 fn play_with(settings: &AlarmSettings, seconds: f64, script: &[(&str, usize)]) -> Vec<String> {
     let mut alarms = Alarms::new(&labels(), settings, seconds).unwrap();
     let letters = script.iter().flat_map(|(pattern, times)| pattern.repeat(*times).into_bytes());
     let mut changes = Vec::new();
     for (window, letter) in letters.enumerate() {
-        let (status, class) = match letter {
+        let (status, class) = match letter.to_ascii_lowercase() {
+            b'h' => (Status::Ok, Some((0, 0.95))),
             b'u' => (Status::Unfamiliar, None),
             b's' => (Status::Silent, None),
             b'm' => (Status::Masked, None),
             b'?' => (Status::Ok, Some((3, 0.6))),
-            _ => (Status::Ok, b".abc".iter().position(|&known| known == letter).map(|class| (class, 0.95))),
+            letter => (Status::Ok, b".abc".iter().position(|&known| known == letter).map(|class| (class, 0.95))),
         };
         let end = (window + 1) as f64 * seconds;
-        let seen = Observation { class, ..Observation::without_window(status, seconds, end) };
+        let (classes, is_silenced) = (Vec::from_iter(class), letter.is_ascii_uppercase());
+        let seen = Observation { classes, is_silenced, ..Observation::without_window(status, seconds, end) };
         changes.extend(alarms.observe(&seen).iter().map(|event| describe(event, end)));
     }
     changes
@@ -55,6 +58,27 @@ fn a_fault_outlasts_a_dead_sensor_and_unfamiliar_input() {
         "-unfamiliar input 840",
     ];
     assert_eq!(changes, expected);
+}
+
+#[test]
+fn a_silence_holds_back_only_the_raising_of_what_outlasts_it() {
+    assert_eq!(play(&[("A", 500), ("a", 1)]), ["+a 0-501"]);
+    assert_eq!(play(&[("C", 5), ("c", 1)]), ["+critical 0-6"]);
+    assert!(play(&[("S", 500), ("A", 500), ("H", 20), (".a..", 20)]).is_empty());
+    assert_eq!(play(&[("a", 10), ("H", 20)]), ["+a 0-10", "-a 30"]);
+}
+
+#[test]
+fn labels_that_hold_at_once_raise_and_clear_apart() {
+    let labels = Labels { names: vec!["a".into(), "b".into()], thresholds: vec![0.5; 2], ..Labels::default() };
+    let (mut alarms, mut changes) = (Alarms::new(&labels, &AlarmSettings::default(), 1.0).unwrap(), Vec::new());
+    for end in 1..100 {
+        let classes = [(0, 1..=30), (1, 6..=50)].into_iter().filter(|(_, span)| span.contains(&end));
+        let (classes, end) = (classes.map(|(class, _)| (class, 0.8)).collect(), f64::from(end));
+        let events = alarms.observe(&Observation { classes, ..Observation::without_window(Status::Ok, 1.0, end) });
+        changes.extend(events.iter().map(|event| describe(event, end)));
+    }
+    assert_eq!(changes, ["+a 0-10", "+b 5-15", "-a 50", "-b 70"]);
 }
 
 #[test]
@@ -151,7 +175,7 @@ impl Yard {
             let score = findings.iter().map(|found| found.change_db.abs() / 2.5).fold(0.45, f32::max);
             let is_raining = self.is_raining;
             self.events.extend(self.alarms.observe(&Observation {
-                class: Some((usize::from(score > 1.0), 0.8)),
+                classes: vec![(usize::from(score > 1.0), 0.8)],
                 score: Some(score),
                 shown: findings.iter().copied().filter(|found| found.change_db.abs() > 2.5).collect(),
                 findings,

@@ -81,7 +81,9 @@ impl Card {
     }
 
     fn channel_count(&self, offered: u32) -> u32 {
-        let fewest = Channel::index(self.channel.as_ref(), u16::MAX.into()).map_or(1, |index| index as u32 + 1);
+        let named =
+            Channel::indices(self.channel.as_ref().filter(|channel| **channel != Channel::All), u16::MAX.into());
+        let fewest = named.into_iter().flatten().max().map_or(1, |index| index as u32 + 1);
         self.channels.unwrap_or(if offered <= MOST_CHANNELS { offered } else { fewest.max(2) })
     }
 

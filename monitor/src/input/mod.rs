@@ -6,11 +6,11 @@ mod capture;
 mod signal;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use capture::{Capture, Feed};
+pub(crate) use capture::{Capture, Feed, Format, Needs};
 use corehum_engine::Plan;
 use corehum_recording::{Channel, PcmFormat, ReadOptions, Recording};
 pub use signal::Signal;
@@ -30,41 +30,55 @@ pub struct Input {
     open: Arc<Mutex<Opener>>,
     /// Whether it is opened before the watch starts, so that a mistake in it is an error.
     must_exist: bool,
+    /// Whether it is opened again when it fails or ends.
+    reopens: bool,
+    /// How many times faster than it was recorded it is read, if not as fast as can be.
+    speed: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     /// Never stalls, and ends.
     Replay,
-    /// May stall, and ends.
+    /// May stall, and may keep its reader waiting for ever.
     Pipe,
-    /// May stall, and is opened again whenever it fails.
+    /// May stall, and soon gives an error if it has nothing else.
     Device,
 }
 
 impl Input {
     /// The device or file that `settings` name. Unless they name a channel, it is the one that `plan` was learnt on.
     pub fn new(settings: &InputSettings, plan: Option<&Plan>) -> Result<Self> {
-        let channel = Self::channel(settings, plan);
-        match (&settings.device, &settings.file) {
+        Self::with_channel(settings, Self::channel(settings, plan))
+    }
+
+    pub(crate) fn with_channel(settings: &InputSettings, channel: Option<Channel>) -> Result<Self> {
+        let input = match (&settings.device, &settings.file) {
             (Some(device), None) => Self::sound_card(device, settings, channel),
             (None, Some(path)) => Self::file(path.clone(), settings, channel),
             (None, None) => Err(Error::Invalid("there is nothing to watch; give --device NAME or --input FILE".into())),
             (Some(_), Some(_)) => Err(Error::Invalid("`input` names both a `device` and a `file`; keep one".into())),
-        }
+        }?;
+        ensure!(
+            input.is_replay() || settings.speed.is_none(),
+            "--speed is for a recording, and {} is live",
+            input.name
+        );
+        Ok(Self { speed: settings.speed.map(Positive::get), ..input })
     }
 
     /// A recording, replayed as fast as it can be read.
     pub fn replay(name: &str, recording: Recording) -> Self {
         let mut recording = Some(recording);
         let open = move |_| Ok(recording.take().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?.into());
-        Self { kind: Kind::Replay, ..Self::device(name, open) }
+        Self { kind: Kind::Replay, reopens: false, ..Self::device(name, open) }
     }
 
     /// A live source. Whenever it fails or ends there is a gap, and `open` is called until it gives another. It is told
     /// the plan's rate.
     pub fn device(name: &str, open: impl FnMut(f64) -> corehum_recording::Result<Signal> + Send + 'static) -> Self {
-        Self { name: name.into(), kind: Kind::Device, open: Arc::new(Mutex::new(open)), must_exist: true }
+        let open = Arc::new(Mutex::new(open));
+        Self { name: name.into(), kind: Kind::Device, open, must_exist: true, reopens: true, speed: None }
     }
 
     /// The device's or the file's name.
@@ -104,11 +118,15 @@ impl Input {
 
     fn file(path: PathBuf, settings: &InputSettings, channel: Option<Channel>) -> Result<Self> {
         let (name, is_stdin) = (path.display().to_string(), path == Path::new("-"));
-        let options = ReadOptions { channel, rate: settings.rate.map(Positive::get), ..ReadOptions::default() };
+        let options =
+            ReadOptions { channel, rate: settings.rate.map(Positive::get), ignore_times: settings.ignore_times };
         let format = raw_format(settings)?;
         // Opening a pipe waits for its writer, and that wait is a stall like any other.
         let is_pipe = is_stdin || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
-        let is_pipe = is_pipe && !(is_stdin && Path::new("/dev/stdin").is_file());
+        // A replay's file that is missing is a mistake, even in settings that were written for a device.
+        let is_awaited = settings.wait_for_device && !is_stdin && format.is_some() && settings.began.is_none();
+        let reopens = is_awaited && (is_pipe || !path.exists());
+        let is_pipe = reopens || is_pipe && !(is_stdin && Path::new("/dev/stdin").is_file());
         let open = move |_| match format {
             None if is_stdin => Recording::from_reader(io::stdin(), &options).map(Signal::from),
             None => Recording::open(&path, &options).map(Signal::from),
@@ -119,7 +137,7 @@ impl Input {
             }
         };
         let kind = if is_pipe { Kind::Pipe } else { Kind::Replay };
-        Ok(Self { kind, must_exist: !is_pipe, ..Self::device(&name, open) })
+        Ok(Self { kind, must_exist: !is_pipe, reopens, ..Self::device(&name, open) })
     }
 
     #[cfg(feature = "alsa")]
@@ -138,12 +156,9 @@ impl Input {
 }
 
 /// Reads raw PCM, unless it turns out to have a header, which knows the rate and the channels better.
-fn raw_pcm(
-    mut bytes: Box<dyn Read + Send>,
-    format: PcmFormat,
-    options: &ReadOptions,
-) -> corehum_recording::Result<Signal> {
-    let mut magic = Vec::new();
+fn raw_pcm(bytes: Box<dyn Read + Send>, format: PcmFormat, options: &ReadOptions) -> corehum_recording::Result<Signal> {
+    // An IIO device refuses a read of less than a frame.
+    let (mut bytes, mut magic) = (BufReader::new(bytes), Vec::new());
     bytes.by_ref().take(4).read_to_end(&mut magic)?;
     let has_header = matches!(&magic[..], b"RIFF" | b"RIFX" | b"RF64" | b"BW64" | b"fLaC");
     let bytes = io::Cursor::new(magic).chain(bytes);

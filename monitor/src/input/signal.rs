@@ -1,23 +1,18 @@
-//! One channel of an open input: the one that was named, or else the one that is alive.
+//! The channels of an open input that were named, or else the first that is alive.
 
 use std::io::Read;
 use std::sync::{Arc, OnceLock};
 
-use corehum_engine::screening::{Quantisation, Source};
-use corehum_engine::{Isa, Status};
-use corehum_recording::{Channel, PcmFormat, Recording, Result};
+use corehum_recording::{Channel, PcmFormat, Quantisation, Recording, Result, live_channels};
 
 /// The stretch in which channels are compared. An I2S microphone takes a tenth of a second to wake.
 const TRIAL_SECONDS: f64 = 0.5;
-/// A channel that is 40 dB below another only picks up its neighbour.
-const CROSSTALK: f32 = 0.01;
 
-/// The samples of one channel, at the source's own rate.
+/// The frames of an input, at the source's own rate.
 pub struct Signal {
     recording: Recording,
-    /// If it is set, `recording` gives the samples of all channels in turn.
+    /// If it is set, `recording` gives the frames of all channels.
     search: Option<Search>,
-    rate: f64,
     /// How many of the recording's notes have been passed on.
     noted: usize,
     /// Whether the user has been told which channel is read.
@@ -35,7 +30,7 @@ struct Search {
 
 impl From<Recording> for Signal {
     fn from(recording: Recording) -> Self {
-        Self { rate: recording.info().rate, recording, search: None, noted: 0, introduced: false }
+        Self { recording, search: None, noted: 0, introduced: false }
     }
 }
 
@@ -50,14 +45,23 @@ impl Signal {
         if channel.is_some() || format.channels <= 1 {
             return Recording::from_pcm(bytes, format, channel).map(Self::from);
         }
-        let in_turn = PcmFormat { channels: 1, rate: format.rate * format.channels as f64, ..format };
         let search = Some(Search { channels: format.channels, live, held: Vec::new() });
-        Ok(Self { search, rate: format.rate, ..Recording::from_pcm(bytes, in_turn, None)?.into() })
+        Ok(Self { search, ..Recording::from_pcm(bytes, format, Some(&Channel::All))?.into() })
     }
 
-    /// Samples in a second.
+    /// Frames in a second.
     pub fn rate(&self) -> f64 {
-        self.rate
+        self.recording.info().rate
+    }
+
+    /// The values in a frame.
+    pub fn channels(&self) -> usize {
+        if self.search.is_some() { 1 } else { self.recording.info().channels.len() }
+    }
+
+    /// The seconds that a recording's time stamps skip before the frames that were read last.
+    pub fn gap(&self) -> Option<f64> {
+        self.recording.gap()
     }
 
     /// The converter's range. Float data has none.
@@ -67,16 +71,18 @@ impl Signal {
 
     /// Appends what has arrived, waiting for some. It appends nothing at the end.
     pub fn read(&mut self, samples: &mut Vec<f32>) -> Result<()> {
-        let (quantisation, before) = (self.quantisation(), samples.len());
+        let (quantisation, rate, before) = (self.quantisation(), self.rate(), samples.len());
         let Some(search) = &mut self.search else { return self.recording.read(samples).map(drop) };
         loop {
             let has_ended = self.recording.read(&mut search.held)? == 0;
             let frames = search.held.len() / search.channels;
             if search.live().is_none() {
-                if !has_ended && (frames as f64) < TRIAL_SECONDS * self.rate {
+                if !has_ended && (frames as f64) < TRIAL_SECONDS * rate {
                     continue;
                 }
-                search.try_channels(frames, quantisation);
+                if let Some(&first) = live_channels(&search.held, search.channels, quantisation).first() {
+                    search.live.get_or_init(|| first);
+                }
             }
             // Until one is alive, the first shows that the sensor is dead.
             samples.extend(search.channel(search.live().unwrap_or(0), frames));
@@ -95,7 +101,7 @@ impl Signal {
             None => self.recording.info().channel.clone(),
         };
         self.introduced = true;
-        Some(format!("reading {channel} at {} Hz", self.rate))
+        Some(format!("reading {channel} at {} Hz", self.rate()))
     }
 
     /// What else the user should be told since the last call, such as that a file was cut short.
@@ -114,24 +120,6 @@ impl Search {
     fn channel(&self, index: usize, frames: usize) -> impl Iterator<Item = f32> {
         self.held.iter().skip(index).step_by(self.channels).take(frames).copied()
     }
-
-    fn try_channels(&self, frames: usize, quantisation: Option<Quantisation>) {
-        let loudness = |index| {
-            let samples: Vec<_> = self.channel(index, frames).collect();
-            let status = Source { samples: &samples, quantisation }.check(Isa::best()).status;
-            if matches!(status, Status::Ok | Status::Clipped) { typical_step(&samples) } else { 0.0 }
-        };
-        let loudness: Vec<_> = (0..self.channels).map(loudness).collect();
-        let floor = CROSSTALK * loudness.iter().copied().fold(0.0, f32::max);
-        if let Some(index) = loudness.iter().position(|&loudness| loudness > floor) {
-            self.live.get_or_init(|| index);
-        }
-    }
-}
-
-/// The mean change from one sample to the next, which neither an offset nor the thump of switching on inflates.
-fn typical_step(samples: &[f32]) -> f32 {
-    samples.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum::<f32>() / samples.len() as f32
 }
 
 #[cfg(test)]

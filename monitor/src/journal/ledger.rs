@@ -42,7 +42,7 @@ pub enum Entry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kept {
     serial: u64,
-    /// Whether it began an alarm or a warning that has not ended.
+    /// Whether it began or acknowledged an alarm, a warning or a silence that has not ended.
     active: bool,
     /// The outlets that have yet to take it.
     owed: BTreeSet<Outlet>,
@@ -60,15 +60,15 @@ impl Ledger {
     pub fn commit(&self, record: Record, outlets: impl IntoIterator<Item = Outlet>) -> (u64, Entry) {
         let mut owed = BTreeSet::from_iter(outlets);
         // An outlet that is switched off, but will hear of the alarm one day, must then hear of its end too.
-        owed.extend(self.alarm_ended_by(&record).iter().flat_map(|alarm| &alarm.owed));
-        let (serial, active) = (self.next_serial, record.event.opens().is_some());
+        owed.extend(self.ended_by(&record).flat_map(|alarm| &alarm.owed));
+        let (serial, active) = (self.next_serial, record.event.lasts_with().is_some());
         (serial, Entry::Commit(Kept { serial, active, owed, record: record.into() }))
     }
 
     pub fn apply(&mut self, entry: Entry) {
         match entry {
             Entry::Commit(kept) => {
-                if let Some(serial) = self.alarm_ended_by(&kept.record).map(|alarm| alarm.serial) {
+                for serial in Vec::from_iter(self.ended_by(&kept.record).map(|alarm| alarm.serial)) {
                     self.change(serial, |alarm| alarm.active = false);
                 }
                 let serial = kept.serial;
@@ -109,9 +109,9 @@ impl Ledger {
         (waiting.count() >= capacity).then_some(oldest.serial)
     }
 
-    fn alarm_ended_by(&self, record: &Record) -> Option<&Kept> {
-        let id = record.event.ends()?;
-        self.kept.values().rev().find(|kept| kept.record.event.opens() == Some(id))
+    fn ended_by<'a>(&'a self, record: &'a Record) -> impl Iterator<Item = &'a Kept> {
+        let ended = |id| self.kept.values().filter(move |kept| kept.record.event.lasts_with() == Some(id));
+        record.event.ends().into_iter().flat_map(ended)
     }
 
     /// Changes a record's reasons to be kept, and forgets it if none is left.

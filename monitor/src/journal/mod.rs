@@ -96,7 +96,7 @@ impl Journal {
         serial
     }
 
-    /// The records that began the active alarms and warnings, oldest first.
+    /// The records that began or acknowledged the active alarms, warnings and silences, oldest first.
     pub fn active(&self) -> Vec<Record> {
         lock(&self.shared).ledger.active().cloned().collect()
     }

@@ -55,12 +55,17 @@ impl Backlog {
         let mut files = files(self.writer.path()).unwrap_or_default();
         files.retain(|file| file.is_file() && !self.waiting.is_empty());
         // If the log cannot be read, a line twice is better than none.
-        let _ = read_files(&files[files.len().saturating_sub(2)..], |logged| {
-            let place = logged.event.is_journalled().then(|| self.waiting.iter().position(|(_, own)| *own == logged));
-            if let Some((Some(serial), _)) = place.flatten().and_then(|place| self.waiting.remove(place)) {
-                self.journal.took(serial);
-            }
-        });
+        let _ = read_files(
+            &files[files.len().saturating_sub(2)..],
+            |_| true,
+            |logged| {
+                let place =
+                    logged.event.is_journalled().then(|| self.waiting.iter().position(|(_, own)| *own == logged));
+                if let Some((Some(serial), _)) = place.flatten().and_then(|place| self.waiting.remove(place)) {
+                    self.journal.took(serial);
+                }
+            },
+        );
     }
 
     fn push(&mut self, serial: Option<u64>, record: Record) {

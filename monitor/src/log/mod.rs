@@ -11,6 +11,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use backlog::Log;
+pub(crate) use reader::read_alarms;
 pub use reader::{files, read};
 pub(crate) use writer::Writer;
 

@@ -27,18 +27,32 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
 ///
 /// Returns the number of lines that were passed over, being damaged or events of a later release.
 pub fn read(path: &Path, take: impl FnMut(Record)) -> Result<usize> {
-    read_files(&files(path)?, take)
+    read_files(&files(path)?, |_| true, take)
 }
 
-pub(super) fn read_files(files: &[PathBuf], mut take: impl FnMut(Record)) -> Result<usize> {
+/// Passes on what the log's newest file says of alarms, as far as it can be read.
+pub(crate) fn read_alarms(path: &Path, take: impl FnMut(Record)) {
+    let is_wanted = |line: &str| {
+        let event = line.strip_prefix(r#"{"event":""#).and_then(|rest| rest.split('"').next());
+        matches!(event, Some("alarm" | "clear" | "acknowledge" | "mark_normal"))
+    };
+    let _ = read_files(&Vec::from_iter(path.is_file().then(|| path.to_owned())), is_wanted, take);
+}
+
+pub(super) fn read_files(
+    files: &[PathBuf],
+    is_wanted: fn(&str) -> bool,
+    mut take: impl FnMut(Record),
+) -> Result<usize> {
     let (mut line, mut unread) = (Vec::new(), 0);
     for path in files {
         let mut file = BufReader::new(File::open(path).map_err(Error::at(path))?);
         while file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(Error::at(path))? > 0 {
             let text = String::from_utf8_lossy(&line);
             let text = text.trim_start_matches('\u{feff}').trim();
-            match serde_json::from_str::<Record>(text) {
-                Ok(record) => {
+            match is_wanted(text).then(|| serde_json::from_str::<Record>(text)) {
+                None => {}
+                Some(Ok(record)) => {
                     if let Event::Start(run) | Event::Continue(run) = &record.event {
                         let (path, version) = (path.display(), run.version);
                         ensure!(
@@ -49,7 +63,7 @@ pub(super) fn read_files(files: &[PathBuf], mut take: impl FnMut(Record)) -> Res
                     take(record);
                 }
                 // The output of `watch --json` is a log with the windows among it.
-                Err(_) => unread += usize::from(!text.is_empty() && !text.starts_with(r#"{"event":"window""#)),
+                Some(Err(_)) => unread += usize::from(!text.is_empty() && !text.starts_with(r#"{"event":"window""#)),
             }
             line.clear();
         }

@@ -9,6 +9,7 @@ use crate::record::{Event, Record, Run};
 use crate::settings::{LogSettings, bytes};
 use crate::{Error, Result, disk};
 
+/// For each sensor.
 const FILE_MEGABYTES: f64 = 16.0;
 /// With the default size, enough for a year of heartbeats.
 const OLD_FILES: u16 = 24;
@@ -26,7 +27,7 @@ pub struct Writer {
 impl Writer {
     /// `None` if the settings ask for no log.
     pub fn of(settings: &LogSettings, run: &Run) -> Option<Self> {
-        let file_bytes = bytes(settings.file_megabytes, FILE_MEGABYTES);
+        let file_bytes = bytes(settings.file_megabytes, FILE_MEGABYTES * run.sensors.len().max(1) as f64);
         let old_files = settings.old_files.unwrap_or(OLD_FILES).into();
         Some(Self { path: settings.file.clone()?, file: None, file_bytes, old_files, run: run.clone() })
     }
@@ -61,7 +62,7 @@ impl Writer {
         let length = file.metadata()?.len();
         if length == 0 && !matches!(record.event, Event::Start(_)) {
             // Each file says what it is a log of, since the first will be deleted one day.
-            let heading = Record { event: Event::Continue(self.run.clone()), ..record.clone() };
+            let heading = Record { event: Event::Continue(self.run.clone()), sensor: None, ..record.clone() };
             text.insert_str(0, &(heading.to_json() + "\n"));
         }
         if length == 0 {

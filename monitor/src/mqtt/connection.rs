@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::client::{self, Answer, Client, Events, Outcome, PATIENCE};
 use super::options::Broker;
-use super::{News, status, tls};
+use super::{Heartbeats, News, status, tls};
 use crate::journal::Follower;
 use crate::notices::Notices;
 use crate::record::{Event, Record};
@@ -29,7 +29,8 @@ pub struct Connection {
     /// What the operator last heard of the connection, and of each topic that was ever refused.
     told: HashMap<&'static str, String>,
     refused: HashMap<&'static str, Refusal>,
-    last_heartbeat: Option<String>,
+    /// The last that was sent for each sensor.
+    last_heartbeats: Heartbeats,
 }
 
 /// An open connection.
@@ -47,7 +48,8 @@ struct Refusal {
 
 impl Connection {
     pub fn new(broker: Broker, journal: Follower, news: watch::Receiver<News>, notices: Notices) -> Self {
-        Self { broker, journal, news, notices, told: HashMap::new(), refused: HashMap::new(), last_heartbeat: None }
+        let (told, refused, last_heartbeats) = Default::default();
+        Self { broker, journal, news, notices, told, refused, last_heartbeats }
     }
 
     /// Connects again and again until it is time to part.
@@ -108,7 +110,7 @@ impl Connection {
         let mut announced = None;
         loop {
             // Read first, so that whatever was committed before the parting is seen below.
-            let News { fingerprint, heartbeat, parting } = self.news.borrow_and_update().clone();
+            let News { fingerprint, heartbeats, parting } = self.news.borrow_and_update().clone();
             let now = Instant::now();
             let is_open = |record: &Record| !self.is_paused(leaf(&record.event));
             if let Some((serial, record)) = self.journal.first_owed(is_open)
@@ -124,9 +126,10 @@ impl Connection {
                 announced = status;
                 continue;
             }
-            if let Some(message) = heartbeat.filter(|message| Some(message) != self.last_heartbeat.as_ref()) {
-                self.last_heartbeat = Some(message.clone());
-                link.client.mention(self.broker.topic("heartbeat"), message).await?;
+            for (sensor, message) in heartbeats {
+                if self.last_heartbeats.insert(sensor, message.clone()).as_ref() != Some(&message) {
+                    link.client.mention(self.broker.topic("heartbeat"), message).await?;
+                }
             }
             if let (Some(parting), Some(status)) = (parting, status) {
                 self.deliver(&mut link, "status", status::stopped(status, parting).to_string()).await?;
@@ -176,7 +179,11 @@ impl Connection {
     }
 }
 
-/// Warnings have a topic of their own, so that whoever pages on alarms is not woken by one.
+/// Warnings and what people do have topics of their own, so that whoever pages on alarms is not woken by one.
 fn leaf(event: &Event) -> &'static str {
-    if matches!(event, Event::Warning(_) | Event::WarningEnd { .. }) { "warning" } else { "alarm" }
+    match event {
+        Event::Alarm(_) | Event::Clear(_) => "alarm",
+        Event::Warning(_) | Event::WarningEnd { .. } => "warning",
+        _ => "action",
+    }
 }

@@ -25,11 +25,12 @@ impl<F: FnMut(Record)> Dates<F> {
         if matches!(record.event, Event::Start(_)) {
             self.release(0);
         }
-        if let Some(last) = self.held.back() {
+        // Each sensor's position goes by its own converter.
+        if let Some(last) = self.held.iter().rfind(|held| held.sensor == record.sensor) {
             let jump = (record.time.seconds() - last.time.seconds()) - (record.position - last.position);
             let was_set = last.clock_unset && !record.clock_unset;
             if was_set || jump.abs() > JUMP_SECONDS && record.position > last.position {
-                for earlier in &mut self.held {
+                for earlier in self.held.iter_mut().filter(|held| held.sensor == record.sensor) {
                     earlier.time = Time::from_seconds(earlier.time.seconds() + jump);
                     earlier.clock_unset = record.clock_unset;
                 }

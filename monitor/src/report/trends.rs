@@ -1,6 +1,6 @@
 //! Heartbeats as columns of numbers, few enough for a browser.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 use serde::ser::{SerializeStruct, Serializer};
@@ -15,6 +15,8 @@ const MOST_ROWS: usize = 50_000;
 enum Kind {
     /// Seconds that a label was given for.
     Label,
+    /// Seconds without a fault, of a model that gives any number of labels at once.
+    Healthy,
     /// Seconds that a status held for.
     Status,
     Probability,
@@ -35,7 +37,7 @@ struct Row {
 }
 
 impl Trends {
-    pub fn add(&mut self, span: [f64; 2], heartbeat: &Heartbeat) {
+    pub fn add(&mut self, span: [f64; 2], heartbeat: &Heartbeat, healthy_labels: &BTreeSet<String>) {
         let mut values = vec![f32::NAN; self.series.len()];
         let mut set = |kind, name: &str, value: f32| {
             let column = *self.columns.entry((kind, name.to_owned())).or_insert(values.len());
@@ -47,8 +49,13 @@ impl Trends {
         };
         let Heartbeat { labels, statuses, probabilities, score, background, novelty, indicators, .. } = heartbeat;
         for (kind, named) in [(Kind::Label, labels), (Kind::Status, statuses), (Kind::Probability, probabilities)] {
-            named.iter().for_each(|(name, &value)| set(kind, name, value as f32));
+            let is_counted = |name| kind == Kind::Label && heartbeat.healthy.is_some() && healthy_labels.contains(name);
+            named
+                .iter()
+                .filter(|(name, _)| !is_counted(*name))
+                .for_each(|(name, &value)| set(kind, name, value as f32));
         }
+        heartbeat.healthy.into_iter().for_each(|seconds| set(Kind::Healthy, "no fault", seconds as f32));
         let figures = [
             ("score", *score),
             ("background", *background),
@@ -79,7 +86,7 @@ impl Trends {
         let merged = |(column, (kind, _)): (usize, &(Kind, String))| {
             let known = rows.iter().filter_map(|row| row.value(column));
             let (sum, count) = known.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-            if matches!(kind, Kind::Label | Kind::Status) { sum } else { sum / count }
+            if matches!(kind, Kind::Label | Kind::Healthy | Kind::Status) { sum } else { sum / count }
         };
         let end = rows.iter().map(|row| row.span[1]).fold(0.0, f64::max);
         Row { span: [rows[0].span[0], end], values: self.series.iter().enumerate().map(merged).collect() }

@@ -36,8 +36,14 @@ impl Timeline {
         *self = Self { now: self.now, windows: self.windows, last_window, ..Self::new(windowing) };
     }
 
+    /// Starts afresh after a gap, whose length only the clock can tell.
     pub fn gap(&mut self) {
         self.origin = None;
+    }
+
+    /// Starts afresh where a recording goes on, which is this many seconds after its last gap.
+    pub fn skip(&mut self, seconds: f64) {
+        self.origin = Some(self.origin.unwrap_or_else(|| self.origin_after_gap()) + seconds);
     }
 
     /// Takes a window that starts this long after the last gap. Returns its position, and the seconds that it adds.

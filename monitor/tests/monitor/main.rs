@@ -1,11 +1,13 @@
 //! The monitor through its public interface, on a synthetic hum. `tests/system` covers what needs other programs.
 
+mod actions;
 mod devices;
 mod logs;
 mod reloads;
 mod replays;
 mod reports;
 mod restarts;
+mod sensors;
 
 use std::f64::consts::TAU;
 use std::io;
@@ -14,11 +16,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use corehum_engine::screening::{Indicators, Source};
-use corehum_engine::{Diagnosis, Plan, Status};
+use corehum_engine::screening::Source;
+use corehum_engine::{Plan, Status};
 use corehum_learn::{BaselineOptions, Corpus, Detector, learn_baseline};
-use corehum_monitor::record::Event;
-use corehum_monitor::{Input, Observer, Record, Result, Settings, Setup, Signal, watch};
+use corehum_monitor::record::{Axes, Event};
+use corehum_monitor::{Error, Input, Observer, Record, Result, Settings, Setup, Signal, Window, watch};
 use corehum_recording::Recording;
 
 const RATE: usize = 4_096;
@@ -68,7 +70,8 @@ struct Heard {
 }
 
 impl Heard {
-    /// Alarms, resumptions and clears as `+condition position`, `=condition` and `-condition position`.
+    /// Alarms, resumptions and clears as `+condition position`, `=condition` and `-condition position`,
+    /// each after its sensor's name.
     fn changes(&self) -> Vec<String> {
         let describe = |record: &Record| match &record.event {
             Event::Alarm(alarm) => Some(format!("+{} {:.0}", alarm.condition, record.position)),
@@ -79,7 +82,8 @@ impl Heard {
             }
             _ => None,
         };
-        self.records.iter().filter_map(describe).collect()
+        let named = |record: &Record| Some(record.sensor.iter().cloned().chain([describe(record)?]).collect());
+        self.records.iter().filter_map(named).collect()
     }
 
     fn has_notice(&self, words: &str) -> bool {
@@ -96,7 +100,7 @@ struct Listener<'a> {
 }
 
 impl Observer for Listener<'_> {
-    fn window(&mut self, _: &Plan, start: f64, diagnosis: &Diagnosis<'_>, _: Option<Indicators>) -> io::Result<()> {
+    fn window(&mut self, Window { start, diagnosis, .. }: Window<'_>) -> io::Result<()> {
         self.heard.windows.push((start, diagnosis.status(), diagnosis.label().map(String::from)));
         self.stop.store((self.enough)(&self.heard), Ordering::Relaxed);
         Ok(())
@@ -107,8 +111,12 @@ impl Observer for Listener<'_> {
         Ok(())
     }
 
-    fn picture(&mut self, _: &Plan, _: &[f32]) -> Option<Vec<u8>> {
-        Some(PICTURE.to_vec())
+    fn picture(&mut self, _: &Plan, _: &[f32]) -> Option<(Vec<u8>, Axes)> {
+        Some((PICTURE.to_vec(), Axes { seconds: 1.0, top_hz: 2_048.0, range_db: [-80.0, 0.0] }))
+    }
+
+    fn learn(&mut self, plan: &Plan, windows: &[&[f32]]) -> std::result::Result<Plan, String> {
+        corehum_learn::accept_as_normal(plan, windows).map_err(|error| error.to_string())
     }
 
     fn reload(&mut self) -> Option<std::result::Result<Setup, String>> {
@@ -119,22 +127,28 @@ impl Observer for Listener<'_> {
 /// Watches until `enough` has been heard, and gives that with the outcome.
 fn watch_with(
     setup: Setup,
-    input: Input,
+    inputs: impl Into<Vec<Input>>,
     enough: &dyn Fn(&Heard) -> bool,
     reload: &mut dyn FnMut(&Heard) -> Option<Setup>,
 ) -> (Heard, Result<()>) {
     let stop = AtomicBool::new(false);
     let mut listener = Listener { heard: Heard::default(), enough, reload, stop: &stop };
-    let outcome = watch(setup, input, &stop, &mut listener);
+    let outcome = watch(setup, inputs.into(), &stop, &mut listener);
     (listener.heard, outcome)
 }
 
+/// Gives every sensor `plan`, unless a baseline that was extended is on the disk.
 fn setup(plan: &Plan, settings: &Settings) -> Setup {
-    Setup { plan: plan.clone(), settings: settings.clone() }
+    try_setup(plan, settings).unwrap()
+}
+
+fn try_setup(plan: &Plan, settings: &Settings) -> Result<Setup> {
+    let open = |path: &Path| if path.exists() { Plan::load(path).map_err(Error::from) } else { Ok(plan.clone()) };
+    Setup::load(Settings { plan: Some("hum.plan".into()), ..settings.clone() }, open)
 }
 
 fn watch_until(input: Input, settings: &Settings, enough: &dyn Fn(&Heard) -> bool) -> Result<Heard> {
-    let (heard, outcome) = watch_with(setup(&PLAN, settings), input, enough, &mut |_| None);
+    let (heard, outcome) = watch_with(setup(&PLAN, settings), [input], enough, &mut |_| None);
     outcome.map(|()| heard)
 }
 
@@ -146,7 +160,7 @@ fn card(samples: Vec<f32>) -> Input {
 /// One run of the monitor on a live source, stopped at the end of `samples`.
 fn listen(samples: Vec<f32>, setup: Setup) -> (Heard, Result<()>) {
     let windows = samples.len() / RATE;
-    watch_with(setup, card(samples), &|heard| heard.windows.len() == windows, &mut |_| None)
+    watch_with(setup, [card(samples)], &|heard| heard.windows.len() == windows, &mut |_| None)
 }
 
 fn replay(parts: &[Vec<f32>], settings: &Settings) -> Result<Heard> {

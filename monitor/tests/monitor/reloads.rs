@@ -9,7 +9,7 @@ use crate::{Heard, PLAN, baseline, card, faulty, healthy, hum, listen, settings,
 fn reload(first: Setup, second: Setup) -> Heard {
     let mut second = Some(second);
     let mut reload = |heard: &Heard| second.take_if(|_| heard.windows.len() == 12);
-    let (heard, outcome) = watch_with(first, card(faulty(40)), &|heard| heard.windows.len() == 40, &mut reload);
+    let (heard, outcome) = watch_with(first, [card(faulty(40))], &|heard| heard.windows.len() == 40, &mut reload);
     outcome.map(|()| heard).unwrap()
 }
 

@@ -78,7 +78,8 @@ fn a_baseline_of_format_1_still_tells_healthy_from_faulty() {
 #[test]
 fn the_packaged_settings_are_valid_with_and_without_their_comments() {
     let text = include_str!("../../../packaging/systemd/corehum.toml");
-    assert!(settings(text, "/".as_ref()).mqtt.broker.is_none());
+    let Settings { mqtt, web, modbus, .. } = settings(text, "/".as_ref());
+    assert!(mqtt.broker.is_none() && web.listen.or(modbus.listen).is_none());
     // A setting is commented out with a bare `#`, and prose with `# `.
     let lines = text.lines().filter(|line| !line.starts_with("# ")).map(|line| line.trim_start_matches('#'));
     assert!(settings(&lines.collect::<Vec<_>>().join("\n"), "/".as_ref()).mqtt.broker.is_some());

@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::RangeBounds;
 use std::path::Path;
 
-use corehum_monitor::record::{Event, Heartbeat};
+use corehum_monitor::record::{Event, Heartbeat, Spectrum};
 use corehum_monitor::report::Report;
 use corehum_monitor::{Record, Time};
 use serde_json::{Value, json};
@@ -42,18 +42,51 @@ fn alarms_are_paired_with_their_ends_and_pictures_and_names_stay_text() {
 }
 
 #[test]
+fn the_verdict_is_that_of_the_periods_end_and_close_alarms_are_one_episode() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, parts) = (folder.path().join("log"), [faulty(15), healthy(105), faulty(15), healthy(45), faulty(15)]);
+    for (day, parts) in [("01", &parts[..4]), ("02", &parts[3..])] {
+        replay(parts, &settings(&format!("log.file = 'log'\ninput.began = '2027-03-{day}'"), folder.path())).unwrap();
+    }
+    let page = data(&log, ..);
+    let describe = |episode: &Value| json!([episode["titles"], episode["alarms"]]);
+    let episodes: Vec<_> = page["episodes"].as_array().unwrap().iter().map(describe).collect();
+    assert_eq!(episodes, [json!([["bands moved"], [0, 1]]), json!([["bands moved"], [2]])]);
+    assert_eq!([&page["verdict"], &page["has_stopped"]], [&json!("fault"), &json!(true)]);
+    let until = |time: &str| data(&log, ..time.parse::<Time>().unwrap())["verdict"].clone();
+    assert_eq!(["2027-03-01T00:02:12", "2027-03-02"].map(until), ["fault", "healthy"]);
+
+    // Most of that minute was healthy, but the alarm's spectrum is that of its fault.
+    let spectrum: Spectrum = serde_json::from_value(page["alarms"][0]["spectra"][0].clone()).unwrap();
+    let bands = spectrum.hz.iter().zip(spectrum.level_db.iter().zip(&spectrum.healthy_db));
+    let moved: Vec<_> = bands.filter(|(_, (now, healthy))| *now - *healthy > 10.0).map(|(hertz, _)| *hertz).collect();
+    assert!(!moved.is_empty() && moved.iter().all(|hertz| (hertz - 750.0).abs() < 120.0), "{moved:?}");
+}
+
+#[test]
+fn an_alarm_that_is_older_than_the_log_still_decides_the_verdict() {
+    let folder = tempfile::tempdir().unwrap();
+    let (setup, log) = (setup(&PLAN, &settings("log.file = 'log'", folder.path())), folder.path().join("log"));
+    listen(faulty(12), setup.clone()).1.unwrap();
+    fs::remove_file(&log).unwrap();
+    for (samples, verdict) in [(faulty(1), "fault"), (healthy(21), "healthy")] {
+        listen(samples, setup.clone()).1.unwrap();
+        assert_eq!(data(&log, ..)["verdict"], verdict);
+    }
+}
+
+#[test]
 fn a_long_log_is_merged_without_losing_a_second_or_bridging_an_outage() {
     let folder = tempfile::tempdir().unwrap();
     let line = |minute: u64| {
         let label = if minute == 777 { "abnormal" } else { "normal" };
         let heartbeat = Heartbeat { seconds: 60.0, labels: [(label.into(), 60.0)].into(), ..Heartbeat::default() };
         let time = Time::from_seconds(60.0 * minute as f64);
-        Record { event: Event::Heartbeat(heartbeat), time, position: 0.0, clock_unset: false, fingerprint: None }
-            .to_json()
-            + "\n"
+        let event = Event::Heartbeat(heartbeat);
+        Record { event, sensor: None, time, position: 0.0, clock_unset: false, fingerprint: None }.to_json() + "\n"
     };
     fs::write(folder.path().join("log"), (1..=30_001).chain(40_001..=60_000).map(line).collect::<String>()).unwrap();
-    let trends = &data(&folder.path().join("log"), ..)["trends"];
+    let trends = &data(&folder.path().join("log"), ..)["sensors"][0]["trends"];
     let spans: Vec<[f64; 2]> = serde_json::from_value(trends["spans"].clone()).unwrap();
     assert!(spans.len() == 25_001 && spans.iter().all(|[start, end]| end - start <= 120.0));
     let total = |series: usize| {

@@ -3,6 +3,7 @@
 import pytest
 from harness import RATE, Watch, corehum, hum, write_wav
 from mosquitto import Broker
+from station import SETTINGS, Station
 
 
 def pytest_addoption(parser):
@@ -41,3 +42,10 @@ def broker(tmp_path):
     broker.start()
     yield broker
     broker.stop()
+
+
+@pytest.fixture
+def station(watch, tmp_path):
+    """Starts the watch of `station.SETTINGS`."""
+    (tmp_path / "t1.toml").write_text(SETTINGS)
+    return lambda *arguments: Station(watch("--config", "t1.toml", *arguments, source=()), tmp_path)

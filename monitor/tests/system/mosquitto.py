@@ -22,7 +22,7 @@ def free_port():
 
 def recipe():
     """The manual's commands for making certificates, for a broker on loopback."""
-    manual = (Path(__file__).parents[3] / "docs/monitor.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/integration.md").read_text()
     commands = "\n".join(re.findall(r"^    (openssl .*)$", manual.replace("\\\n", ""), re.MULTILINE))
     return commands.replace("DNS:broker.example", "IP:127.0.0.1,IP:::1")
 

@@ -148,12 +148,8 @@ impl<'a> Comparison<'a> {
         total(&mut self.readings.iter().map(|[level, _]| *level)) - total(&mut self.state.iter().map(|[_, high]| *high))
     }
 
-    /// Each line with its highest healthy level, and the noise beside it now.
-    pub(super) fn noises(self) -> impl Iterator<Item = (&'a Line, f32, f32)> {
-        self.lines
-            .iter()
-            .zip(self.state)
-            .zip(self.readings)
-            .map(|((line, [_, high]), [_, noise])| (line, *high, *noise))
+    /// Each line with its highest healthy level, and its reading.
+    pub(super) fn readings(self) -> impl Iterator<Item = (&'a Line, f32, Reading)> {
+        self.lines.iter().zip(self.state).zip(self.readings).map(|((line, [_, high]), reading)| (line, *high, *reading))
     }
 }

@@ -10,6 +10,7 @@ use std::f64::consts::SQRT_2;
 pub use comparison::{Comparison, Reading, UNHEARD_DB, clarity};
 
 use self::comparison::{Move, length};
+use super::baseline::Level;
 use super::finding::{EARLY_WARNING, Finding, Symptom};
 use crate::error::Error;
 use crate::format::{Constants, Hum, Line};
@@ -128,11 +129,21 @@ impl<'a> HumVerdict<'a> {
                 && line.harmonic == finding.harmonic
                 && self.hertz(line)[0] == finding.low_hz
         };
-        let mut own = self.comparison.noises().filter(|(line, ..)| is_its_line(line));
-        own.all(|(line, healthy_db, noise_db)| {
+        let mut own = self.comparison.readings().filter(|(line, ..)| is_its_line(line));
+        own.all(|(line, healthy_db, [_, noise_db])| {
             let [now, usually] = [noise_db, line.usual_noise_db]
                 .map(|noise_db| line.deviation(healthy_db, finding.change_db * line.slope(), noise_db).abs());
             now >= (HIDDEN * usually).min(self.hum.edge / HIDDEN)
+        })
+    }
+
+    pub(super) fn levels(self) -> impl Iterator<Item = Level> {
+        let tones = self.comparison.readings().filter(|(line, ..)| line.envelope_of.is_none());
+        tones.map(move |(line, healthy_db, [level_db, noise_db])| Level {
+            hz: line.harmonic as f32 * self.hum.mains_hz,
+            level_db,
+            healthy_db,
+            noise_db: Some(noise_db),
         })
     }
 

@@ -1,12 +1,15 @@
 //! The monitor's settings, as its TOML file states them. `docs/monitor.md` explains each.
 
+mod values;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use corehum_engine::screening::Mains;
 use serde::Deserialize;
+pub use values::{Address, Positive};
 
-use crate::Time;
+use crate::{Time, log};
 
 /// Everything that the monitor can be told. Whatever is `None` has a default.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -26,12 +29,39 @@ pub struct Settings {
     pub input: InputSettings,
     /// When alarms raise and clear.
     pub alarms: AlarmSettings,
+    /// The sensors, if there are several. Without any, the keys above describe the only one.
+    #[serde(rename = "sensor")]
+    pub sensors: Vec<SensorSettings>,
     /// The log.
     pub log: LogSettings,
     /// What each alarm saves.
     pub evidence: EvidenceSettings,
     /// The broker.
     pub mqtt: MqttSettings,
+    /// The live page, its status and its metrics.
+    pub web: WebSettings,
+    /// The registers for SCADA.
+    pub modbus: ModbusSettings,
+    /// The socket that commands come through.
+    pub control: ControlSettings,
+}
+
+/// A `[[sensor]]` table. Whatever it leaves out is as the top of the file says.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SensorSettings {
+    /// What every outlet calls it.
+    pub name: String,
+    /// Its plan or model file.
+    pub plan: Option<PathBuf>,
+    /// Where its samples come from. Sensors that name the same device or file share it.
+    pub input: Option<InputSettings>,
+    /// Its channel of that input.
+    pub channel: Option<ChannelName>,
+    /// The time from one of its windows to the next.
+    pub stride_seconds: Option<Positive>,
+    /// When its alarms raise and clear.
+    pub alarms: Option<AlarmSettings>,
 }
 
 /// The `[input]` table.
@@ -50,10 +80,14 @@ pub struct InputSettings {
     pub channels: Option<u16>,
     /// The channel or column to read.
     pub channel: Option<ChannelName>,
-    /// Whether a device that is absent at the start is a sensor fault rather than an error.
+    /// Whether a table's time stamps are passed over.
+    pub ignore_times: bool,
+    /// Whether a device or a named pipe that is absent at the start is a sensor fault rather than an error.
     pub wait_for_device: bool,
     /// When a replayed recording began.
     pub began: Option<Time>,
+    /// How many times faster than it was recorded a file is replayed.
+    pub speed: Option<Positive>,
 }
 
 /// A channel, by number from 1 or by name.
@@ -148,31 +182,41 @@ pub struct MqttSettings {
     pub publish_replays: bool,
 }
 
-/// A finite number above zero.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "f64")]
-pub struct Positive(f64);
-
-impl Positive {
-    /// The number.
-    pub fn get(self) -> f64 {
-        self.0
-    }
+/// The `[web]` table.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebSettings {
+    /// Without it nothing listens.
+    pub listen: Option<Address>,
+    /// Whether the alarms' pictures and saved audio are served too. A microphone also hears people.
+    pub evidence: bool,
+    /// Whether a replay is served too.
+    pub serve_replays: bool,
 }
 
-impl TryFrom<f64> for Positive {
-    type Error = &'static str;
-
-    fn try_from(number: f64) -> Result<Self, Self::Error> {
-        (number.is_finite() && number > 0.0).then_some(Self(number)).ok_or("expected a number above 0")
-    }
+/// The `[modbus]` table.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModbusSettings {
+    /// Without it nothing listens.
+    pub listen: Option<Address>,
+    /// Whether a replay is served too.
+    pub serve_replays: bool,
 }
 
-impl std::str::FromStr for Positive {
-    type Err = &'static str;
+/// The `[control]` table.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ControlSettings {
+    /// The socket's folder, whose permissions say who may give commands. By default it is beside the log.
+    pub folder: Option<PathBuf>,
+}
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::try_from(text.parse().unwrap_or(f64::NAN))
+impl SensorSettings {
+    /// Its input and its channel, given the `[input]` table at the top of the file.
+    pub fn input_or(&self, shared: &InputSettings) -> InputSettings {
+        let input = self.input.as_ref().unwrap_or(shared).clone();
+        InputSettings { channel: self.channel.clone().or(input.channel), ..input }
     }
 }
 
@@ -181,17 +225,31 @@ impl Settings {
     pub fn relative_to(mut self, folder: &Path) -> Self {
         let MqttSettings { password_file, ca_file, certificate_file, key_file, outbox, .. } = &mut self.mqtt;
         let own = [&mut self.plan, &mut self.input.file, &mut self.log.file, &mut self.evidence.folder];
-        let paths = own.into_iter().chain([password_file, ca_file, certificate_file, key_file, outbox]).flatten();
+        let others = [password_file, ca_file, certificate_file, key_file, outbox, &mut self.control.folder];
+        let sensors = self.sensors.iter_mut().flat_map(|SensorSettings { plan, input, .. }| {
+            plan.iter_mut().chain(input.iter_mut().flat_map(|input| &mut input.file))
+        });
+        let paths = own.into_iter().chain(others).flatten().chain(sensors);
         paths.filter(|path| path.as_os_str() != "-").for_each(|path| *path = folder.join(&path));
         self
+    }
+
+    /// Whether anybody but the program that starts a watch hears of its alarms.
+    pub fn has_outlets(&self) -> bool {
+        self.log.file.is_some() || self.mqtt.broker.is_some() || self.web.listen.or(self.modbus.listen).is_some()
+    }
+
+    /// The folder of the socket that commands come through, if there is to be one.
+    pub fn control_folder(&self) -> Option<PathBuf> {
+        self.folder(self.control.folder.as_deref(), "control")
     }
 
     /// `chosen`, or else the folder beside the log that is named after it and `purpose`.
     pub(crate) fn folder(&self, chosen: Option<&Path>, purpose: &str) -> Option<PathBuf> {
         // A log that is a device or a pipe has no folder of its own.
-        let log = self.log.file.as_deref().filter(|log| log.is_file() || !log.exists());
+        let log = self.log.file.as_deref().map(log::resolve).filter(|log| log.is_file() || !log.exists());
         let beside = |log: &Path| Some(log.with_file_name(format!("{}-{purpose}", log.file_stem()?.display())));
-        chosen.map(Path::to_owned).or_else(|| beside(log?))
+        chosen.map(Path::to_owned).or_else(|| beside(&log?))
     }
 }
 
