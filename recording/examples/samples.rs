@@ -14,7 +14,7 @@ use corehum_recording::{ReadOptions, Recording};
 fn print_samples() -> Result<(), Box<dyn Error>> {
     let mut arguments = env::args().skip(1);
     let path = arguments.next().ok_or("usage: samples FILE [CHANNEL [RATE]]")?;
-    let channel = arguments.next().map(|channel| channel.parse()).transpose()?;
+    let channel = arguments.next().filter(|channel| !channel.is_empty()).map(|channel| channel.parse()).transpose()?;
     let rate = arguments.next().map(|rate| rate.parse()).transpose()?;
 
     let mut recording = Recording::open(path, &ReadOptions { channel, rate, ..ReadOptions::default() })?;

@@ -33,6 +33,11 @@ impl Encoding {
         exists.then_some(Self { kind, bytes, bits: 8 * bytes as u32, big_endian })
     }
 
+    /// The same bytes, of which only the low `bits` hold the number.
+    pub(crate) fn in_low_bits(self, bits: u32) -> Self {
+        Self { bits, ..self }
+    }
+
     pub(crate) fn kind(self) -> Kind {
         self.kind
     }
@@ -74,9 +79,11 @@ impl Encoding {
             (Kind::Signed, 2, false) => {
                 gather(frames, offset, stride, samples, |bytes| f32::from(i16::from_le_bytes(bytes)) * step);
             }
-            (Kind::Signed, 3, false) => gather(frames, offset, stride, samples, |[low, middle, high]| {
-                (i32::from_le_bytes([0, low, middle, high]) >> 8) as f32 * step
-            }),
+            (Kind::Signed, 3, false) if self.bits == 24 => {
+                gather(frames, offset, stride, samples, |[low, middle, high]| {
+                    (i32::from_le_bytes([0, low, middle, high]) >> 8) as f32 * step
+                })
+            }
             (Kind::Signed, 4, false) => {
                 let unused = 32 - self.bits;
                 gather(frames, offset, stride, samples, |bytes| {

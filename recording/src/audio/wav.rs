@@ -2,14 +2,14 @@
 //!
 //! It is walked here because it has to be read from pipes, without seeking, and with lengths that are placeholders.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Cursor, ErrorKind, Read};
 
 use super::{
     Search,
     pcm::{Extent, Pcm, PcmFormat},
 };
 use crate::{
-    Channel, Encoding, Error, Quantisation, Result,
+    Channel, Encoding, Error, Result,
     decoder::{ByteSource, Opened},
     encoding::Kind,
     error::invalid,
@@ -21,13 +21,45 @@ const FLOAT: u64 = 3;
 const EXTENSIBLE: u64 = 0xfffe;
 
 pub(crate) fn open(mut stream: ByteSource, channel: Option<&Channel>, search: Search) -> Result<Opened> {
-    let (format, quantisation, extent) = read_header(&mut stream).map_err(|error| match error {
+    let (Format { mut pcm, bits, is_extensible }, extent) = read_header(&mut stream).map_err(|error| match error {
         Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
             Error::Invalid("the WAV file ends in its header, before any samples".into())
         }
         other => other,
     })?;
-    Pcm::new(stream, format, extent)?.open(quantisation, channel, search)
+    let is_integer = pcm.encoding.kind() != Kind::Float;
+    if is_integer && !is_extensible && (3..=4).contains(&pcm.encoding.bytes()) && bits < 8 * pcm.encoding.bytes() as u32
+    {
+        let mut start = Vec::new();
+        stream.by_ref().take(1 << 14).read_to_end(&mut start)?;
+        let frames = if let Extent::Frames(frames) | Extent::AtLeast(frames) = extent { frames } else { u64::MAX };
+        let samples = start.chunks_exact(pcm.encoding.bytes()).take((frames as usize).saturating_mul(pcm.channels));
+        if uses_low_bits(samples, pcm.encoding, bits) {
+            pcm.encoding = pcm.encoding.in_low_bits(bits);
+        }
+        stream = Box::new(Cursor::new(start).chain(stream));
+    }
+    Pcm::new(stream, pcm, extent)?.open(is_integer.then(|| pcm_quantisation(bits)), channel, search)
+}
+
+/// What the format chunk says.
+struct Format {
+    pcm: PcmFormat,
+    /// How many of each sample's bits hold its value.
+    bits: u32,
+    is_extensible: bool,
+}
+
+/// Whether `samples` keep their `bits` at the low end, as ALSA writes them. WAV wants them at the top, above zeros.
+fn uses_low_bits<'a>(samples: impl Iterator<Item = &'a [u8]> + Clone, encoding: Encoding, bits: u32) -> bool {
+    let spare = 8 * encoding.bytes() as u32 - bits;
+    let mut values = samples.map(|bytes| encoding.value(bytes) as i64).filter(|value| *value != 0);
+    let has_zeros_below = values.clone().all(|value| value.trailing_zeros() >= spare);
+    // Only ALSA leaves a whole byte spare without an extensible header, so that settles a silent start.
+    match spare >= 8 {
+        true => !has_zeros_below || values.next().is_none(),
+        false => !has_zeros_below && values.all(|value| matches!(value >> bits, 0 | -1)),
+    }
 }
 
 /// The start of a chunk, with its byte order.
@@ -51,7 +83,7 @@ impl Fields {
 }
 
 /// Reads up to the first sample.
-fn read_header(stream: &mut ByteSource) -> Result<(PcmFormat, Option<Quantisation>, Extent)> {
+fn read_header(stream: &mut ByteSource) -> Result<(Format, Extent)> {
     let mut riff = Fields::read(stream, 12, false)?;
     riff.big_endian = riff.bytes.starts_with(b"RIFX");
     if !riff.bytes.ends_with(b"WAVE") {
@@ -63,10 +95,10 @@ fn read_header(stream: &mut ByteSource) -> Result<(PcmFormat, Option<Quantisatio
         let (name, size) = (&header.bytes[..4], header.number(4, 4));
         position += 8;
         if name == b"data" {
-            let Some((format, quantisation)): Option<(PcmFormat, _)> = format else {
+            let Some(format): Option<Format> = format else {
                 invalid!("the WAV file has no format chunk before its samples");
             };
-            let frame_bytes = (format.encoding.bytes() * format.channels) as u64;
+            let frame_bytes = (format.pcm.encoding.bytes() * format.pcm.channels) as u64;
             let (riff_size, size) = long_sizes.unwrap_or((riff.number(4, 4), size));
             let extent = match size {
                 0 => Extent::Unfinished,
@@ -76,7 +108,7 @@ fn read_header(stream: &mut ByteSource) -> Result<(PcmFormat, Option<Quantisatio
                 }
                 size => Extent::AtLeast(size / frame_bytes),
             };
-            return Ok((format, quantisation, extent));
+            return Ok((format, extent));
         }
         let start = Fields::read(stream, size.min(40), riff.big_endian)?;
         match name {
@@ -98,10 +130,11 @@ fn is_placeholder(size: u64, frame_bytes: u64) -> bool {
     size >= 0xffff_ff00 || [GSTREAMER, SOX, ARECORD].iter().any(|mark| (mark - frame_bytes..=*mark).contains(&size))
 }
 
-fn parse_format(chunk: &Fields) -> Result<(PcmFormat, Option<Quantisation>)> {
+fn parse_format(chunk: &Fields) -> Result<Format> {
     let (mut code, channels, rate) = (chunk.number(0, 2), chunk.number(2, 2), chunk.number(4, 4));
     let (frame_bytes, mut bits) = (chunk.number(12, 2), chunk.number(14, 2));
-    if code == EXTENSIBLE {
+    let is_extensible = code == EXTENSIBLE;
+    if is_extensible {
         code = chunk.number(24, 4);
         bits = Some(chunk.number(18, 2)).filter(|valid| (1..bits).contains(valid)).unwrap_or(bits);
     }
@@ -126,6 +159,6 @@ fn parse_format(chunk: &Fields) -> Result<(PcmFormat, Option<Quantisation>)> {
     let Some(encoding) = encoding else {
         invalid!("the WAV header is damaged: it gives {channels} channels of {bits} bits in {frame_bytes} bytes");
     };
-    let quantisation = encoding.quantisation().map(|_| pcm_quantisation(bits as u32));
-    Ok((PcmFormat { encoding, channels: channels as usize, rate: rate as f64 }, quantisation))
+    let pcm = PcmFormat { encoding, channels: channels as usize, rate: rate as f64 };
+    Ok(Format { pcm, bits: bits as u32, is_extensible })
 }

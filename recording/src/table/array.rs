@@ -6,7 +6,9 @@ use super::{
     collector::Collector,
     column::{self, Column},
     place::Place,
+    rate::StatedRate,
     rows::{self, Rows},
+    selection,
     timeline::Stamp,
 };
 use crate::{
@@ -79,13 +81,13 @@ impl Series {
     }
 
     /// A value of a time column, with the step to which its type rounded it.
-    fn stamp(&self, value: f64) -> Stamp {
+    fn stamp(&self, value: f64, place: Place) -> Stamp {
         let rounding = match (self.encoding.kind(), self.encoding.bytes()) {
             (Kind::Float, 4) => value.abs() * f64::from(f32::EPSILON),
             (Kind::Float, _) => value.abs() * f64::EPSILON,
             _ => 1.0,
         };
-        Stamp { value, rounding, restart: false }
+        Stamp { value, rounding, restart: false, place }
     }
 }
 
@@ -100,7 +102,7 @@ struct ArrayRows<B> {
 pub(super) fn open(
     mut bytes: impl Read + Seek + Send + 'static,
     series: Vec<Series>,
-    stated_rate: Option<f64>,
+    stated_rate: Option<StatedRate>,
     options: &ReadOptions,
 ) -> Result<Opened> {
     let (mut columns, mut block) = (Vec::new(), Vec::new());
@@ -113,9 +115,10 @@ pub(super) fn open(
     if columns.iter().all(|column| column.head.is_empty()) {
         invalid!("the file holds no samples");
     }
-    let selection = column::select(&columns, options.channel.as_ref())?;
+    column::mark_clock(&mut columns);
+    let selection = selection::select(&columns, options)?;
     let signals = selection.signals.iter().map(|index| series[*index].clone()).collect();
-    let time = selection.time.filter(|_| !options.ignore_times).map(|index| series[index].clone());
+    let time = selection.time.map(|index| series[index].clone());
     let rows = ArrayRows { bytes, signals, time, block, rows_read: 0 };
     rows::open(rows, &columns, selection, stated_rate, options)
 }
@@ -135,7 +138,7 @@ impl<B: Read + Seek + Send + 'static> Rows for ArrayRows<B> {
         if let Some(time) = time {
             time.read(bytes, *rows_read, block)?;
             for (value, row) in time.values(block).take(count).zip(*rows_read + 1..) {
-                collector.push_time(time.stamp(value), Place::Row(row))?;
+                collector.push_time(time.stamp(value, Place::Row(row)));
             }
         }
         *rows_read += count as u64;

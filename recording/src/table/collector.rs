@@ -4,6 +4,7 @@ use corehum_kernels::{Isa, signal::extremes};
 
 use super::{
     column::Column,
+    gaps::Gaps,
     place::Place,
     timeline::{Stamp, Timeline},
 };
@@ -13,13 +14,14 @@ use crate::Result;
 pub(super) struct Collector {
     pub samples: Vec<f32>,
     pub notes: Vec<String>,
+    pub gaps: Gaps,
     times: Times,
     saw_non_finite: bool,
 }
 
 enum Times {
     /// Held until there are enough to measure their pace.
-    Early(Vec<(Stamp, Place)>),
+    Early(Vec<Stamp>),
     Measured(Option<Timeline>),
 }
 
@@ -58,21 +60,32 @@ impl Collector {
     }
 
     #[inline]
-    pub fn push_time(&mut self, stamp: Stamp, place: Place) -> Result<()> {
+    pub fn push_time(&mut self, stamp: Stamp) {
         match &mut self.times {
-            Times::Early(stamps) => stamps.push((stamp, place)),
-            Times::Measured(Some(timeline)) => timeline.check(stamp, place)?,
+            Times::Early(stamps) => stamps.push(stamp),
+            Times::Measured(Some(timeline)) => timeline.push(stamp),
             Times::Measured(None) => {}
+        }
+    }
+
+    /// Measures the pace of the times so far, which all later ones must keep.
+    pub fn measure_times(&mut self, column: Option<&Column>) -> Result<()> {
+        if let (Times::Early(stamps), Some(column)) = (std::mem::take(&mut self.times), column) {
+            self.times = Times::Measured(Timeline::measure(column, stamps)?);
         }
         Ok(())
     }
 
-    /// Measures the pace of the times so far, which all later ones must keep.
-    pub fn measure_times(&mut self, column: &Column) -> Result<Option<&Timeline>> {
-        if let Times::Early(stamps) = &self.times {
-            self.times = Times::Measured(Timeline::measure(column, stamps)?);
+    /// Looks for gaps among the times that have come.
+    pub fn judge_times(&mut self, has_ended: bool) -> Result<()> {
+        match &mut self.times {
+            Times::Measured(Some(timeline)) => timeline.judge(has_ended, &mut self.gaps),
+            _ => Ok(()),
         }
-        Ok(if let Times::Measured(timeline) = &self.times { timeline.as_ref() } else { None })
+    }
+
+    pub fn timeline(&self) -> Option<&Timeline> {
+        if let Times::Measured(timeline) = &self.times { timeline.as_ref() } else { None }
     }
 
     #[cold]

@@ -1,9 +1,11 @@
-//! Telling signals from times and indices, and choosing one.
+//! Telling signals from times, indices and settings.
 
 use std::fmt;
 
-use super::units::{seconds_in, words};
-use crate::{Channel, Error, Result, channel::check_distinct};
+use super::{
+    pace::quantile,
+    units::{seconds_in, words},
+};
 
 /// Headings that can only mean time.
 const TIME: &[&str] = &["time", "timestamp", "datetime", "elapsed", "zeit", "temps", "tiempo", "tempo"];
@@ -20,15 +22,19 @@ pub(super) struct Column {
     pub head: Vec<f64>,
     /// Whether the values are times of day, in seconds.
     pub is_clock: bool,
-    /// Whether the format itself says that this is the time.
-    pub is_time: bool,
+    /// What the format, or the columns around it, say that it is.
+    pub known_role: Option<Role>,
+    /// For a fraction of a second, the value at which it starts again from zero.
+    pub period: Option<f64>,
     /// How many values there are, where the format says.
     pub length: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+pub(super) enum Role {
     Signal,
+    /// Seldom or never changes: a setting, a label or a dead sensor.
+    Steady,
     /// Named as time.
     Time,
     /// Advances evenly, whatever its name.
@@ -36,13 +42,6 @@ enum Role {
     /// Only ever moves one way, or counts round and round.
     Counter,
     NoNumbers,
-}
-
-/// The columns to read, as positions in the list that they were chosen from.
-pub(super) struct Selection {
-    pub signals: Vec<usize>,
-    pub time: Option<usize>,
-    pub is_only_signal: bool,
 }
 
 impl Column {
@@ -56,55 +55,114 @@ impl Column {
         let (last, before) = heading.split_last()?;
         let is_quotient = before.last().is_some_and(|word| ["m", "mm", "rad", "deg", "1"].contains(&&**word));
         let joined = || TIME.iter().find_map(|time| seconds_in(last.strip_prefix(time)?));
-        seconds_in(last).filter(|_| !is_quotient).or_else(joined)
+        // Or it comes first, as in `seconds_elapsed`, unless it may be a name, as in `min_time`.
+        let leading = || {
+            let is_elapsed = heading.get(1).is_some_and(|word| ["elapsed", "since"].contains(&&**word));
+            seconds_in(&heading[0]).filter(|_| is_elapsed)
+        };
+        seconds_in(last).filter(|_| !is_quotient).or_else(joined).or_else(leading)
     }
 
-    fn role(&self) -> Role {
+    /// Whether it numbers the rows, and so is exact.
+    pub fn counts_rows(&self) -> bool {
+        let ones = self.head.windows(2).filter(|pair| pair[1] - pair[0] == 1.0).count();
+        2 * ones >= self.head.len() && self.role() != Role::Time
+    }
+
+    /// Whether a column that advances by `step` holds times, and so must agree with the rate. Whole steps may be counts.
+    pub fn holds_times(&self, step: f64) -> bool {
+        self.seconds_per_unit().is_some() || step != 1.0 && (self.role() == Role::Time || step.fract() != 0.0)
+    }
+
+    /// Whether the heading is that of a spectrum's axis.
+    pub fn is_frequency(&self) -> bool {
+        words(&format!("{} {}", self.name, self.unit))
+            .iter()
+            .any(|word| ["frequency", "freq", "hz", "khz"].contains(&&**word))
+    }
+
+    pub fn role(&self) -> Role {
         if self.head.is_empty() {
             return Role::NoNumbers;
         }
-        let steps: Vec<f64> = self.head.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        let count = |test: &dyn Fn(f64) -> bool| steps.iter().filter(|step| test(**step)).count();
-        let mostly = |test: &dyn Fn(f64) -> bool| !steps.is_empty() && 10 * count(test) >= 9 * steps.len();
-        let (rises, falls) = (count(&|step| step > 0.0), count(&|step| step < 0.0));
-        // A few steps the other way are rows out of order or a clock that restarts, which the timeline reports.
-        let one_way = rises.max(falls) > 0 && 100 * rises.min(falls) <= rises.max(falls);
-
+        if let Some(role) = self.known_role.filter(|role| *role != Role::Signal) {
+            return role;
+        }
         let name = words(&self.name);
         let is_time = |word: &String| TIME.contains(&&**word);
         let only_says_time = name.iter().any(is_time) && name.iter().all(|w| is_time(w) || seconds_in(w).is_some());
-        let suggests_time = name.iter().any(|word| is_time(word) || word == "t") || self.seconds_per_unit().is_some();
-        if self.is_time || self.is_clock || only_says_time || suggests_time && one_way {
+        if self.is_clock || only_says_time {
             return Role::Time;
         }
-        let mut sorted = steps.clone();
-        let usual =
-            if steps.is_empty() { 0.0 } else { *sorted.select_nth_unstable_by(steps.len() / 2, f64::total_cmp).1 };
-        let even = steps.len() >= 3 && usual != 0.0 && mostly(&|step| (step / usual - 1.0).abs() < 0.2);
+        // Most signals show themselves at once.
+        let (rises, falls) = rises_and_falls(&self.head[..self.head.len().min(512)]);
+        if rises.min(falls) > 128 {
+            return Role::Signal;
+        }
+
+        let (rises, falls) = rises_and_falls(&self.head);
+        let varying = if 100 * (rises + falls) < self.head.len() { Role::Steady } else { Role::Signal };
+        if self.known_role.is_some() {
+            return varying;
+        }
+        // A few steps the other way are rows out of order or a clock that restarts, which the timeline reports.
+        let one_way = rises.max(falls) > 0 && 100 * rises.min(falls) <= rises.max(falls);
+        let suggests_time = name.iter().any(|word| is_time(word) || word == "t") || self.seconds_per_unit().is_some();
+        if suggests_time && one_way {
+            return Role::Time;
+        }
+        let mut steps: Vec<f64> = self.head.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let usual = quantile(&mut steps, 0.5);
+        let near = steps.iter().filter(|step| (*step / usual - 1.0).abs() < 0.2).count();
+        let even = steps.len() >= 3 && 10 * near >= 9 * steps.len();
         if even && rises.min(falls) == 0 {
             Role::Index
         } else if even && (usual == 1.0 || rises.min(falls) <= 2 && one_way)
             || rises.max(falls) >= 32 && rises.min(falls) == 0
+            || rises >= 256 && one_way && self.head[0] > 1e9
         {
             Role::Counter
         } else {
-            Role::Signal
+            varying
         }
     }
 
-    /// Whether `name` is the heading, with or without its unit, in any case and spacing.
-    fn answers_to(&self, name: &str) -> bool {
-        let name = words(name);
-        let without_unit = self.name.split(['(', '[']).next().unwrap_or_default();
-        !name.is_empty() && [&self.name, without_unit, &self.unit].into_iter().any(|heading| words(heading) == name)
+    /// Whether it holds whole numbers below `period` that only tick on by one, as a clock's seconds do.
+    fn ticks(&self, period: f64) -> bool {
+        let is_in_range = |value: &f64| value.fract() == 0.0 && (0.0..period).contains(value);
+        let mut changes = self.head.windows(2).filter(|pair| pair[0] != pair[1]);
+        // One in ten may be a clock that was set, or a pause.
+        let jumps = changes.clone().filter(|pair| pair[1] != (pair[0] + 1.0) % period).count();
+        self.head.first().is_some_and(is_in_range)
+            && self.head.iter().all(is_in_range)
+            && jumps <= 2 + changes.by_ref().count() / 10
     }
 }
 
-/// The choice that finds `columns[index]` again, also in a list: its name if that is enough, or else its number.
-pub(super) fn choice_of(columns: &[Column], index: usize) -> Channel {
-    let Ok(choice) = columns[index].name.parse();
-    let is_enough = matches!(&choice, Channel::Name(name) if !name.is_empty()) && find(columns, &choice) == [index];
-    if is_enough { choice } else { Channel::Number(columns[index].number) }
+fn rises_and_falls(values: &[f64]) -> (usize, usize) {
+    let count = |test: fn(&f64, &f64) -> bool| values.windows(2).filter(|pair| test(&pair[1], &pair[0])).count();
+    (count(f64::gt), count(f64::lt))
+}
+
+/// Marks a clock that is spread over columns: hours, minutes, seconds, and perhaps a fraction of a second.
+pub(super) fn mark_clock(columns: &mut [Column]) {
+    let is_clock = |parts: &[Column]| parts.iter().zip([24.0, 60.0, 60.0]).all(|(part, period)| part.ticks(period));
+    let clocks: Vec<usize> = (0..columns.len().saturating_sub(2)).filter(|at| is_clock(&columns[*at..])).collect();
+    // Flags that are always zero look the same, and so may the date before the clock.
+    for hours in clocks {
+        for part in columns[hours..hours + 3].iter_mut().filter(|part| rises_and_falls(&part.head).0 > 0) {
+            part.known_role.get_or_insert(Role::Counter);
+        }
+        let Some(fraction) = columns.get_mut(hours + 3).filter(|column| column.known_role.is_none()) else { continue };
+        let (rises, falls) = rises_and_falls(&fraction.head);
+        let highest = fraction.head.iter().copied().fold(0.0, f64::max);
+        let is_in_range = fraction.head.iter().all(|value| *value >= 0.0 && (highest <= 1.0 || value.fract() == 0.0));
+        if is_in_range && 8 * falls <= rises && 2 * rises > fraction.head.len() && !fraction.counts_rows() {
+            // Rounding may print the last value as the period itself.
+            fraction.period = [1.0, 100.0, 1e3, 1e6, 1e9].into_iter().find(|period| highest <= *period);
+            fraction.known_role = Some(Role::Time);
+        }
+    }
 }
 
 impl fmt::Display for Column {
@@ -112,85 +170,4 @@ impl fmt::Display for Column {
         write!(f, "column {}", self.number)?;
         if self.name.is_empty() { Ok(()) } else { write!(f, " {:?}", self.name) }
     }
-}
-
-/// Picks the signals that `choice` names, or else the first, and the column that says when their rows were taken.
-pub(super) fn select(columns: &[Column], choice: Option<&Channel>) -> Result<Selection> {
-    let roles: Vec<Role> = columns.iter().map(Column::role).collect();
-    let with_role = |role: Role| roles.iter().enumerate().filter(move |each| *each.1 == role).map(|(index, _)| index);
-    let refuse = |problem: String| {
-        let signals: Vec<String> = with_role(Role::Signal).take(16).map(|index| columns[index].to_string()).collect();
-        let advice = if signals.is_empty() {
-            "no column holds a signal".into()
-        } else {
-            format!("the signals are {}", signals.join(", "))
-        };
-        Error::Channel(format!("{problem}; {advice}"))
-    };
-
-    let is_only_signal = with_role(Role::Signal).count() == 1;
-    // A MATLAB file may hold short arrays of settings beside the recording.
-    let longest = with_role(Role::Signal).filter_map(|index| columns[index].length).max().unwrap_or(0);
-    let first = || {
-        with_role(Role::Signal)
-            .find(|index| columns[*index].length.is_none_or(|length| 2 * length >= longest))
-            .ok_or_else(|| refuse("the table holds only times, indices or text".into()))
-    };
-    let one = |choice: &Channel| match find(columns, choice)[..] {
-        [index] => match roles[index] {
-            Role::Signal => Ok(index),
-            Role::NoNumbers => Err(refuse(format!("{} holds no numbers", columns[index]))),
-            _ => Err(refuse(format!("{} is a time or an index, not a signal", columns[index]))),
-        },
-        [] => Err(refuse(format!("there is no column {choice}"))),
-        _ => Err(refuse(format!("more than one column is named {choice}, so choose by number"))),
-    };
-    let is_heading = |choice: &Channel| !find(columns, choice).is_empty();
-    let chosen = |choice: &Channel| match if let Channel::Learnt(learnt) = choice { learnt } else { choice } {
-        Channel::All if !is_heading(choice) => {
-            let length = columns[first()?].length;
-            Ok(with_role(Role::Signal).filter(|index| columns[*index].length == length).collect())
-        }
-        Channel::List(choices) if !is_heading(choice) => choices.iter().map(one).collect(),
-        _ => Ok(vec![one(choice)?]),
-    };
-    let signals: Vec<usize> = match choice {
-        None => vec![first()?],
-        Some(choice @ Channel::Learnt(_)) if choice.count() == Some(with_role(Role::Signal).count()) => {
-            chosen(choice).unwrap_or_else(|_| with_role(Role::Signal).collect())
-        }
-        Some(choice) => chosen(choice)?,
-    };
-    check_distinct(&signals)?;
-    let signal = signals[0];
-    if let Some(other) = signals.iter().find(|other| columns[**other].length != columns[signal].length) {
-        return Err(refuse(format!("{} and {} differ in length", columns[signal], columns[*other])));
-    }
-
-    // Where each channel has its own times, they are the nearest to its left.
-    let candidates = with_role(Role::Time).chain(with_role(Role::Index));
-    let time = candidates.filter(|index| columns[*index].length == columns[signal].length).min_by_key(|&index| {
-        let column = &columns[index];
-        let stands_still = column.head.first() == column.head.last();
-        let lacks_unit = column.seconds_per_unit().is_none();
-        (stands_still, lacks_unit, column.is_clock, roles[index] != Role::Time, index > signal, index.abs_diff(signal))
-    });
-    Ok(Selection { signals, time, is_only_signal })
-}
-
-/// The columns that match `choice` best.
-fn find(columns: &[Column], choice: &Channel) -> Vec<usize> {
-    let matching =
-        |test: &dyn Fn(&Column) -> bool| (0..columns.len()).filter(|i| test(&columns[*i])).collect::<Vec<_>>();
-    let (exact, name) = match choice {
-        Channel::Number(number) => (matching(&|column| column.number == *number), number.to_string()),
-        Channel::Name(name) => (matching(&|column| column.name == *name), name.clone()),
-        Channel::Learnt(channel) => return find(columns, channel),
-        // A heading may hold a comma, or be the word `all`.
-        Channel::List(_) | Channel::All => {
-            let is_heading = |column: &Column| column.name.contains(',') || *choice == Channel::All;
-            return matching(&|column| is_heading(column) && column.answers_to(&choice.text()));
-        }
-    };
-    if exact.is_empty() { matching(&|column| column.answers_to(&name)) } else { exact }
 }

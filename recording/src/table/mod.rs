@@ -6,12 +6,15 @@
 mod array;
 mod collector;
 mod column;
+mod gaps;
 pub(crate) mod mat;
 pub(crate) mod npy;
+mod pace;
 mod place;
 mod precision;
 mod rate;
 mod rows;
+mod selection;
 pub(crate) mod text;
 mod timeline;
 mod units;

@@ -1,9 +1,12 @@
 //! From the rows of any table to samples at a known rate.
 
+use std::mem;
+
 use super::{
     collector::Collector,
-    column::{self, Column, Selection},
-    rate,
+    column::Column,
+    rate::{self, StatedRate},
+    selection::Selection,
 };
 use crate::{
     Info, Quantisation, ReadOptions, Result,
@@ -26,6 +29,11 @@ struct Table<R> {
     rows: R,
     collector: Collector,
     has_more: bool,
+    rate: f64,
+    /// How many values a row gives.
+    width: usize,
+    rows_given: u64,
+    gap: Option<f64>,
 }
 
 /// Reads the start of the selected columns, and settles the rate.
@@ -33,33 +41,72 @@ pub(super) fn open(
     mut rows: impl Rows,
     columns: &[Column],
     selection: Selection,
-    stated_rate: Option<f64>,
+    stated_rate: Option<StatedRate>,
     options: &ReadOptions,
 ) -> Result<Opened> {
-    let (mut collector, mut has_more) = (Collector::default(), true);
-    while has_more && collector.samples.len() < LOOKAHEAD * selection.signals.len() {
+    let (mut collector, mut has_more, width) = (Collector::default(), true, selection.signals.len());
+    while has_more && collector.samples.len() < LOOKAHEAD * width {
         has_more = rows.read(&mut collector)?;
     }
-    let (signal, time) = (&columns[selection.signals[0]], selection.time.map(|index| &columns[index]));
-    let timeline = time.map(|column| collector.measure_times(column)).transpose()?.flatten();
+    let time = selection.time.map(|index| &columns[index]);
+    collector.measure_times(time)?;
+    collector.judge_times(!has_more)?;
+    let rate = rate::settle(time.zip(collector.timeline()), stated_rate, options.rate)?;
+    if options.rate.is_none() && collector.timeline().is_none() {
+        collector.notes.extend(stated_rate.and_then(StatedRate::caveat));
+    }
     let info = Info {
-        rate: rate::settle(time.zip(timeline), stated_rate, options.rate)?,
+        rate,
         channel: selection.signals.iter().map(|index| columns[*index].to_string()).collect::<Vec<_>>().join(", "),
-        channels: selection.signals.iter().map(|index| column::choice_of(columns, *index)).collect(),
+        channels: selection.choices,
         is_only_channel: selection.is_only_signal,
         quantisation: rows.quantisation(&collector.samples),
-        length: signal.length,
+        length: columns[selection.signals[0]].length,
     };
-    Ok(Opened::new(info, Table { rows, collector, has_more }))
+    Ok(Opened::new(info, Table { rows, collector, has_more, rate, width, rows_given: 0, gap: None }))
+}
+
+impl<R: Rows> Table<R> {
+    /// How many of `held` values may be given: those whose times have been judged, up to the next gap.
+    fn ready(&self, held: usize) -> usize {
+        let judged = self.collector.timeline().filter(|_| self.has_more).map(|timeline| timeline.judged());
+        let ends = [judged, self.collector.gaps.next_after(self.rows_given)].into_iter().flatten();
+        ends.map(|end| end.saturating_sub(self.rows_given) as usize * self.width).fold(held, usize::min)
+    }
+
+    /// Reads until some of the collector's values after the first `start` are ready, or there are no more.
+    fn fill(&mut self, start: usize) -> Result<()> {
+        while self.has_more && self.ready(self.collector.samples.len() - start) == 0 {
+            self.has_more = self.rows.read(&mut self.collector)?;
+            self.collector.judge_times(!self.has_more)?;
+        }
+        Ok(())
+    }
 }
 
 impl<R: Rows> Decoder for Table<R> {
     fn read(&mut self, samples: &mut Vec<f32>, notes: &mut Vec<String>) -> Result<()> {
-        if self.has_more && self.collector.samples.is_empty() {
-            self.has_more = self.rows.read(&mut self.collector)?;
-        }
+        // The rows go straight into the caller's list, and what is not ready comes back.
+        let start = samples.len();
         samples.append(&mut self.collector.samples);
+        mem::swap(samples, &mut self.collector.samples);
+        let filled = self.fill(start);
+        mem::swap(samples, &mut self.collector.samples);
+        filled.inspect_err(|_| samples.truncate(start))?;
+        let ready = self.ready(samples.len() - start);
+        self.collector.samples.extend(samples.drain(start + ready..));
+
         notes.append(&mut self.collector.notes);
+        if ready == 0 {
+            notes.extend(self.collector.gaps.summary());
+        } else {
+            self.gap = self.collector.gaps.pass(self.rows_given, self.rate, notes);
+            self.rows_given += (ready / self.width) as u64;
+        }
         Ok(())
+    }
+
+    fn gap(&self) -> Option<f64> {
+        self.gap
     }
 }

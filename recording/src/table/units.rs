@@ -1,5 +1,7 @@
 //! Units and rates as headings state them.
 
+use super::rate::StatedRate;
+
 /// Splits a heading into lower-case words: `Time [ms]`, `time_ms` and `t/ms` all end in `ms`.
 pub(super) fn words(heading: &str) -> Vec<String> {
     // A byte that is not UTF-8 stays in its word, or a µs in a legacy encoding would pass for seconds.
@@ -38,10 +40,26 @@ pub(super) fn is_unit(heading: &str) -> bool {
 }
 
 /// The rate in a line such as `Sample rate: 25.6 kHz`, `fs=8000` or `Sample interval (s), 1e-4`.
-pub(super) fn stated_rate(line: &str) -> Option<f64> {
-    const RATES: &[&str] = &["samplerate", "samplingrate", "samplefrequency", "samplingfrequency", "fs", "sr", "srate"];
+pub(super) fn stated_rate(line: &str) -> Option<StatedRate> {
+    const RATES: &[&str] = &[
+        "fs",
+        "sr",
+        "srate",
+        "fsamp",
+        "fsample",
+        "samplespersecond",
+        "abtastrate",
+        "samplerate",
+        "samplingrate",
+        "samplefrequency",
+        "samplingfrequency",
+        "samplefreq",
+        "samplingfreq",
+    ];
+    // These may be a baud rate or a setting's code, and so count only with a unit.
+    const LOOSE_RATES: &[&str] = &["datarate", "odr", "scanrate", "acquisitionrate"];
     const INTERVALS: &[&str] =
-        &["sampleinterval", "samplinginterval", "sampleperiod", "samplingperiod", "dt", "deltat"];
+        &["sampleinterval", "samplinginterval", "sampleperiod", "samplingperiod", "dt", "deltat", "timestep"];
     // Anything slower is more likely a misread `25.600` or a rate in unstated kilohertz than a recording's rate.
     const SLOWEST: f64 = 100.0;
 
@@ -56,23 +74,25 @@ pub(super) fn stated_rate(line: &str) -> Option<f64> {
         };
         tokens.extend([&token[..digits], &token[digits..]].into_iter().filter(|part| !part.is_empty()));
     }
-    let keys = (0..tokens.len()).flat_map(|start| [(start, start + 1), (start, start + 2)]);
-    keys.filter_map(|(start, end)| {
+    let mut keys = (0..tokens.len()).flat_map(|start| [1, 2, 3].map(|words| (start, start + words)));
+    keys.find_map(|(start, end)| {
         let key = tokens.get(start..end)?.concat();
         let rest = &tokens[end..];
-        if RATES.contains(&&*key) {
-            let (number, unit) = quantity(rest, hertz_in)?;
-            // In hertz, `25,600` is not 25.6.
-            let grouped = unit.is_none_or(|unit| unit == 1.0) && number.rsplit(',').next()?.len() == 3;
-            Some(number.replace(',', if grouped { "" } else { "." }).parse::<f64>().ok()? * unit.unwrap_or(1.0))
-        } else if INTERVALS.contains(&&*key) {
+        if INTERVALS.contains(&&*key) {
             let (number, unit) = quantity(rest, seconds_in)?;
-            super::rate::from_interval(number, unit?)
-        } else {
-            None
+            return StatedRate::of_printed_interval(number, unit?).filter(|rate| rate.hertz >= SLOWEST);
         }
+        let (number, unit) = quantity(rest, hertz_in)?;
+        let is_loose = LOOSE_RATES.contains(&&*key) || (start, &*key) == (0, "rate");
+        if !(RATES.contains(&&*key) || is_loose && unit.is_some()) {
+            return None;
+        }
+        // In hertz, `25,600` is not 25.6.
+        let ends_in_three = number.rsplit_once([',', '.']).is_some_and(|(_, last)| last.len() == 3);
+        let grouped = unit.is_none_or(|unit| unit == 1.0) && ends_in_three;
+        let rate = number.replace(',', if grouped { "" } else { "." }).parse::<f64>().ok()? * unit.unwrap_or(1.0);
+        StatedRate::exactly(rate).filter(|_| rate >= SLOWEST || unit.is_some() && !grouped)
     })
-    .find(|rate| rate.is_finite() && *rate >= SLOWEST)
 }
 
 /// The number at the start of `tokens`, and the unit before or after it.

@@ -1,6 +1,6 @@
 use corehum_recording::{Quantisation, Recording};
 
-use crate::{assert_refused, contents, counts, fixture, fixture_path, options, read, scaled};
+use crate::{assert_noted, assert_refused, contents, counts, fixture, fixture_path, options, read, scaled};
 
 #[test]
 fn numpy_arrays_in_any_layout_give_the_signal() {
@@ -35,13 +35,13 @@ fn a_long_array_names_the_row_of_a_gap_and_of_a_nan() {
     let npy = |spoil: fn(&mut [f64; 2])| {
         let header = format!("{:117}\n", "{'descr': '<f8', 'fortran_order': False, 'shape': (98304, 2), }");
         let mut rows: Vec<_> = counts(98_304).into_iter().zip(0..).map(|(x, n)| [f64::from(n), x.into()]).collect();
-        spoil(&mut rows[90_000]);
+        rows[90_000..].iter_mut().for_each(spoil);
         let data: Vec<u8> = rows.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
         [b"\x93NUMPY\x01\0\x76\0", header.as_bytes(), &data].concat()
     };
     let file = read(npy(|_| {}), "", 8_000.0).unwrap();
     assert!(file.samples == counts(98_304) && file.notes.is_empty(), "{}", file.notes);
-    assert_refused(read(npy(|row| row[0] += 5.0), "", 8_000.0), "row 90001: there is a gap");
+    assert_noted(read(npy(|row| row[0] += 5.0), "", 8_000.0), "row 90001: there is a gap: 5 samples");
     assert!(read(npy(|row| row[1] = f64::NAN), "", 8_000.0).unwrap().notes.starts_with("row 90001 holds NaN"));
 }
 

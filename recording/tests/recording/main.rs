@@ -3,8 +3,10 @@
 mod arrays;
 mod audio;
 mod channels;
+mod clocks;
 mod damage;
 mod folders;
+mod loggers;
 mod text;
 mod windows;
 
@@ -52,6 +54,12 @@ fn contents(mut recording: Recording) -> Result<Contents> {
 
 fn read(bytes: impl Into<Vec<u8>>, channel: &str, rate: f64) -> Result<Contents> {
     contents(Recording::from_reader(Cursor::new(bytes.into()), &options(channel, rate))?)
+}
+
+#[track_caller]
+fn assert_noted(result: Result<Contents>, expected: &str) {
+    let notes = result.unwrap().notes;
+    assert!(notes.contains(expected), "{expected:?} is not in: {notes}");
 }
 
 #[track_caller]

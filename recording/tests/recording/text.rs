@@ -1,13 +1,13 @@
-use crate::{assert_refused, counts, read, scaled};
+use crate::{assert_noted, assert_refused, counts, read, scaled};
 
-const ROWS: usize = 3_000;
+pub const ROWS: usize = 3_000;
 
-fn signal(length: usize) -> Vec<f32> {
+pub fn signal(length: usize) -> Vec<f32> {
     scaled(&counts(length), 1.0 / 64.0)
 }
 
 /// A table at 8 kHz, each of whose lines `row` makes from its index, time and value.
-fn table(header: &str, length: usize, row: impl Fn(usize, f64, f32) -> String) -> String {
+pub fn table(header: &str, length: usize, row: impl Fn(usize, f64, f32) -> String) -> String {
     let rows = signal(length).into_iter().enumerate().map(|(n, value)| row(n, n as f64 / 8_000.0, value) + "\n");
     header.to_owned() + &rows.collect::<String>()
 }
@@ -21,7 +21,7 @@ fn without_line(text: &str, number: usize) -> String {
 }
 
 #[track_caller]
-fn assert_clean(bytes: impl Into<Vec<u8>>, channel: &str, rate: f64) {
+pub fn assert_clean(bytes: impl Into<Vec<u8>>, channel: &str, rate: f64) {
     let file = read(bytes, channel, rate).unwrap();
     assert_eq!((file.info.rate, file.samples.len(), &*file.notes), (8_000.0, ROWS, ""));
     assert_eq!(file.samples, signal(ROWS));
@@ -139,15 +139,12 @@ fn times_and_indices_are_never_the_signal() {
 #[test]
 fn a_gap_is_named_by_its_line() {
     for line_end in ["\n", "\r\n", "\r"] {
-        assert_refused(
-            read(without_line(&clean(), 1_000).replace('\n', line_end), "", 0.0),
-            "line 1000: there is a gap",
-        );
+        assert_noted(read(without_line(&clean(), 1_000).replace('\n', line_end), "", 0.0), "line 1000: there is a gap");
     }
     let indexed = table("n,x\n", 100_000, |n, _, x| format!("{n},{x}"));
-    assert_refused(read(without_line(&indexed, 90_000), "", 8_000.0), "line 90000: there is a gap");
+    assert_noted(read(without_line(&indexed, 90_000), "", 8_000.0), "line 90000: there is a gap");
     let paused = table("t_s,x\n", ROWS, |n, t, x| format!("{},{x}", if n < 500 { t } else { t + 600.0 }));
-    assert_refused(read(paused, "", 0.0), "line 502: there is a gap");
+    assert_noted(read(paused, "", 0.0), "line 502: there is a gap");
     assert_refused(read(clean() + &without_line(&clean(), 1), "", 0.0), "line 3002: the rows are not evenly spaced");
     let slowing = table("t_s,x\n", ROWS, |_, t, x| format!("{:.6},{x}", t.max(1.3 * t - 0.06)));
     assert_refused(read(slowing, "", 0.0), "spacing");
@@ -235,7 +232,7 @@ pub fn lvm(starts: [f64; 3], with_times: bool) -> String {
 fn labview_segments_join_unless_there_is_a_gap() {
     for with_times in [false, true] {
         assert_clean(lvm([0.0, 0.125, 0.25], with_times), "Accel", 0.0);
-        assert_refused(read(lvm([0.0, 0.125, 5.0], with_times), "", 0.0), "line 2024: there is a gap");
+        assert_noted(read(lvm([0.0, 0.125, 5.0], with_times), "", 0.0), "line 2024: there is a gap");
     }
     assert_refused(read(lvm([0.0; 3], false).replace("\tTime\t", "\tFrequency\t"), "", 0.0), "not against time");
 }
@@ -259,13 +256,17 @@ fn a_clock_runs_on_into_the_next_day_but_no_other() {
         ("01/05/2024", "02/05/2024", "03/05/2024"),
         ("5/31/24", "6/1/24", "6/2/24"),
         ("30-Apr-2024", "01-May-2024", "01-Jun-2024"),
+        ("30 April 2024", "1 May 2024", "2 May 2024"),
+        ("Apr 30 2024", "May 1 2024", "Jun 1 2024"),
+        ("Tue Dec 31st 2024", "Wed Jan 1st 2025", "Thu Jan 2nd 2025"),
+        ("28. Februar 2023", "1. März 2023", "2. März 2023"),
     ] {
         for (headings, separator) in [("when,x\n", " "), ("date,time,x\n", ",")] {
             let to = |date: &str| {
                 overnight(headings, [&(first.to_owned() + separator), ""], [&(date.to_owned() + separator), ""])
             };
             assert_clean(to(next), "", 0.0);
-            assert_refused(read(to(later), "", 0.0), "line 802: there is a gap");
+            assert_noted(read(to(later), "", 0.0), "line 802: there is a gap");
             assert_refused(read(to(first), "", 0.0), "line 802: the rows are not evenly spaced");
         }
     }
@@ -278,7 +279,7 @@ fn a_gap_of_whole_days_is_a_gap() {
     for [first, later] in [["2024-05-01", "2024-05-02"], ["20240501", "20240508"], ["1.Mai.24", "2.Mai.24"]] {
         let text =
             table("when,x\n", ROWS, |n, t, x| format!("{}T12:00:{t:09.6},{x}", if n < 800 { first } else { later }));
-        assert_refused(read(text, "", 0.0), "line 802: there is a gap");
+        assert_noted(read(text, "", 0.0), "line 802: there is a gap");
     }
 }
 
@@ -291,7 +292,7 @@ fn a_change_of_utc_offset_counts() {
         });
         assert_clean(text, "", 0.0);
         let text = overnight("when,x\n", ["2024-10-26T", summer], ["2024-10-27T", winter]);
-        assert_refused(read(text, "", 0.0), "line 802: there is a gap");
+        assert_noted(read(text, "", 0.0), "line 802: there is a gap");
     }
 }
 
@@ -304,5 +305,5 @@ fn labview_segments_must_follow_on_in_their_dates_too() {
             .replace("Time\t12:00:00,250", &format!("Date\t{last}\t\nTime\t00:00:00.000"))
     };
     assert_clean(dated("2024/06/01"), "Accel", 0.0);
-    assert_refused(read(dated("2024/06/02"), "", 0.0), "there is a gap");
+    assert_noted(read(dated("2024/06/02"), "", 0.0), "there is a gap");
 }

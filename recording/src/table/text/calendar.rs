@@ -1,12 +1,10 @@
 //! Dates and times of day, as seconds that run on past midnight.
 
-use jiff::{civil::Date, fmt::strtime};
+use jiff::fmt::strtime;
 
-use super::cell::Clock;
+use super::{cell::Clock, date::days_between};
 
 const DAY: f64 = 86_400.0;
-/// The ways to read a date, once its separators are dashes.
-const DATE_FORMATS: [&str; 7] = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%Y-%b-%d", "%Y%m%d", "%d%b%Y"];
 
 /// Follows the clock of one table from row to row. Dates and offsets are parsed only where their text changes.
 #[derive(Clone, Default)]
@@ -37,23 +35,6 @@ impl Calendar {
         self.since_midnight = clock.since_midnight;
         self.days as f64 * DAY - f64::from(self.utc_offset.1) + clock.since_midnight
     }
-}
-
-/// Whether a cell holds a date and nothing else.
-pub(super) fn is_date(cell: &str) -> bool {
-    DATE_FORMATS.iter().any(|format| date(cell, format).is_some())
-}
-
-fn date(text: &str, format: &str) -> Option<Date> {
-    Date::strptime(format, text.replace(['/', '.'], "-")).ok()
-}
-
-/// `05/01/2024` to `05/02/2024` is a day or a month. The reading nearest to one day counts, so that a gap is never a
-/// guess; and dates in an unknown form are one day apart.
-#[cold]
-fn days_between(from: &str, to: &str) -> i64 {
-    let days = |format: &&str| Some(date(to, format)?.duration_since(date(from, format)?).as_hours() / 24);
-    DATE_FORMATS.iter().filter_map(days).min_by_key(|days| (days - 1).abs()).unwrap_or(1)
 }
 
 #[cold]

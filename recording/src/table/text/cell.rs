@@ -1,5 +1,7 @@
 //! The numbers and times of day in cells of text.
 
+use super::date::names_month;
+
 /// The typesetter's minus sign.
 const MINUS: char = '\u{2212}';
 
@@ -150,18 +152,31 @@ pub(super) fn clock(cell: &str) -> Option<Clock<'_>> {
     let (date, hours) = before.rsplit_once([' ', 'T', '_']).unwrap_or(("", before));
     let (seconds, zone) =
         rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.' && c != ',').unwrap_or(rest.len()));
-    let is_date =
+    let is_plain_date =
         !date.starts_with(char::is_alphabetic) && date.chars().all(|c| c.is_alphanumeric() || "-/.".contains(c));
-    if !is_date || zone.len() > 7 || !zone.chars().all(|c| "Z+-: AMPUTC0123456789".contains(c)) {
+    let mut hours: u8 = hours.parse().ok()?;
+    if !is_plain_date && !names_month(date) {
         return None;
     }
-    let mut hours: u8 = hours.parse().ok()?;
-    if zone.ends_with("AM") || zone.ends_with("PM") {
-        hours = hours % 12 + if zone.ends_with("PM") { 12 } else { 0 };
+    let mut utc_offset = "";
+    for (index, word) in zone.split(' ').enumerate().filter(|(_, word)| !word.is_empty()) {
+        let (name, offset) = word.split_at(word.find(['+', '-']).unwrap_or(word.len()));
+        // Standing alone, `-12` is the next column.
+        let is_offset = offset.bytes().skip(1).all(|byte| byte.is_ascii_digit() || byte == b':')
+            && (index == 0 || !name.is_empty() || offset.len() >= 5);
+        let is_year = !is_plain_date && word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit());
+        match word {
+            "AM" | "am" | "a.m." => hours %= 12,
+            "PM" | "pm" | "p.m." => hours = hours % 12 + 12,
+            _ if is_year => {}
+            _ if is_offset && name.len() <= 5 && name.bytes().all(|byte| byte.is_ascii_uppercase()) => {
+                utc_offset = if offset.is_empty() { utc_offset } else { offset };
+            }
+            _ => return None,
+        }
     }
     let minutes = f64::from(hours) * 60.0 + f64::from(minutes.parse::<u8>().ok()?);
     let mark = if seconds.contains(',') { Decimal::Comma } else { Decimal::Point };
     let since_midnight = minutes * 60.0 + number(seconds.as_bytes(), mark)?;
-    let utc_offset = zone.find(['+', '-']).map_or("", |sign| &zone[sign..]);
     Some(Clock { date, since_midnight, seconds, utc_offset })
 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    table::{rate, units},
+    table::{rate::StatedRate, units},
 };
 
 /// The parts of the start of a table.
@@ -19,7 +19,7 @@ pub(super) struct Layout {
     pub units: Vec<String>,
     /// How many cells a row of data has, without trailing empty ones.
     pub width: usize,
-    pub stated_rate: Option<f64>,
+    pub stated_rate: Option<StatedRate>,
 }
 
 impl Layout {
@@ -48,7 +48,7 @@ impl Layout {
         // Rigol oscilloscopes put the interval under a heading of its own.
         let increment = names.iter().position(|name| name == "Increment").and_then(|index| units.get(index));
         let stated_rate = increment
-            .and_then(|interval| rate::from_interval(interval, 1.0))
+            .and_then(|interval| StatedRate::of_printed_interval(interval, 1.0))
             .or_else(|| header.iter().find_map(|line| units::stated_rate(&line.cells.join(" "))));
         Ok(Self { data, names, units, width: shape.len(), stated_rate })
     }
@@ -76,7 +76,7 @@ fn first_row(lines: &[Line], usual: &[Content]) -> usize {
     let margin = Some(usual.iter().take_while(|content| **content == Content::Empty).count()).filter(|n| *n > 1);
     let fits = |line: &Line| {
         let pairs = || shape_of(line).into_iter().zip(usual).take(last_value + 1).skip(margin.unwrap_or(0));
-        pairs().any(|(cell, usual)| cell.is_value() && usual.is_value())
+        pairs().any(|(cell, usual)| cell.is_value() && cell == *usual)
             && pairs().all(|(cell, usual)| cell != Content::Text || *usual == Content::Text)
     };
     let is_heading = |line: &Line| {
@@ -128,7 +128,8 @@ fn is_spoilt_row(line: &Line, usual: &[Content], is_under_headings: bool) -> boo
     // Dashes under the headings are a rule, not missing values.
     let is_rule =
         cells().all(|cell| cell.is_empty() || cell.starts_with(['-', '#']) && !cell.contains(char::is_alphanumeric));
-    line.cells.len() == usual.len() && !is_rule && cells().all(could_be_data)
+    let is_date_line = usual == [Content::Number] && shape_of(line) == [Content::Clock];
+    line.cells.len() == usual.len() && !is_rule && !is_date_line && cells().all(could_be_data)
 }
 
 /// The cells of a line of the header, one for each column.

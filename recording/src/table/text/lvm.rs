@@ -6,7 +6,7 @@ use super::{
     layout::Layout,
     records::Line,
 };
-use crate::{Result, error::invalid, table::rate};
+use crate::{Result, error::invalid, table::rate::StatedRate};
 
 pub(super) const SIGNATURE: &[u8] = b"LabVIEW Measurement";
 /// Heads each time column, and so starts the last line of a segment's header.
@@ -43,49 +43,46 @@ pub(super) fn is_data(line: &Line) -> bool {
 pub(super) struct Segment {
     /// The index of the channel's field in each line of the header.
     field: usize,
-    pub rate: Option<f64>,
+    pub rate: Option<StatedRate>,
     /// When the segment starts: by the clock, and by its own first X value.
     starts: [Option<f64>; 2],
     calendar: Calendar,
+    ignores_times: bool,
 }
 
 impl Segment {
     /// Reads the first segment's header for the data in column `field`.
-    pub fn first(header: &[Line], field: usize) -> Result<Self> {
-        Self::read(header, field, Calendar::default())
+    pub fn first(header: &[Line], field: usize, ignores_times: bool) -> Result<Self> {
+        Self::read(header, field, Calendar::default(), ignores_times)
     }
 
-    fn read(header: &[Line], field: usize, mut calendar: Calendar) -> Result<Self> {
+    fn read(header: &[Line], field: usize, mut calendar: Calendar, ignores_times: bool) -> Result<Self> {
         let value = |key: &str| header.iter().rfind(|line| line.cell(0) == key).map_or("", |line| line.cell(field));
         let dimension = value("X_Dimension");
         if !["", "Time"].contains(&dimension) {
             invalid!("the LabVIEW file holds values against {dimension:?}, not against time");
         }
         // LabVIEW writes an interval of 1 when it was given samples without timing.
-        let rate = rate::from_interval(value("Delta_X"), 1.0).filter(|rate| *rate != 1.0);
+        let rate = StatedRate::of_printed_interval(value("Delta_X"), 1.0).filter(|rate| rate.hertz != 1.0);
         let clock = cell::clock(value("Time")).map(|clock| Clock { date: value("Date"), ..clock });
         let starts = [clock.map(|clock| calendar.seconds(clock)), value("X0").replace(',', ".").parse().ok()];
-        Ok(Self { field, rate, starts, calendar })
+        Ok(Self { field, rate, starts, calendar, ignores_times })
     }
 
-    /// Moves on to the segment that `header` opens, after `rows` rows, and refuses one that does not follow on.
-    pub fn follow(&mut self, header: &[Line], rows: u64) -> Result<()> {
-        let next = Self::read(header, self.field, self.calendar.clone())?;
-        let line = header[0].number;
+    /// Moves on to the segment that `header` opens, after `rows` rows. If it does not follow on, this gives how many
+    /// rows were lost.
+    pub fn follow(&mut self, header: &[Line], rows: u64) -> Result<Option<f64>> {
+        let next = Self::read(header, self.field, self.calendar.clone(), self.ignores_times)?;
         if next.rate != self.rate {
-            invalid!("line {line}: this segment has another rate than the one before");
+            invalid!("line {}: this segment has another rate than the one before", header[0].number);
         }
-        if let Some(rate) = self.rate {
-            let expected = rows as f64 / rate;
-            let advances = self.starts.iter().zip(next.starts).filter_map(|(from, to)| Some(to? - (*from)?));
-            let misses: Vec<f64> =
-                advances.filter(|advance| *advance != 0.0).map(|advance| (advance - expected).abs()).collect();
-            // Clocks are stamped to a millisecond at best.
-            if !misses.is_empty() && misses.iter().all(|miss| *miss > 0.002 * expected + 1e-3) {
-                invalid!("line {line}: there is a gap: this segment does not start where the one before ends");
-            }
-        }
-        *self = next;
-        Ok(())
+        let last = std::mem::replace(self, next);
+        let Some(StatedRate { hertz, doubt }) = last.rate.filter(|_| !last.ignores_times) else { return Ok(None) };
+        let expected = rows as f64 / hertz;
+        let advances = last.starts.iter().zip(self.starts).filter_map(|(from, to)| Some(to? - (*from)?));
+        let misses = advances.filter(|advance| *advance != 0.0).map(|advance| advance - expected);
+        // Clocks are stamped to a millisecond at best.
+        let miss = misses.min_by(|a, b| a.abs().total_cmp(&b.abs()));
+        Ok(miss.filter(|miss| miss.abs() > doubt.max(0.002) * expected + 1e-3).map(|miss| miss * hertz))
     }
 }

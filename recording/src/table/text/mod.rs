@@ -4,8 +4,10 @@
 
 mod calendar;
 mod cell;
+mod date;
 mod layout;
 mod lvm;
+mod order;
 mod records;
 mod rows;
 mod separator;
@@ -20,7 +22,10 @@ use self::{
     records::{Line, Records},
     rows::{Field, TextRows},
 };
-use super::column::{self, Column};
+use super::{
+    column::{self, Column, Role},
+    selection,
+};
 use crate::{
     Error, ReadOptions, Result,
     decoder::{ByteSource, Opened},
@@ -51,10 +56,16 @@ pub(crate) fn open(stream: ByteSource, options: &ReadOptions) -> Result<Opened> 
         [..data.iter().position(|line| is_lvm && lvm::starts_segment(line.cell(0).as_bytes())).unwrap_or(data.len())];
     let Some(first) = data.first() else { invalid!("the table has headings but no rows") };
 
-    let (columns, marks): (Vec<_>, Vec<_>) = (0..layout.width).map(|index| describe(index, &layout, data)).unzip();
-    let mut selection = column::select(&columns, options.channel.as_ref())?;
-    let segment = is_lvm.then(|| lvm::Segment::first(header, selection.signals[0])).transpose()?;
-    if options.ignore_times || segment.as_ref().is_some_and(|segment| segment.rate.is_none()) {
+    let (mut columns, marks): (Vec<_>, Vec<_>) = (0..layout.width).map(|index| describe(index, &layout, data)).unzip();
+    column::mark_clock(&mut columns);
+    order::refuse_mixed(&columns, data)?;
+    if options.channel.is_none() && !is_lvm {
+        order::refuse_wrapped(&columns)?;
+    }
+    let mut selection = selection::select(&columns, options)?;
+    let segment =
+        is_lvm.then(|| lvm::Segment::first(header, selection.signals[0], options.ignore_times)).transpose()?;
+    if segment.as_ref().is_some_and(|segment| segment.rate.is_none()) {
         // Without timing, LabVIEW's X values only count the rows.
         selection.time = None;
     }
@@ -89,7 +100,7 @@ pub(crate) fn open(stream: ByteSource, options: &ReadOptions) -> Result<Opened> 
 
 /// The column beside the clock in column `index` that holds its dates, if there is one.
 fn date_column(row: &Line, index: usize) -> Option<usize> {
-    let holds_date = |cell: &str| Content::of(cell) == Content::Text && calendar::is_date(cell);
+    let holds_date = |cell: &str| Content::of(cell) == Content::Text && date::is_date(cell);
     index.checked_sub(1).into_iter().chain([index + 1]).find(|beside| holds_date(row.cell(*beside)))
 }
 
@@ -112,6 +123,6 @@ fn describe<'a>(index: usize, layout: &Layout, data: &'a [Line]) -> (Column, Mar
     }
     let heading = |row: &[String]| row.get(index).cloned().unwrap_or_default();
     let (name, unit) = (heading(&layout.names), heading(&layout.units));
-    let is_time = name == lvm::TIME_HEADING;
-    (Column { number: index + 1, name, unit, head, is_clock, is_time, length: None }, mark)
+    let known_role = (name == lvm::TIME_HEADING).then_some(Role::Time);
+    (Column { number: index + 1, name, unit, head, is_clock, known_role, ..Column::default() }, mark)
 }

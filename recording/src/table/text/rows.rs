@@ -50,6 +50,7 @@ pub(super) struct TextRows {
     /// For a LabVIEW file, the segment being read.
     segment: Option<Segment>,
     rows_in_segment: u64,
+    rows_before_segment: u64,
 }
 
 impl TextRows {
@@ -77,6 +78,7 @@ impl TextRows {
             calendar: Calendar::default(),
             segment,
             rows_in_segment: 0,
+            rows_before_segment: 0,
         }
     }
 
@@ -111,8 +113,9 @@ impl TextRows {
                 false => cell::number(text, field.mark).map(|value| (value, text)),
             };
             let (value, text) = parsed.filter(|time| time.0.is_finite()).ok_or_else(|| complain(field))?;
-            let rounding = self.time_precision.rounding_of(Digits::of(text));
-            time = Some(Stamp { value, rounding, restart: self.rows_in_segment == 0 && value == 0.0 });
+            let rounding = self.time_precision.rounding_of(Digits::of(text)).max(value.abs() * f64::EPSILON);
+            let place = Place::Line(records.line());
+            time = Some(Stamp { value, rounding, restart: self.rows_in_segment == 0 && value == 0.0, place });
         }
         if self.starts_with_value && records.cell(0).first().is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'-')
         {
@@ -135,7 +138,7 @@ impl TextRows {
     }
 
     /// Reads the LabVIEW header that starts with the current record.
-    fn next_segment(&mut self) -> Result<()> {
+    fn next_segment(&mut self, collector: &mut Collector) -> Result<()> {
         let mut header = vec![self.records.to_line()];
         while header.last().is_some_and(|line| ![lvm::TIME_HEADING, "***End_Special***"].contains(&line.cell(0))) {
             let is_special = header[0].cell(0) == "***Start_Special***";
@@ -147,12 +150,14 @@ impl TextRows {
             }
             header.push(self.records.to_line());
         }
-        match &mut self.segment {
-            Some(segment) if header.iter().any(|line| line.cell(0) == "Delta_X") => {
-                segment.follow(&header, std::mem::take(&mut self.rows_in_segment))
+        if let Some(segment) = self.segment.as_mut().filter(|_| header.iter().any(|line| line.cell(0) == "Delta_X")) {
+            let rows = std::mem::take(&mut self.rows_in_segment);
+            self.rows_before_segment += rows;
+            if let Some(lost) = segment.follow(&header, rows)? {
+                collector.gaps.insert(self.rows_before_segment, lost, Place::Line(header[0].number));
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 }
 
@@ -166,7 +171,7 @@ impl Rows for TextRows {
                 continue;
             }
             if self.segment.is_some() && lvm::starts_segment(self.records.cell(0)) {
-                self.next_segment()?;
+                self.next_segment(collector)?;
                 continue;
             }
             match self.parse() {
@@ -175,7 +180,9 @@ impl Rows for TextRows {
                         return Err(Error::Invalid(fault));
                     }
                     let place = Place::Line(self.records.line());
-                    time.map_or(Ok(()), |time| collector.push_time(time, place))?;
+                    if let Some(time) = time {
+                        collector.push_time(time);
+                    }
                     self.frame.iter().for_each(|value| collector.push(*value, place));
                     if collector.samples.len() == full {
                         return Ok(true);
