@@ -33,6 +33,7 @@ print_notices() {
     local crate crate_version licence file
     echo "corehum contains the Rust standard library (MIT OR Apache-2.0) and the crates below. The static command"
     echo "also contains the GNU C Library (LGPL-2.1-or-later); packaging/release.sh in the source relinks it."
+    echo "The Symphonia crates (MPL-2.0) are unmodified; their source is at https://github.com/pdeljanov/Symphonia."
     cargo tree --locked --package corehum --package corehum-c --features corehum/alsa --edges normal,no-proc-macro \
         --target aarch64-unknown-linux-gnu --target x86_64-unknown-linux-gnu --no-dedupe --prefix none \
         --format '{p} {l}' | grep -v '^corehum\|^$' | sort -u | while read -r crate crate_version licence; do

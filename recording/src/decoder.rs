@@ -61,10 +61,11 @@ pub(crate) trait Decoder: Send {
 pub(crate) struct Opened {
     pub info: Info,
     pub decoder: Box<dyn Decoder>,
+    pub notes: Vec<String>,
 }
 
 impl Opened {
     pub fn new(info: Info, decoder: impl Decoder + 'static) -> Self {
-        Self { info, decoder: Box::new(decoder) }
+        Self { info, decoder: Box::new(decoder), notes: Vec::new() }
     }
 }

@@ -28,6 +28,9 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    pub(crate) const F64: Self = Self { kind: Kind::Float, bytes: 8, bits: 64, big_endian: false };
+    pub(crate) const U32: Self = Self { kind: Kind::Unsigned, bytes: 4, bits: 32, big_endian: false };
+
     pub(crate) fn new(kind: Kind, bytes: usize, big_endian: bool) -> Option<Self> {
         let exists = if kind == Kind::Float { matches!(bytes, 4 | 8) } else { matches!(bytes, 1..=4 | 8) };
         exists.then_some(Self { kind, bytes, bits: 8 * bytes as u32, big_endian })

@@ -8,15 +8,18 @@ use std::{
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Error, ReadOptions, Recording, Result, error::invalid};
+use crate::{Error, ReadOptions, Recording, Result, error::invalid, table::comtrade};
 
 /// Files that are recordings. Those that are not read are listed too, so that they are reported and not left out.
 const RECORDINGS: &[&str] = &[
-    "wav", "wave", "bwf", "rf64", "flac", "csv", "tsv", "lvm", "npy", "mat", // read
-    "mp3", "m4a", "aac", "ogg", "opus", "aif", "aiff", "tdms", "npz", // refused by name
+    "wav", "wave", "bwf", "rf64", "flac", "mp3", "m4a", "aac", "ogg", "oga", "opus", // sound
+    "csv", "tsv", "lvm", "npy", "npz", "mat", "tdms", "uff", "unv", "uf", "bunv", "cff", // tables and arrays
+    "aif", "aiff", "caf", "amr", "wma", // refused by name
 ];
-/// Files that are recordings if they hold a table of numbers.
-const PLAIN_TEXT: &[&str] = &["txt", "dat", "asc", "tab", "prn"];
+/// Files that are recordings if they hold a table of numbers, as are those without an extension.
+const PLAIN_TEXT: &[&str] = &["txt", "dat", "asc", "tab", "prn", "json"];
+/// Files that are recordings if they hold a signal, and are otherwise the user's notes or a model.
+const CONTAINERS: &[&str] = &["xlsx", "xls", "h5", "hdf5"];
 const DOCUMENTS: &[&str] = &["readme", "license", "licence", "notes", "metadata", "labels"];
 
 /// A recording in a `FOLDER/label/recording` tree.
@@ -54,7 +57,7 @@ pub fn find_recordings(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     if recordings.is_empty() {
-        invalid!("the folder holds no recordings (WAV, FLAC, CSV, TSV, text, .lvm, .npy or .mat)");
+        invalid!("the folder holds no recordings (such as WAV, FLAC, CSV, MATLAB, NumPy or TDMS files)");
     }
     Ok(recordings)
 }
@@ -87,8 +90,14 @@ fn is_recording(path: &Path) -> bool {
     let is_among = |part: Option<&std::ffi::OsStr>, names: &[&str]| {
         part.is_some_and(|part| names.iter().any(|name| part.eq_ignore_ascii_case(name)))
     };
+    // A name such as `2004.02.12.10.32.39` has no extension either.
+    let is_bare = path.extension().is_none_or(|extension| extension.as_encoded_bytes().iter().all(u8::is_ascii_digit));
+    let is_comtrade = || comtrade::open_pair(path, &ReadOptions::default()).is_some();
+    let holds_signal = || matches!(Recording::open(path, &ReadOptions::default()), Ok(_) | Err(Error::UnknownRate(_)));
     !is_among(path.file_stem(), DOCUMENTS)
-        && (is_among(path.extension(), RECORDINGS) || is_among(path.extension(), PLAIN_TEXT) && holds_numbers(path))
+        && (is_among(path.extension(), RECORDINGS)
+            || (is_bare || is_among(path.extension(), PLAIN_TEXT)) && (holds_numbers(path) || is_comtrade())
+            || is_among(path.extension(), CONTAINERS) && holds_signal())
 }
 
 /// The start of a table is enough to know it for one. Only a file that starts otherwise is read further.

@@ -19,13 +19,16 @@
 #![forbid(unsafe_code)]
 
 mod audio;
+mod bytes;
 mod channel;
 mod decoder;
 mod encoding;
 mod error;
 mod excerpts;
 mod folder;
+mod format;
 mod frames;
+mod open;
 mod recording;
 mod table;
 

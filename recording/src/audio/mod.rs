@@ -2,6 +2,7 @@
 //!
 //! Each format is a [`Track`](track::Track). Choosing among its channels is the same for all.
 
+pub(crate) mod coded;
 pub(crate) mod flac;
 mod live;
 mod messages;

@@ -66,6 +66,15 @@ pub(crate) fn describe(picked: &[usize], count: usize) -> (String, Vec<Channel>,
     )
 }
 
+/// Appends the `picked` ones among the `channels` of each of `frames`.
+pub(super) fn pick(frames: &[f32], channels: usize, picked: &[usize], samples: &mut Vec<f32>) {
+    match picked {
+        _ if picked.iter().copied().eq(0..channels) => samples.extend_from_slice(frames),
+        [only] => samples.extend(frames.chunks_exact(channels).map(|frame| frame[*only])),
+        _ => samples.extend(frames.chunks_exact(channels).flat_map(|frame| picked.iter().map(|at| frame[*at]))),
+    }
+}
+
 fn name(indices: &[usize]) -> String {
     let numbers: Vec<String> = indices.iter().map(|index| (index + 1).to_string()).collect();
     format!("channel{} {}", if indices.len() == 1 { "" } else { "s" }, numbers.join(", "))
@@ -97,7 +106,7 @@ impl<T: Track> Picked<T> {
             }
             self.picked = live;
         }
-        self.held = frames.chunks_exact(channels).flat_map(|frame| self.picked.iter().map(|at| frame[*at])).collect();
+        pick(&frames, channels, &self.picked, &mut self.held);
         Ok(())
     }
 }

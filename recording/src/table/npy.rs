@@ -1,16 +1,19 @@
-//! NumPy `.npy` files: a vector, a matrix, or records with named fields.
+//! NumPy `.npy` files, which hold a vector, a matrix or records with named fields, and `.npz` archives of them.
 
-use std::{
-    fs::File,
-    io::{Cursor, Read, Seek},
-};
+use std::io::Cursor;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use zip::{CompressionMethod, ZipArchive};
 
-use super::array::{self, Series};
+use super::{
+    array,
+    series::{Run, Series},
+    variables::Variables,
+};
 use crate::{
     Encoding, Error, ReadOptions, Result,
-    decoder::{ByteSource, Opened},
+    bytes::{Budget, Bytes},
+    decoder::Opened,
     encoding::Kind,
     error::invalid,
 };
@@ -19,46 +22,82 @@ use crate::{
 const LONGEST_HEADER: usize = 10_000;
 const LONGEST_RECORD: u64 = 1_024;
 
-/// Streams the file if it can be read out of order, and otherwise holds it in memory.
-pub(crate) fn open(stream: ByteSource, seekable: Option<File>, options: &ReadOptions) -> Result<Opened> {
-    match seekable {
-        Some(file) => open_seekable(file, options),
-        None => open_seekable(Cursor::new(array::read_limited(stream, "a piped NumPy array")?), options),
-    }
+/// An array whose header has been read.
+struct Array {
+    bytes: Bytes,
+    offset: u64,
+    dtype: DType,
+    /// With the axis whose values are adjacent first.
+    shape: Vec<u64>,
 }
 
-fn open_seekable(mut bytes: impl Read + Seek + Send + 'static, options: &ReadOptions) -> Result<Opened> {
-    bytes.rewind()?;
-    let (header, offset) = read_header(&mut bytes)?;
-    let mut shape = header.shape().to_vec();
-    if header.order() == Order::C {
-        shape.reverse();
-    }
-    let series = match header.dtype() {
-        DType::Record(fields) => {
-            let stride = header.dtype().num_bytes().map_or(u64::MAX, |size| size as u64);
-            if shape.len() != 1 || stride > LONGEST_RECORD {
-                invalid!("an array of records must have one axis and at most {LONGEST_RECORD} bytes a record");
-            }
-            let (mut series, mut offset) = (Vec::new(), offset);
-            for field in fields {
-                if let Ok(encoding) = encoding_of(&field.dtype) {
-                    series.push(Series { name: field.name, encoding, offset, stride, length: shape[0] });
-                }
-                offset += field.dtype.num_bytes().unwrap_or_default() as u64;
-            }
-            series
-        }
-        plain => Series::of_matrix("", encoding_of(&plain)?, offset, &shape)?,
+pub(crate) fn open(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
+    let array = Array::at(bytes, 0)?;
+    let series = match &array.dtype {
+        DType::Record(_) => array.fields("")?,
+        plain => Series::of_matrix("", &array.bytes, encoding_of(plain)?, array.offset, &array.shape)?,
     };
-    array::open(bytes, series, None, options)
+    array::open(series, Vec::new(), options)
+}
+
+/// Opens the `archive` that `bytes` are. Arrays that it does not compress are read where they lie.
+pub(crate) fn open_archive(mut archive: ZipArchive<Bytes>, bytes: &Bytes, options: &ReadOptions) -> Result<Opened> {
+    let damaged = |error: &dyn std::fmt::Display| Error::Invalid(format!("the .npz archive is damaged: {error}"));
+    let (mut variables, mut budget) = (Variables::default(), Budget::default());
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(|error| damaged(&error))?;
+        let Some(name) = entry.name_raw().strip_suffix(b".npy").map(|name| String::from_utf8_lossy(name).into_owned())
+        else {
+            continue;
+        };
+        let size = entry.size();
+        let array = match entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored) {
+            Some(start) => Array::at(bytes.clone(), start)?,
+            None => match budget.read(entry, size) {
+                Err(Error::Io(error)) => return Err(damaged(&error)),
+                unpacked => Array::at(unpacked?.into(), 0)?,
+            },
+        };
+        match (&array.dtype, encoding_of(&array.dtype)) {
+            (DType::Record(_), _) => variables.extend(array.fields(&format!("{name}."))?)?,
+            (_, Ok(encoding)) => variables.add(&name, &array.bytes, [encoding; 2], array.offset, &array.shape)?,
+            (dtype, Err(_)) => variables.pass_over(&name, &format!("of NumPy type {}", dtype.descr())),
+        }
+    }
+    variables.open(options)
+}
+
+impl Array {
+    fn at(mut bytes: Bytes, start: u64) -> Result<Self> {
+        let (header, length) = read_header(bytes.at(start, LONGEST_HEADER)?)?;
+        let mut shape = header.shape().to_vec();
+        if header.order() == Order::C {
+            shape.reverse();
+        }
+        Ok(Self { bytes, offset: start + length, dtype: header.dtype(), shape })
+    }
+
+    /// The fields of records that hold real numbers, each named with `prefix`.
+    fn fields(&self, prefix: &str) -> Result<Vec<Series>> {
+        let stride = self.dtype.num_bytes().map_or(u64::MAX, |size| size as u64);
+        let (DType::Record(fields), [length], ..=LONGEST_RECORD) = (&self.dtype, &self.shape[..], stride) else {
+            invalid!("an array of records must have one axis and at most {LONGEST_RECORD} bytes a record");
+        };
+        let (mut series, mut offset) = (Vec::new(), self.offset);
+        for field in fields {
+            if let Ok(encoding) = encoding_of(&field.dtype) {
+                let run = Run::new(offset, stride, *length);
+                series.push(Series::new(&format!("{prefix}{}", field.name), self.bytes.clone(), encoding, [run]));
+            }
+            offset += field.dtype.num_bytes().unwrap_or_default() as u64;
+        }
+        Ok(series)
+    }
 }
 
 /// The header, and the offset of the data after it.
-fn read_header(bytes: &mut impl Read) -> Result<(NpyHeader, u64)> {
+fn read_header(start: &[u8]) -> Result<(NpyHeader, u64)> {
     let damaged = |reason: &dyn std::fmt::Display| Error::Invalid(format!("the NumPy header is damaged: {reason}"));
-    let mut start = Vec::new();
-    bytes.take(LONGEST_HEADER as u64).read_to_end(&mut start)?;
     // `npyz` believes the stated length, recurses into brackets and multiplies the axes, all without limit.
     let text = match start[..] {
         [_, _, _, _, _, _, 1, _, a, b, ..] => start[10..].get(..u16::from_le_bytes([a, b]).into()),
@@ -74,7 +113,7 @@ fn read_header(bytes: &mut impl Read) -> Result<(NpyHeader, u64)> {
     if depths.max() > Some(4) || shape.iter().filter(|byte| byte.is_ascii_digit()).count() > 18 {
         return Err(damaged(&"it describes an impossible array"));
     }
-    let mut cursor = Cursor::new(&start);
+    let mut cursor = Cursor::new(start);
     let header = NpyHeader::from_reader(&mut cursor).map_err(|_| damaged(&"it does not describe an array"))?;
     Ok((header, cursor.position()))
 }

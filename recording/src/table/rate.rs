@@ -34,6 +34,11 @@ impl StatedRate {
         (hertz.is_finite() && hertz > 0.0).then_some(Self { hertz, doubt: 0.0 })
     }
 
+    /// The rate of an interval that was stored in binary, perhaps in single precision.
+    pub fn of_interval(seconds: f64) -> Option<Self> {
+        Self::exactly(roundest(seconds.recip(), f32::EPSILON.into()))
+    }
+
     /// The roundest rate whose interval, in units of `unit` seconds, prints as `text`.
     pub fn of_printed_interval(text: &str, unit: f64) -> Option<Self> {
         // Beyond this, a round rate is no likelier than the interval as it stands.
@@ -43,12 +48,15 @@ impl StatedRate {
         let (rate, digits) = ((interval * unit).recip(), (interval / last_place).round());
         // An interval such as 0.001 is exact, not 1.0 ± 0.5 ms.
         let doubt = if digits < 10.0 { 0.0 } else { 0.5 / digits };
-        let is_exact = digits % 10.0 == 0.0 || (rate / rate.round() - 1.0).abs() < 1e-9;
+        let is_exact = digits % 10.0 == 0.0 || (2.0 * rate / (2.0 * rate).round() - 1.0).abs() < 1e-9;
         let audio = [11_025.0, 22_050.0, 44_100.0, 88_200.0];
         let round = [1_000.0, 1_024.0, 1_600.0].map(|grain: f64| (rate / grain).round() * grain);
         let usual =
             audio.into_iter().chain(round).find(|usual| (rate / usual - 1.0).abs() <= doubt.min(FARTHEST) + 1e-9);
-        let hertz = usual.filter(|_| !is_exact).unwrap_or_else(|| roundest(rate, doubt.min(1e-3)));
+        let hertz = match is_exact {
+            true => roundest(rate, doubt.min(1e-5)),
+            false => usual.unwrap_or_else(|| roundest(rate, doubt.min(1e-3))),
+        };
         Self::exactly(hertz).map(|stated| Self { doubt, ..stated })
     }
 

@@ -51,12 +51,12 @@ fn matlab_gives_the_first_long_signal_at_the_rate_in_fs() {
     assert_eq!((file.samples, file.info.rate), (counts(600), 8_000.0));
     assert_eq!(file.info.channel, "column 3 \"X097_DE_time\"");
     assert_eq!(read(fixture("variables.mat"), "pair:2", 0.0).unwrap().samples, scaled(&counts(600), -1.0));
+    assert_eq!(read(fixture("struct.mat"), "", 8_000.0).unwrap().samples, counts(4));
     assert_refused(read(fixture("variables.mat"), "t", 0.0), "a time or an index");
 }
 
 #[test]
-fn matlab_files_that_cannot_be_read_say_what_to_do() {
-    assert_refused(read(fixture("struct.mat"), "", 8_000.0), "outside any struct");
+fn damaged_matlab_files_are_refused() {
     assert_refused(read(&fixture("variables.mat")[..900], "", 0.0), "cut short");
-    assert_refused(read([&b"MATLAB 7.3 MAT-file"[..], &[b' '; 200]].concat(), "", 0.0), "-v7");
+    assert_refused(read([&b"MATLAB 7.3 MAT-file"[..], &[b' '; 200]].concat(), "", 0.0), "HDF5 data is damaged");
 }

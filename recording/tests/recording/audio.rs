@@ -134,7 +134,7 @@ fn a_piped_flac_file_of_32_bits_and_unknown_length_is_read_to_its_end() {
 #[test]
 fn other_formats_are_refused_by_name() {
     assert_refused(read(wav(7, 1, 8, 1, &[0]), "", 0.0), "µ-law");
-    assert_refused(read(*b"OggS\0\x02", "", 0.0), "Ogg");
+    assert_refused(read(*b"#!AMR\n", "", 0.0), "AMR");
     assert_refused(read(*b"PK\x03\x04", "", 0.0), ".xlsx");
     assert_refused(read(&wav(1, 2, 16, 0, &[])[..30], "", 0.0), "ends in its header");
     assert_refused(read([], "", 0.0), "empty");

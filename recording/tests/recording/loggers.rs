@@ -27,7 +27,7 @@ fn a_rounded_interval_gives_the_roundest_rate_that_prints_so() {
     for rate in [9_600.0, 12_000.0, 12_800.0, 16_000.0, 22_050.0, 25_600.0, 44_100.0, 48_000.0, 1_250.0, 62.5f64] {
         assert_eq!(read(text(&format!("{:.6}", rate.recip())), "", 0.0).unwrap().info.rate, rate);
     }
-    assert_eq!(read(text("0.000300"), "", 0.0).unwrap().info.rate as f32, 1e4 / 3.0);
+    assert_eq!(read(text("0.000300"), "", 0.0).unwrap().info.rate, 3_333.3);
     assert_noted(read(text("0.000020"), "", 0.0), "50000 Hz only to within 2.5%");
     assert_eq!(read(text("0.000020"), "", 51_200.0).unwrap().info.rate, 51_200.0);
     assert_refused(read(text("0.000104"), "", 10_000.0), "header gives 9600 Hz");

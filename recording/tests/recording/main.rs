@@ -6,6 +6,7 @@ mod channels;
 mod clocks;
 mod damage;
 mod folders;
+mod formats;
 mod loggers;
 mod text;
 mod windows;

@@ -36,19 +36,28 @@ use crate::{
 const HEAD_BYTES: usize = 1 << 18;
 
 pub(crate) fn open(stream: ByteSource, options: &ReadOptions) -> Result<Opened> {
+    open_separated(stream, None, options)
+}
+
+/// Reads a table whose `separator` may be known.
+pub(super) fn open_separated(stream: ByteSource, separator: Option<u8>, options: &ReadOptions) -> Result<Opened> {
     let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
     // A power cut can leave zeros at the end of a text file, but not at its start.
     if head.iter().take(256).any(|byte| *byte == 0) {
-        return Err(Error::NotARecording("this is not WAV, FLAC, NumPy, MATLAB or a table in text".into()));
+        return Err(Error::NotARecording("this is neither a table in text nor a binary format that is read".into()));
     }
     let last_line_end =
         head.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')).filter(|_| head.len() == HEAD_BYTES);
     let whole_lines = &head[..last_line_end.unwrap_or(head.len())];
 
     let is_lvm = head.starts_with(lvm::SIGNATURE);
-    let separator = if is_lvm { lvm::separator(whole_lines) } else { separator::find(whole_lines)? };
+    let separator = match separator {
+        Some(known) => known,
+        None if is_lvm => lvm::separator(whole_lines),
+        None => separator::find(whole_lines)?,
+    };
     let lines = Line::split(whole_lines, separator)?;
     let layout = if is_lvm { lvm::layout(&lines)? } else { Layout::find(&lines, separator)? };
     let (header, data) = lines.split_at(layout.data);
