@@ -28,6 +28,7 @@ pub(super) fn select(columns: &[Column], options: &ReadOptions) -> Result<Select
         None => chooser.all()?[..1].to_vec(),
         Some(choice @ Channel::Learnt(learnt)) => match chooser.chosen(learnt, choice) {
             Err(_) if choice.count() == Some(candidates.len()) => candidates.clone(),
+            Err(_) if choice.count() == Some(chooser.signals().len()) && choice.count() > Some(1) => chooser.signals(),
             signals => signals?,
         },
         Some(choice) => chooser.chosen(choice, choice)?,

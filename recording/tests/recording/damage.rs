@@ -1,10 +1,10 @@
-//! A quick, seeded version of the `table` fuzz target: damaged files give samples or an error, never a panic.
+//! A quick, seeded version of the fuzzers: damaged files give samples or an error, never a panic.
 
 use std::io::Cursor;
 
 use corehum_recording::{Recording, Windowing};
 
-use crate::{audio, fixture, options, text};
+use crate::{audio, fixture, formats, options, text};
 
 const SPLINTERS: &[&[u8]] = &[
     b",",
@@ -30,6 +30,9 @@ fn damaged_files_never_panic() {
         ["stereo.flac", "rf64.wav", "extensible.wav", "rows.npy", "records.npy", "variables.mat", "struct.mat"]
             .map(fixture)
             .to_vec();
+    let binary = ["structs.mat", "version4.mat", "stored.npz", "daqmx.tdms", "chunks.tdms", "binary.uff"];
+    originals.extend(binary.map(|name| fixture(&format!("formats/{name}"))));
+    originals.push(formats::in_one_file(formats::comtrade("BINARY", "1\n8000,600")));
     originals.push(audio::wav(1, 3, 24, 900, &[7; 900]));
     originals.push(text::lvm([0.0, 0.125, 0.25], true).as_bytes()[..1_500].to_vec());
     originals.push(text::clean().as_bytes()[..1_500].to_vec());

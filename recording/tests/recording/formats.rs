@@ -92,7 +92,7 @@ fn a_tag_before_flac_is_passed_over() {
     assert_eq!(read(tagged, "", 0.0).unwrap().samples, read(fixture("stereo.flac"), "", 0.0).unwrap().samples);
 }
 
-pub fn edge_impulse(sensors: &str, row: impl Fn(f32) -> String) -> String {
+fn edge_impulse(sensors: &str, row: impl Fn(f32) -> String) -> String {
     let values = counts(600).into_iter().map(row).collect::<Vec<_>>().join(",\n");
     format!(
         r#"{{"signature": "0", "payload": {{"interval_ms": 0.125, "sensors": [{sensors}], "values": [{values}]}}}}"#

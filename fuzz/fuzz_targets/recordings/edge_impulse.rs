@@ -1,0 +1,6 @@
+//! Edge Impulse's JSON.
+#![no_main]
+
+mod reading;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| -> libfuzzer_sys::Corpus { reading::read(bytes, bytes.starts_with(b"{")) });
