@@ -28,3 +28,11 @@ pub fn of_recording(path: &Path, cause: corehum_recording::Error) -> PyErr {
         cause => refused(format_args!("{}: {cause}", path.display())),
     }
 }
+
+/// The exception for something that could not be learnt.
+pub fn of_learning(error: corehum_learn::Error) -> PyErr {
+    match error {
+        corehum_learn::Error::Recording { name, cause } => of_recording(&name, cause),
+        error => refused(error),
+    }
+}

@@ -5,12 +5,12 @@ use std::ops::ControlFlow;
 use corehum_learn::{self as learn, BaselineOptions, CalibrationOptions, Corpus, Event, Learnt, Observer};
 use pyo3::prelude::*;
 
-use crate::error::{of_recording, refused};
+use crate::error::{of_learning, refused};
 use crate::plan::Plan;
-use crate::signal::{Signal, options};
+use crate::signal::{Options, Signal};
 
-/// The recordings, their channel, and the rate of files that state none.
-type Recordings<'py> = (Vec<Signal<'py>>, Option<String>, Option<f64>);
+/// The recordings, and how to read the files among them.
+type Recordings<'py> = (Vec<Signal<'py>>, Options);
 
 /// The plan file of a new baseline, or of the baseline `extend` with more recordings.
 #[pyfunction]
@@ -45,12 +45,12 @@ pub fn calibrate(
 
 /// Learns with the GIL released. Ctrl-C stops it, and so does an exception from `warn`.
 fn run<T: Send>(
-    (signals, channel, rate): &Recordings<'_>,
+    (signals, options): &Recordings<'_>,
     warn: Bound<'_, PyAny>,
     learn: impl FnOnce(&Corpus<'_>, Observer<'_>) -> Result<Learnt<T>, learn::Error> + Send,
 ) -> PyResult<T> {
     let signals = signals.iter().map(Signal::for_learning).collect::<PyResult<_>>()?;
-    let corpus = Corpus { signals, options: options(channel.as_deref(), *rate) };
+    let corpus = Corpus { signals, options: options.for_reading() };
     let (py, warn, mut raised) = (warn.py(), warn.unbind(), Ok(()));
     let learnt = py.detach(|| {
         learn(&corpus, &mut |event| {
@@ -62,8 +62,5 @@ fn run<T: Send>(
         })
     });
     raised?;
-    learnt.map(|learnt| learnt.result).map_err(|error| match error {
-        learn::Error::Recording { name, cause } => of_recording(&name, cause),
-        error => refused(error),
-    })
+    learnt.map(|learnt| learnt.result).map_err(of_learning)
 }

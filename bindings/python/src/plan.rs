@@ -1,9 +1,9 @@
 //! A plan, and the ways that Python runs it.
 
 use corehum_compiler::{Options, Precision};
-use corehum_engine::Isa;
 use corehum_engine::format::{MAGIC, Program, Tensor};
 use corehum_engine::screening::{Mains, Meter};
+use corehum_engine::{Isa, Task};
 use corehum_recording::Windowing;
 use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -70,6 +70,14 @@ impl Plan {
         self.plan.channel()
     }
 
+    fn channels(&self) -> usize {
+        self.plan.channels()
+    }
+
+    fn task(&self) -> Option<&'static str> {
+        self.plan.task().map(Task::name)
+    }
+
     fn isa(&self) -> &'static str {
         self.plan.isa().name()
     }
@@ -103,12 +111,8 @@ impl Plan {
         let mut states = Vec::new();
         py.detach(|| {
             reader.for_each_window(&windowing, |_, _, source| {
-                states.push(
-                    source
-                        .check_at(self.plan.isa(), (source.samples.len() as f64 / windowing.window_seconds()) as f32)
-                        .status
-                        .name(),
-                );
+                let rate = (source.samples.len() / windowing.channels) as f64 / windowing.window_seconds();
+                states.push(source.check_channels(windowing.channels, self.plan.isa(), rate as f32).0.status.name());
                 Ok(())
             })
         })?;
@@ -139,10 +143,11 @@ impl Plan {
         windows: PyReadonlyArrayDyn<'py, f32>,
         stages: Vec<String>,
     ) -> PyResult<Vec<Array<'py>>> {
-        let window = self.windowing(None, true)?.window;
-        let count = batch_of("windows", &[window], windows.shape())?;
+        let Windowing { channels, window, .. } = self.windowing(None, true)?;
+        let shape = if channels == 1 { &[window][..] } else { &[channels, window] };
+        let count = batch_of("windows", shape, windows.shape())?;
         let mut stacks = Stacks::new(self.plan.stages(), &stages, "stage", count.unwrap_or(1))?;
-        let mut windows = windows.as_slice()?.chunks_exact(window);
+        let mut windows = windows.as_slice()?.chunks_exact(channels * window);
         self.sessions.lend(py, |session| {
             windows.try_for_each(|samples| session.features(samples).map(|found| stacks.push(found))).map_err(refused)
         })?;

@@ -2,25 +2,28 @@
 
 use std::convert::Infallible;
 
+use corehum_engine::Diagnosis;
 use corehum_engine::screening::{Background, Indicators};
-use corehum_engine::{Diagnosis, Status};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
 type Bands = Vec<(f32, f32, f32)>;
+type Findings = Vec<(&'static str, u32, f32, f32, f32, Option<u32>)>;
 
-/// The start, status, class, probabilities, logits, clipping, novelty, score, findings, background and indicators.
+/// The start, status, classes, probabilities, logits, sensor, distances, findings, background and indicators.
 #[derive(IntoPyObject)]
 pub struct Row(
     f64,
     &'static str,
-    Option<usize>,
+    // The one that is the label, and all that hold.
+    (Option<usize>, Vec<usize>),
     Vec<f32>,
     Logits,
-    bool,
-    Option<f32>,
-    Option<f32>,
-    Vec<(&'static str, u32, f32, f32, f32)>,
+    // Whether it clips, and its faulty channel.
+    (bool, Option<usize>),
+    // The novelty, the score and the reconstruction error.
+    (Option<f32>, Option<f32>, Option<f32>),
+    Findings,
     Option<(f32, Bands)>,
     Option<(f32, u32, f32, f32, f32)>,
 );
@@ -30,15 +33,16 @@ impl Row {
         Self(
             start,
             found.status().name(),
-            found.top_class().filter(|_| found.status() == Status::Ok),
+            (found.class(), found.classes().collect()),
             found.probabilities().to_vec(),
             Logits(found.logits().to_vec()),
-            found.clipping(),
-            found.novelty(),
-            found.score(),
+            (found.clipping(), found.faulty_channel().map(|index| index + 1)),
+            (found.novelty(), found.score(), found.reconstruction_error()),
             found
                 .findings()
-                .map(|each| (each.symptom.name(), each.harmonic, each.low_hz, each.high_hz, each.change_db))
+                .map(|each| {
+                    (each.symptom.name(), each.harmonic, each.low_hz, each.high_hz, each.change_db, each.channel)
+                })
                 .collect(),
             found.background().map(|Background { score, moved_bands }| {
                 (score, moved_bands.map(|band| (band.low_hz, band.high_hz, band.change_db)).collect())

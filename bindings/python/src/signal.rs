@@ -18,10 +18,23 @@ const PATIENCE: Duration = Duration::from_millis(200);
 /// A signal as Python passes it.
 #[derive(FromPyObject)]
 pub enum Signal<'py> {
-    /// Samples, their rate, and the bits of the converter if they were integers.
-    Array(PyReadonlyArray1<'py, f32>, f64, Option<u32>),
-    /// A path, a channel, and the rate if the file states none.
-    File(PathBuf, Option<String>, Option<f64>),
+    /// Interleaved samples, their rate, the bits of the converter if they were integers, and the number of channels.
+    Array(PyReadonlyArray1<'py, f32>, f64, Option<u32>, usize),
+    File(PathBuf, Options),
+}
+
+/// How to read a file: the channel, the rate if it states none, and whether to ignore its times.
+#[derive(FromPyObject)]
+pub struct Options(Option<String>, Option<f64>, bool);
+
+impl Options {
+    pub fn for_reading(&self) -> ReadOptions {
+        ReadOptions { channel: parse(self.0.as_deref()), rate: self.1, ignore_times: self.2 }
+    }
+}
+
+fn parse(channel: Option<&str>) -> Option<Channel> {
+    channel.and_then(|channel| channel.parse().ok())
 }
 
 /// A signal that can be read with the GIL released.
@@ -34,15 +47,21 @@ impl Signal<'_> {
     /// A file is read on the channel that `plan` was learnt on, unless another was chosen.
     pub fn reader(&self, plan: &Plan) -> PyResult<Reader<'_>> {
         Ok(match self {
-            Self::Array(samples, rate, bits) => Reader::Array(source(samples, *bits)?, *rate),
-            Self::File(path, channel, rate) => Reader::File(path, options(channel.as_deref(), *rate).for_plan(plan)),
+            Self::Array(.., channels) if *channels != plan.channels() => {
+                let wanted = plan.channels();
+                return Err(refused(format_args!("the model takes {wanted} of the array's channels, not {channels}")));
+            }
+            Self::Array(samples, rate, bits, _) => Reader::Array(source(samples, *bits)?, *rate),
+            Self::File(path, options) => Reader::File(path, options.for_reading().for_plan(plan)),
         })
     }
 
     /// The same signal, to learn from. Its channel and a file's rate are those of the whole corpus.
     pub fn for_learning(&self) -> PyResult<corehum_learn::Signal<'_>> {
         Ok(match self {
-            Self::Array(samples, rate, bits) => corehum_learn::Signal::Samples(source(samples, *bits)?, *rate),
+            Self::Array(samples, rate, bits, channels) => {
+                corehum_learn::Signal::Frames(source(samples, *bits)?, *rate, *channels)
+            }
             Self::File(path, ..) => corehum_learn::Signal::File(path.clone()),
         })
     }
@@ -60,7 +79,7 @@ impl Reader<'_> {
         mut visit: impl FnMut(f64, &[f32], Source<'_>) -> Result<(), corehum_engine::Error>,
     ) -> PyResult<Vec<String>> {
         if let Self::Array(source, rate) = *self
-            && (rate, source.samples.len()) == (windowing.rate, windowing.window)
+            && (rate, source.samples.len(), 1) == (windowing.rate, windowing.window, windowing.channels)
         {
             // Copying one window would cost more than the rest of the call.
             return visit(0.0, source.samples, source).map(|()| Vec::new()).map_err(refused);
@@ -98,40 +117,49 @@ impl Reader<'_> {
     }
 }
 
-pub fn options(channel: Option<&str>, rate: Option<f64>) -> ReadOptions {
-    ReadOptions { channel: channel.and_then(|channel| channel.parse().ok()), rate, ..ReadOptions::default() }
-}
+/// A file's samples, one channel after another, with the names of the channels, the rate and the notes.
+type Read<'py> = (Bound<'py, PyArray1<f32>>, Vec<String>, f64, Vec<String>);
 
-/// One channel of a file, its rate and the notes. With a `plan`, the samples are resampled to the plan's rate.
+/// Reads a whole file. With a `plan`, the samples are those of its channels, and are resampled to its rate.
 #[pyfunction]
 pub fn read_recording<'py>(
     py: Python<'py>,
     path: PathBuf,
-    channel: Option<&str>,
-    rate: Option<f64>,
+    options: Options,
     plan: Option<&crate::plan::Plan>,
-) -> PyResult<(Bound<'py, PyArray1<f32>>, f64, Vec<String>)> {
+) -> PyResult<Read<'py>> {
     let windowing = plan.map(|plan| plan.windowing(None, true)).transpose()?;
     let read = || {
-        let options = plan.iter().fold(options(channel, rate), |options, plan| options.for_plan(plan.engine()));
+        let options = plan.iter().fold(options.for_reading(), |options, plan| options.for_plan(plan.engine()));
         let mut recording = Recording::open(&path, &options)?;
-        let rate = recording.info().rate;
+        let (rate, names) =
+            (recording.info().rate, Vec::from_iter(recording.info().channels.iter().map(Channel::text)));
+        // This refuses the wrong channels, or too low a rate, before the file is read.
+        windowing.as_ref().map(|windowing| recording.stream(windowing)).transpose()?;
         let resampler = windowing.map(|windowing| windowing.resampler(rate)).transpose()?;
-        let samples = recording.read_to_end()?;
-        let notes = recording.notes().to_vec();
-        Ok(match resampler.zip(windowing) {
-            Some((resampler, windowing)) => (resampler.resample(&samples), windowing.rate, notes),
-            None => (samples, rate, notes),
-        })
+        let mut samples = one_after_another(recording.read_to_end()?, names.len());
+        if let Some(resampler) = resampler {
+            let channels = samples.chunks((samples.len() / names.len()).max(1));
+            samples = channels.map(|channel| resampler.resample(channel)).collect::<Vec<_>>().concat();
+        }
+        Ok((samples, names, windowing.map_or(rate, |windowing| windowing.rate), recording.notes().to_vec()))
     };
-    let (samples, rate, notes) = py.detach(read).map_err(|cause| error::of_recording(&path, cause))?;
-    Ok((PyArray1::from_vec(py, samples), rate, notes))
+    let (samples, names, rate, notes) = py.detach(read).map_err(|cause| error::of_recording(&path, cause))?;
+    Ok((PyArray1::from_vec(py, samples), names, rate, notes))
 }
 
-/// The position, from 0, that `channel` means among `count` channels.
+fn one_after_another(frames: Vec<f32>, channels: usize) -> Vec<f32> {
+    if channels == 1 {
+        return frames;
+    }
+    (0..channels).flat_map(|channel| frames.iter().skip(channel).step_by(channels)).copied().collect()
+}
+
+/// The positions, from 0, that `channel` means among `count` channels. It `is_learnt` if a plan gave it.
 #[pyfunction]
-pub fn channel_index(channel: Option<&str>, count: usize) -> PyResult<usize> {
-    Channel::index(options(channel, None).channel.as_ref(), count).map_err(refused)
+pub fn channel_indices(channel: Option<&str>, is_learnt: bool, count: usize) -> PyResult<Vec<usize>> {
+    let channel = parse(channel).map(|channel| if is_learnt { Channel::Learnt(Box::new(channel)) } else { channel });
+    Channel::indices(channel.as_ref(), count).map_err(refused)
 }
 
 /// Every recording under `folder`.
@@ -145,5 +173,12 @@ pub fn find_recordings(py: Python<'_>, folder: PathBuf) -> PyResult<Vec<PathBuf>
 pub fn find_labelled(py: Python<'_>, folder: PathBuf) -> PyResult<Vec<(String, PathBuf)>> {
     let found = py.detach(|| corehum_recording::find_labelled(&folder));
     let found = found.map_err(|cause| error::of_recording(&folder, cause))?;
+    Ok(found.into_iter().map(|recording| (recording.label, recording.path)).collect())
+}
+
+/// The label and path of each recording that `calibrate` finds at `path`. One that is in no label's folder has "".
+#[pyfunction]
+pub fn find_known(py: Python<'_>, path: PathBuf) -> PyResult<Vec<(String, PathBuf)>> {
+    let found = py.detach(|| corehum_learn::find_known(&path)).map_err(error::of_learning)?;
     Ok(found.into_iter().map(|recording| (recording.label, recording.path)).collect())
 }

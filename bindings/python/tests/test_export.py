@@ -175,10 +175,9 @@ def test_probabilities_are_the_modules_however_it_ends(path, module, probabiliti
     assert all(stage.agrees for stage in model.verify())
 
 
-@pytest.mark.parametrize(("module", "message"), [(head(3, nn.Sigmoid()), "sigmoid"), (head(1), "pass two labels")])
-def test_refuses_results_that_a_softmax_would_misread(path, module, message):
-    with pytest.raises(corehum.ExportError, match=message):
-        corehum.export(module, path, torch.randn(1, *MEL_SHAPE), front_end=MEL)
+def test_refuses_one_number_that_has_no_labels(path):
+    with pytest.raises(corehum.ExportError, match="pass two labels"):
+        corehum.export(head(1), path, torch.randn(1, *MEL_SHAPE), front_end=MEL)
 
 
 def test_a_model_of_tensors_keeps_its_softmax_and_warns_of_losing_a_log_softmax(path):

@@ -8,6 +8,7 @@ from itertools import product
 import corehum
 import numpy as np
 import pytest
+import soundfile
 from corehum.train.command import main
 
 RATE = 16_000
@@ -63,6 +64,23 @@ def test_the_model_diagnoses_new_recordings_and_doubts_noise(tmp_path, output, c
     white = np.random.default_rng(0).standard_normal(8 * RATE)
     for noise in (0.1 * white, 0.001 * white.cumsum()):
         assert {window.status for window in model.run(noise, RATE)} == {"unfamiliar"}
+
+
+@pytest.mark.parametrize(("arch", "seconds", "steps"), [("cwt-cnn", 2, 40), ("lightdd", 16, 10)])
+def test_labels_that_differ_on_one_axis_are_learnt_from_several(tmp_path, output, arch, seconds, steps):
+    def axes(label, seed):
+        return np.stack([hum("normal", seconds, seed + 100), hum(label, seconds, seed)], axis=1)
+
+    for label, take in product(HARMONICS, range(2)):
+        (tmp_path / "in" / label).mkdir(parents=True, exist_ok=True)
+        soundfile.write(tmp_path / "in" / label / f"{take}.wav", axes(label, take), RATE)
+    assert train(tmp_path / "in", output, "--channel", "2,1", arch=arch, steps=steps) == 0
+    model = corehum.Model(output)
+    assert (model.channels, model.channel) == (2, "2,1")
+    assert all(stage.agrees for stage in model.verify())
+    for label in HARMONICS:
+        said = [window.label for window in model.run(axes(label, seed=9), RATE)]
+        assert said.count(label) > 0.7 * len(said)
 
 
 def test_the_sites_own_background_becomes_familiar(tmp_path, folder, output):

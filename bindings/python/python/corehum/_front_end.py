@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from corehum import _native
 from corehum._description import FrontEndSpec, compile_front_end
-from corehum._recording import channel_text, native_signal, warn_of
+from corehum._recording import by_channel, default_channels, file_options, native_signal, warn_of
 from corehum._types import Channel, Floats, Shape, StrPath, floats
 
 
@@ -20,7 +20,8 @@ class FrontEnd:
     Attributes:
         table: The `front_end` table.
         rate: Samples in a second.
-        window: Samples in a window.
+        window: Samples of each channel in a window.
+        channels: Channels in a window.
         stages: The shape of each stage, in order.
     """
 
@@ -28,24 +29,36 @@ class FrontEnd:
         self._plan, self.table = compile_front_end(spec)
         self.rate: int = self.table["rate"]
         self.window: int = self.table["window"]
+        self.channels = self._plan.channels()
         self.stages: dict[str, Shape] = {name: tuple(shape) for name, shape in self._plan.shapes()[0]}
 
     def __call__(self, windows: ArrayLike, stages: Sequence[str] | None = None) -> dict[str, Floats]:
-        """Returns `stages`, or all of them, for one window or a batch `[count, window]` at the front end's rate."""
+        """Returns `stages`, or all of them, for one window or a batch of them at the front end's rate.
+
+        A window is `[window]`, or `[channels, window]` if there are several.
+        """
         names = list(self.stages if stages is None else stages)
         return dict(zip(names, self._plan.transform(floats(windows), names), strict=True))
 
-    def read(self, path: StrPath, *, channel: Channel = None, rate: float | None = None) -> Floats:
+    def read(
+        self, path: StrPath, *, channel: Channel = None, rate: float | None = None, ignore_times: bool = False
+    ) -> Floats:
         """Reads a recording as `read_recording` does, and resamples it to the front end's rate."""
-        samples, _, notes = _native.read_recording(path, channel_text(channel), rate, self._plan)
+        samples, _, _, notes = _native.read_recording(path, file_options(channel, rate, ignore_times), self._plan)
         warn_of(notes, path)
-        return samples
+        return by_channel(samples, self.channels)
 
     def sensor_states(
-        self, signal: ArrayLike | StrPath, rate: float | None = None, *, channel: Channel = None
+        self,
+        signal: ArrayLike | StrPath,
+        rate: float | None = None,
+        *,
+        channel: Channel = None,
+        ignore_times: bool = False,
     ) -> list[str]:
         """Returns `"ok"` or the sensor's fault for each whole window of a recording, judged before resampling."""
-        return self._plan.sensor_states(native_signal(signal, rate, channel))
+        options = file_options(channel, rate, ignore_times)
+        return self._plan.sensor_states(native_signal(signal, options, default_channels(self._plan)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrontEnd, (self.table,)

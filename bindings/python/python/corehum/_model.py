@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from corehum import _native
 from corehum._native import Error
-from corehum._recording import native_signal, warn_of
+from corehum._recording import default_channels, file_options, native_signal, warn_of
 from corehum._results import Comparison, Diagnosis, diagnosis_of
 from corehum._types import Channel, Floats, Shape, StrPath, floats
 
@@ -22,15 +22,17 @@ class Model:
         threads: With 2, each call runs the network's independent branches side by side, if it has any.
 
     Attributes:
-        labels: One for each logit.
+        task: `"classifier"`, `"multi-label"`, `"autoencoder"` or `"baseline"`, or `None` for a model without labels.
+        labels: One for each of a diagnosis's logits.
         healthy: The labels that need no alarm.
         critical: The labels that raise an alarm on one confident window.
         rate: Samples in a second, or `None` for a model that takes tensors.
-        window: Samples in a window, or `None` for a model that takes tensors.
+        window: Samples of each channel in a window, or `None` for a model that takes tensors.
+        channels: Channels in a window.
         stages: The shape of each stage of the front end.
         inputs: The shape of each of the network's inputs, in the order that `forward` takes them.
         outputs: The shape of each of the network's outputs.
-        channel: The channel that it was learnt on, which it reads by default, or `None`.
+        channel: The channels that it was learnt on, such as `"2"` or `"x,y,z"`, which it reads by default, or `None`.
         isa: The kernel set in use.
     """
 
@@ -61,7 +63,8 @@ class Model:
         self.stages: dict[str, Shape] = stages
         self.inputs: dict[str, Shape] = inputs
         self.outputs: dict[str, Shape] = outputs
-        self.channel = plan.channel()
+        self.channel, self.channels, self.task = plan.channel(), plan.channels(), plan.task()
+        self._default_channels = default_channels(plan)
         self.isa = plan.isa()
 
     def run(
@@ -73,20 +76,21 @@ class Model:
         stride: float | None = None,
         indicators: bool = False,
         mains: Literal[50, 60] | None = None,
+        ignore_times: bool = False,
     ) -> list[Diagnosis]:
         """Diagnoses each window of a signal, as `corehum run` does.
 
         Args:
             samples: An array or the path of a recording. 8, 16 and 32-bit integer arrays are PCM, and are scaled to ±1.
             rate: The rate in hertz of an array, or of a file that states none.
-            channel: A number, counted from 1, or a column's name. The default is the model's, or the first signal.
+            channel: A number, counted from 1, a column's name, or a list of those. The default is the model's own.
             stride: Seconds from one window to the next. The default is one window.
             indicators: Whether to measure each window's level and harmonics too.
             mains: The grid's frequency, which turns `indicators` on. By default the stronger hum decides.
+            ignore_times: Whether to take a table's rows as evenly spaced, whatever its time column says.
         """
-        rows, notes = self._plan.diagnose(
-            native_signal(samples, rate, channel, self.channel), stride, indicators or bool(mains), mains
-        )
+        signal = native_signal(samples, file_options(channel, rate, ignore_times), self._default_channels)
+        rows, notes = self._plan.diagnose(signal, stride, indicators or bool(mains), mains)
         warn_of(notes, samples)
         return [diagnosis_of(row, self._labels) for row in rows]
 
@@ -98,10 +102,12 @@ class Model:
         channel: Channel = None,
         stride: float | None = None,
         stages: Sequence[str] | None = None,
+        ignore_times: bool = False,
     ) -> dict[str, Floats]:
         """Returns the network's inputs, or other `stages`, for the windows of `run`, with the window axis first."""
         names = list(self.inputs if stages is None else stages)
-        arrays, notes = self._plan.features(native_signal(samples, rate, channel, self.channel), stride, names)
+        signal = native_signal(samples, file_options(channel, rate, ignore_times), self._default_channels)
+        arrays, notes = self._plan.features(signal, stride, names)
         warn_of(notes, samples)
         return dict(zip(names, arrays, strict=True))
 

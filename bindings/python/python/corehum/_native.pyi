@@ -4,16 +4,20 @@ from typing import Self, TypeAlias, final
 
 from corehum._types import Floats, StrPath
 
-_Signal: TypeAlias = tuple[Floats, float, int | None] | tuple[StrPath, str | None, float | None]
+_Options: TypeAlias = tuple[str | None, float | None, bool]
+_Signal: TypeAlias = tuple[Floats, float, int | None, int] | tuple[StrPath, _Options]
 _Shapes: TypeAlias = list[tuple[str, list[int]]]
 _Bands: TypeAlias = list[tuple[float, float, float]]
 _Figures: TypeAlias = tuple[float, int, float, float, float] | None
-_Findings: TypeAlias = list[tuple[str, int, float, float, float]]
+_Findings: TypeAlias = list[tuple[str, int, float, float, float, int | None]]
 _Background: TypeAlias = tuple[float, _Bands] | None
+_Classes: TypeAlias = tuple[int | None, list[int]]
+_Sensor: TypeAlias = tuple[bool, int | None]
+_Distances: TypeAlias = tuple[float | None, float | None, float | None]
 _Row: TypeAlias = tuple[
-    float, str, int | None, list[float], Floats, bool, float | None, float | None, _Findings, _Background, _Figures
+    float, str, _Classes, list[float], Floats, _Sensor, _Distances, _Findings, _Background, _Figures
 ]
-_Corpus: TypeAlias = tuple[Sequence[_Signal], str | None, float | None]
+_Corpus: TypeAlias = tuple[Sequence[_Signal], _Options]
 
 __all__ = [
     "METADATA_KEY",
@@ -24,8 +28,9 @@ __all__ = [
     "architecture",
     "baseline",
     "calibrate",
-    "channel_index",
+    "channel_indices",
     "digest",
+    "find_known",
     "find_labelled",
     "find_recordings",
     "read_file",
@@ -51,6 +56,8 @@ class Plan:
     def window(self) -> tuple[int, int] | None: ...
     def shapes(self) -> tuple[_Shapes, _Shapes, _Shapes]: ...
     def channel(self) -> str | None: ...
+    def channels(self) -> int: ...
+    def task(self) -> str | None: ...
     def isa(self) -> str: ...
     def diagnose(
         self, signal: _Signal, stride: float | None, indicators: bool, mains: int | None
@@ -83,9 +90,10 @@ def write_atomically(path: StrPath, data: bytes) -> None: ...
 def test_pattern(size: int, seed: int) -> Floats: ...
 def digest(values: Floats) -> Floats: ...
 def read_recording(
-    path: StrPath, channel: str | None, rate: float | None, plan: Plan | None
-) -> tuple[Floats, float, list[str]]: ...
-def channel_index(channel: str | None, count: int) -> int: ...
+    path: StrPath, options: _Options, plan: Plan | None
+) -> tuple[Floats, list[str], float, list[str]]: ...
+def channel_indices(channel: str | None, is_learnt: bool, count: int) -> list[int]: ...
+def find_known(path: StrPath) -> list[tuple[str, Path]]: ...
 def find_recordings(folder: StrPath) -> list[Path]: ...
 def find_labelled(folder: StrPath) -> list[tuple[str, Path]]: ...
 def weather(rate: int, length: int, seed: int) -> list[Floats]: ...

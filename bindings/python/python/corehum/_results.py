@@ -44,6 +44,7 @@ class Finding:
         low_hz: Where its frequencies start. A harmonic reaches halfway to its neighbours.
         high_hz: Where they end.
         change_db: How far it is from healthy. Positive is louder.
+        channel: In a window of several channels, the one that it is on, counted from 1.
     """
 
     symptom: str
@@ -51,6 +52,7 @@ class Finding:
     low_hz: float
     high_hz: float
     change_db: float
+    channel: int | None = None
 
 
 @dataclass(slots=True)
@@ -67,17 +69,22 @@ class Diagnosis:
 
     Attributes:
         start: When the window starts, in seconds.
-        status: `"ok"`, `"unfamiliar"`, `"masked"`, `"silent"`, `"stuck"`, `"clipped"`, `"garbled"` or `"non-finite"`.
-        label: The most probable label, or `None` unless the status is `"ok"`.
-        probabilities: One for each label, or none if the status is `"non-finite"`.
-        logits: One for each label, or none if the status is `"non-finite"`.
+        status: `"ok"`, `"unfamiliar"`, `"masked"`, `"uncalibrated"`, or a sensor's fault: `"silent"`, `"stuck"`,
+            `"clipped"`, `"garbled"` or `"non-finite"`.
+        label: The most probable label, or `None` unless the status is `"ok"`. Of a multi-label model it is the most
+            probable of `labels`, a fault before a healthy one.
+        probabilities: One for each label, or none if the status is `"non-finite"` or `"uncalibrated"`.
+        logits: One for each of the probabilities.
         clipping: Whether some samples are at full scale. Mild clipping keeps the label.
         novelty: For a calibrated model, how far the input is from what it knows. Above 1 it is unfamiliar.
-        score: For a baseline, how far the input is from healthy. Above 1 it is abnormal.
+        score: For a baseline or a calibrated autoencoder, how far the input is from healthy. Above 1 it is abnormal.
         moved_bands: For a baseline, the bands that have moved.
         indicators: If they were asked for, and the window is finite and not constant.
         findings: For a baseline, what each of the moved bands is.
         background: For a hum baseline and a working sensor.
+        labels: Every label that holds. A multi-label model may give several, or none.
+        reconstruction_error: For an autoencoder. The score is this over the calibrated threshold.
+        faulty_channel: In a window of several channels, the one whose fault is the status, counted from 1.
     """
 
     start: float
@@ -92,10 +99,14 @@ class Diagnosis:
     indicators: Indicators | None
     findings: list[Finding] = field(default_factory=list)
     background: Background | None = None
+    labels: list[str] = field(default_factory=list)
+    reconstruction_error: float | None = None
+    faulty_channel: int | None = None
 
 
 def diagnosis_of(row: "_native._Row", labels: tuple[str, ...]) -> Diagnosis:
-    start, status, top, probabilities, logits, clipping, novelty, score, findings, background, figures = row
+    start, status, (top, classes), probabilities, logits, sensor, distances, findings, background, figures = row
+    (clipping, faulty_channel), (novelty, score, reconstruction_error) = sensor, distances
     return Diagnosis(
         start,
         status,
@@ -105,10 +116,13 @@ def diagnosis_of(row: "_native._Row", labels: tuple[str, ...]) -> Diagnosis:
         clipping,
         novelty,
         score,
-        [MovedBand(*finding[2:]) for finding in findings],
+        [MovedBand(*finding[2:5]) for finding in findings],
         None if figures is None else Indicators(*figures),
         [Finding(*finding) for finding in findings],
         None if background is None else Background(background[0], [MovedBand(*band) for band in background[1]]),
+        [labels[index] for index in classes],
+        reconstruction_error,
+        faulty_channel,
     )
 
 

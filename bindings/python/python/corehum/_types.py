@@ -1,6 +1,7 @@
 """The types that the package's modules share."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.float32]
 Shape: TypeAlias = tuple[int, ...]
 StrPath: TypeAlias = str | os.PathLike[str]
-Channel: TypeAlias = int | str | None
+Channel: TypeAlias = int | str | Sequence[int | str] | None
 
 
 def floats(values: ArrayLike) -> Floats:

@@ -1,7 +1,7 @@
 """From a PyTorch module to a self-describing model file. PyTorch is imported only when one is exported."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -27,6 +27,8 @@ def export(
     *,
     healthy: Iterable[str] | str | None = None,
     critical: Iterable[str] | str | None = None,
+    task: Literal["classifier", "multi-label", "autoencoder"] | None = None,
+    thresholds: Mapping[str, float] | None = None,
     inputs: Sequence[str] | None = None,
     example_samples: ArrayLike | None = None,
 ) -> Model:
@@ -40,6 +42,9 @@ def export(
         front_end: From samples to the module's inputs, as `FrontEnd` takes it. Without one, the model takes tensors.
         healthy: The labels that need no alarm.
         critical: The labels that raise an alarm on one confident window.
+        task: What the outputs mean. By default a final sigmoid makes the model multi-label, and an output that has
+            the shape of the input makes it an autoencoder.
+        thresholds: For a multi-label model, the probability above which a label holds, where that is not 0.5.
         inputs: The front end's stage for each argument, where their names and shapes do not settle it.
         example_samples: The windows from which your own code computed `example_inputs`. The front end must agree.
 
@@ -59,7 +64,8 @@ def export(
         raise ExportError("a set has no order: pass the labels as a list, in the order of the logits")
     if isinstance(labels, Mapping):
         raise ExportError("pass the labels as a list, in the order of the logits, rather than as a dictionary")
-    marks = {"labels": _names(labels), "healthy": _names(healthy), "critical": _names(critical)}
+    names = {"labels": _names(labels), "healthy": _names(healthy), "critical": _names(critical)}
+    marks = {"task": task, **names, "thresholds": thresholds}
     try:
         features = front_end if front_end is None or isinstance(front_end, FrontEnd) else FrontEnd(front_end)
     except _native.Error as cause:

@@ -51,10 +51,10 @@ def choose_stages(front_end: FrontEnd, arguments: dict[str, Shape], chosen: Sequ
 def check_features(front_end: FrontEnd, samples: ArrayLike, stages: Sequence[str], examples: Sequence[Floats]) -> None:
     """Holds the front end to the features that the user's own code made from `samples`."""
     windows, count = floats(samples), len(examples[0])
-    if windows.size != count * front_end.window or windows.shape[-1] != front_end.window:
-        wanted = [count, front_end.window]
+    wanted = [count, *_window_shape(front_end)]
+    if windows.size != math.prod(wanted) or windows.shape[-1] != front_end.window:
         raise ExportError(f"`example_samples` must have the shape {wanted}, not {list(windows.shape)}")
-    computed = front_end(windows.reshape(count, -1), stages)
+    computed = front_end(windows.reshape(wanted), stages)
     for stage, example in zip(stages, examples, strict=True):
         error = math.sqrt(np.mean(np.square(computed[stage].reshape(example.shape) - example, dtype=np.float64)))
         allowed = _FEATURE_TOLERANCE * float(np.ptp(example))
@@ -67,8 +67,12 @@ def check_features(front_end: FrontEnd, samples: ArrayLike, stages: Sequence[str
 
 def test_signal(front_end: FrontEnd) -> tuple[list[Floats], dict[str, Floats]]:
     """Returns the pattern of a test window, and every stage's values for it."""
-    pattern = _native.test_pattern(front_end.window, 0)
-    return [pattern], front_end(np.resize(pattern, front_end.window))
+    pattern = _native.test_pattern(front_end.channels * front_end.window, 0)
+    return [pattern], front_end(np.resize(pattern, _window_shape(front_end)))
+
+
+def _window_shape(front_end: FrontEnd) -> Shape:
+    return (front_end.window,) if front_end.channels == 1 else (front_end.channels, front_end.window)
 
 
 def test_patterns(examples: Sequence[Floats]) -> list[Floats]:

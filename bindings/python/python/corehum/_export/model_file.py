@@ -24,7 +24,7 @@ _MOST_EXAMPLES = 8
 def build(
     module: nn.Module,
     example_inputs: Any,
-    marks: Mapping[str, list[str] | None],
+    marks: Mapping[str, Any],
     front_end: FrontEnd | None,
     stages: Sequence[str] | None,
     example_samples: ArrayLike | None,
@@ -73,7 +73,7 @@ class _Draft:
         module: nn.Module,
         names: Sequence[str],
         sources: Mapping[str, Shape],
-        marks: Mapping[str, list[str] | None],
+        marks: Mapping[str, Any],
         front_end: FrontEnd | None,
         test: Sequence[Floats],
     ) -> None:
@@ -82,13 +82,19 @@ class _Draft:
         self.returned = list(trace.run(module, test))
         self.trace = trace.Trace(module, test)
         self._convert(test)
+        # A sigmoid may end a reconstruction or a set of labels, and the compiler knows which.
+        if self.outputs.keeps_sigmoid and _native.Plan(self.to_bytes({})).task() == "multi-label":
+            self.marks = {**marks, "task": "multi-label"}
+            self._convert(test)
 
     def _convert(self, example: Sequence[Floats]) -> None:
         """Builds the layers, each with what PyTorch computes there for `example`."""
         sources = [Layer(INPUT, [], self.sources[name], name) for name in self.names]
         graph, values = convert(self.trace, sources, example)
         returned = dict(zip(self.returned, values, strict=True))
-        self.outputs = outputs.choose(graph, returned, self.marks["labels"], self.front_end is not None)
+        self.outputs = outputs.choose(
+            graph, returned, self.marks["labels"], self.marks["task"], self.front_end is not None
+        )
         self.layers, self.network = graph.describe(self.outputs.layers, reserved=self.sources)
         for layer in self.layers:
             if layer.op == "log_softmax":

@@ -14,6 +14,7 @@ from corehum._types import Floats, floats
 
 LOGITS = "logits"
 EMBEDDING = "embedding"
+TARGET = "target"
 _WIDEST_EMBEDDING = 1024
 
 
@@ -44,6 +45,8 @@ class Outputs:
     ending: str | None = None
     # Whether a zero was put before the module's single logit.
     binary: bool = False
+    # Whether a model that diagnoses ends in a sigmoid that was left on, since its task is not known.
+    keeps_sigmoid: bool = False
 
     def as_module(self, name: str, values: Floats) -> Floats:
         """Turns an output's values into those that the module should return."""
@@ -54,24 +57,31 @@ class Outputs:
         return _ENDINGS[self.ending](values) if self.ending else values
 
 
-def choose(graph: Graph, returned: dict[str, Value], labels: list[str] | None, diagnoses: bool) -> Outputs:
-    """The engine applies a softmax to the logits of a model that `diagnoses`, so they must be true logits."""
+def choose(
+    graph: Graph, returned: dict[str, Value], labels: list[str] | None, task: str | None, has_front_end: bool
+) -> Outputs:
+    """The engine applies its own softmax or sigmoids to a model that diagnoses by labels, so it needs true logits."""
+    diagnoses = task != "autoencoder" and (has_front_end or task is not None)
     graph.scope = ""
     outputs, logits = Outputs(), returned[LOGITS]
     last = _behind_reshapes(logits.layer)
     is_vector = logits.size in logits.shape or not logits.shape
     is_over_classes = last.op == "sigmoid" or last.shape[last.options.get("axis", 0)] == logits.size
-    if is_vector and is_over_classes and (last.op == "log_softmax" or (diagnoses and last.op in _ENDINGS)):
-        if last.op == "sigmoid" and logits.size > 1:
-            raise ExportError("the module ends in a sigmoid for each label, but a diagnosis picks one label by softmax")
+    if diagnoses and task is None and last.op == "sigmoid" and logits.size > 1:
+        outputs.keeps_sigmoid = True
+    elif is_vector and is_over_classes and (last.op == "log_softmax" or (diagnoses and last.op in _ENDINGS)):
         if not diagnoses:
             warnings.warn("the final log_softmax is left off, so the model gives logits", stacklevel=5)
         outputs.ending, logits = last.op, Value(last.inputs[0], logits.shape)
 
     classifier = _behind_reshapes(logits.layer)
-    if logits.size == 1 and (diagnoses or len(labels or ()) == 2):
-        if labels is None or len(labels) != 2:
-            raise ExportError("the module gives one number: pass two labels, for a negative and a positive logit")
+    count = len(labels or ())
+    if logits.size == 1 and task in (None, "classifier") and count != 1 and (diagnoses or count == 2):
+        if count != 2:
+            raise ExportError(
+                "the module gives one number: pass two labels, for a negative and a positive logit, "
+                'or task="autoencoder" if it is a reconstruction error'
+            )
         if last.op == "sigmoid":
             outputs.ending, logits = last.op, Value(last.inputs[0], logits.shape)
         outputs.binary = True

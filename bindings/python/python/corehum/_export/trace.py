@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from corehum._export.errors import ExportError
-from corehum._export.outputs import LOGITS
+from corehum._export.outputs import LOGITS, TARGET
 from corehum._types import Floats, floats
 
 
@@ -61,7 +61,7 @@ def run(module: nn.Module, inputs: Sequence[Floats]) -> dict[str, Floats]:
     named = {name: item for name, item in named.items() if item is not None}
     if not named or not all(isinstance(item, torch.Tensor) for item in named.values()):
         raise ExportError("the module must return a tensor, or a tuple or dictionary of tensors")
-    first = None if LOGITS in named else next(iter(named))
+    first = None if LOGITS in named else min(named, key=lambda name: name == TARGET)
     return {LOGITS if name == first else name: floats(item.detach()).copy() for name, item in named.items()}
 
 

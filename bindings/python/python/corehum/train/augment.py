@@ -1,6 +1,6 @@
 """Class-balanced batches of signals, altered as another load, speed or sensor position would alter them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -38,20 +38,23 @@ class Augmentation:
     bump_db: float = 0.0
 
     def apply(self, stretch: Floats, length: int, random: np.random.Generator) -> Floats:
-        """Returns `length` altered samples from a random place in `stretch`."""
+        """Returns `length` altered samples from a random place in `stretch`. All channels are altered alike."""
         size, source_sizes, fade, octaves = _layout(length, self.speed)
         source_size = source_sizes[random.integers(len(source_sizes))]
-        used = min(length * source_size // size, len(stretch))
-        start = int(random.integers(len(stretch) - used + 1)) - (source_size - used) // 2
+        available = stretch.shape[-1]
+        used = min(length * source_size // size, available)
+        start = int(random.integers(available - used + 1)) - (source_size - used) // 2
         end = start + source_size
-        source = np.pad(stretch[max(start, 0) : end], (max(-start, 0), max(end - len(stretch), 0)), mode="reflect")
-        source -= source.mean()
-        source[:_MARGIN] *= fade
-        source[-_MARGIN:] *= fade[::-1]
-        spectrum = np.fft.rfft(source, norm="forward")[: len(octaves)]
-        spectrum *= np.interp(octaves[: len(spectrum)], _OCTAVES, self._gain(random))
+        padding = [(0, 0)] * (stretch.ndim - 1) + [(max(-start, 0), max(end - available, 0))]
+        source = np.pad(stretch[..., max(start, 0) : end], padding, mode="reflect")
+        source -= source.mean(axis=-1, keepdims=True)
+        source[..., :_MARGIN] *= fade
+        source[..., -_MARGIN:] *= fade[::-1]
+        spectrum = np.fft.rfft(source, norm="forward")[..., : len(octaves)]
+        spectrum *= np.interp(octaves[: spectrum.shape[-1]], _OCTAVES, self._gain(random))
         first = (size - length) // 2
-        return np.fft.irfft(spectrum, size, norm="forward")[first : first + length].astype(np.float32, copy=False)
+        altered = np.fft.irfft(spectrum, size, norm="forward")
+        return altered[..., first : first + length].astype(np.float32, copy=False)
 
     def _gain(self, random: np.random.Generator) -> NDArray[np.float64]:
         decibels = self.tilt_db * random.standard_normal(len(_TILTS)) @ _TILTS
@@ -90,6 +93,11 @@ def _is_quick(size: int) -> bool:
     return size == 1
 
 
+def each_channel(alter: Callable[[Floats], Floats], signal: Floats) -> Floats:
+    """Applies `alter`, which takes one channel, to each channel of `signal`."""
+    return alter(signal) if signal.ndim == 1 else np.stack([alter(channel) for channel in signal])
+
+
 def at_level(signal: Floats, rms: float) -> Floats:
     """Returns `signal` without its mean, scaled to `rms`."""
     centred = signal - signal.mean()
@@ -115,12 +123,14 @@ class Sampler:
         self, recordings: Sequence[Recording], labels: Sequence[str], how: Augmentation, random: np.random.Generator
     ) -> None:
         self._by_label = [[recording for recording in recordings if recording.label == label] for label in labels]
-        self._ends = {recording: np.cumsum([len(part) for part in recording.stretches]) for recording in recordings}
+        self._ends = {
+            recording: np.cumsum([part.shape[-1] for part in recording.stretches]) for recording in recordings
+        }
         self._how = how
         self._random = random
 
     def draw(self, count: int, length: int) -> tuple[Floats, NDArray[np.int64]]:
-        """Returns `[count, length]` samples and the index of each row's label."""
+        """Returns `count` signals of `length` samples, and the index of each one's label."""
         labels = len(self._by_label)
         targets = np.resize(self._random.permutation(labels), count).astype(np.int64)
         return np.stack(

@@ -83,8 +83,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="recordings of the site without the machine, to mix in beside synthetic weather",
     )
-    add("--channel", metavar="C", help="a number, counted from 1, or a column's name (default: the first signal)")
+    add(
+        "--channel",
+        metavar="C",
+        help="a number from 1 or a column's name, several as x,y,z, or all (default: the first signal)",
+    )
     add("--rate", type=float, metavar="HZ", help="the sample rate of files that state none")
+    add("--ignore-times", action="store_true", help="take a table's rows as evenly spaced, whatever its times say")
     add("--seed", type=_at_least(0), default=0, metavar="N", help="the same seed gives the same model (default: 0)")
     add("--steps", type=_at_least(_LEAST_STEPS), metavar="N", help="steps in each fit (default: the recipe's)")
     add("--version", action="version", version=f"%(prog)s {corehum.__version__}")

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
-from corehum import FrontEnd, architecture
+from corehum import FrontEnd
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.background import Exposure
@@ -37,8 +37,8 @@ class CwtCnnRecipe(Recipe):
     augmentation = Augmentation(speed=0.08, tilt_db=1.0, bumps=10, bump_db=5.5)
     exposure = Exposure(share=0.6, below_db=(5, 25))
 
-    def __init__(self) -> None:
-        self._table = architecture("cwt-cnn")["front_end"]
+    def __init__(self, channels: int = 1) -> None:
+        self._table = self._front_end_of("cwt-cnn", channels)
         # A network that sees the level leans on it, and then a change of gain turns one label into another.
         self._table["level"] = "rms"
         transform, self._image = self._table["stages"]
@@ -59,7 +59,7 @@ class CwtCnnRecipe(Recipe):
         self.front_end = FrontEnd(self._table)
 
     def network(self, classes: int) -> Learner:
-        return TimeInvariantCwtCnn(classes)
+        return TimeInvariantCwtCnn(classes, self.front_end.stages["image"][0])
 
     def loss(self, network: Learner, inputs: list[Tensor], targets: Tensor) -> Tensor:
         hidden, logits = network.judge(*inputs)
@@ -67,7 +67,7 @@ class CwtCnnRecipe(Recipe):
 
     def deploy(self, network: Learner, logit_scale: float, doubt: Doubt) -> nn.Module:
         assert isinstance(network, TimeInvariantCwtCnn)
-        deployed = _Deployed(network.fc3.out_features, logit_scale, doubt).eval()
+        deployed = _Deployed(network.fc3.out_features, network.conv1.in_channels, logit_scale, doubt).eval()
         network.fold_into(deployed)
         scale_output(deployed.fc3, logit_scale)
         return deployed
@@ -91,9 +91,9 @@ class TimeInvariantCwtCnn(Learner):
     away exactly, which leaves the paper's network.
     """
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, channels: int) -> None:
         super().__init__()
-        plain = CwtCnn(classes)
+        plain = CwtCnn(classes, channels=channels)
         self.columns = round((plain.fc1.in_features / plain.conv2.out_channels) ** 0.5)
         self.conv1, self.conv2, self.fc2, self.fc3 = plain.conv1, plain.conv2, plain.fc2, plain.fc3
         self.fc1 = nn.Linear(plain.fc1.in_features // self.columns, plain.fc1.out_features)
@@ -125,8 +125,8 @@ class TimeInvariantCwtCnn(Learner):
 class _Deployed(CwtCnn):
     """CWT-CNN whose embedding is `fc1` and its doubt: after `fc2` a class is so tight that a new load is unfamiliar."""
 
-    def __init__(self, classes: int, logit_scale: float, doubt: Doubt) -> None:
-        super().__init__(classes)
+    def __init__(self, classes: int, channels: int, logit_scale: float, doubt: Doubt) -> None:
+        super().__init__(classes, channels=channels)
         self._logit_scale, self._doubt = logit_scale, doubt
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:  # type: ignore[override]

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 from tqdm import tqdm
 
-from corehum import Error, FrontEnd, find_recordings, labelled_recordings
+from corehum import Error, FrontEnd, _native, find_recordings, labelled_recordings
+from corehum._recording import file_options
 from corehum._types import Channel, Floats
 
 HELD_OUT_SHARE = 0.2
@@ -19,9 +21,20 @@ _SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validat
 Note = Callable[[str], None]
 
 
+class Options(TypedDict):
+    """How files are read."""
+
+    channel: Channel
+    rate: float | None
+    ignore_times: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """The usable part of one file: stretches of at least one window, at the front end's rate."""
+    """The usable part of one file: stretches of at least one window, at the front end's rate.
+
+    Here and in the rest of training, time is a signal's last axis, and any axis before it holds the channels.
+    """
 
     label: str
     path: Path
@@ -29,21 +42,21 @@ class Recording:
     window: int
 
     def __len__(self) -> int:
-        return sum(len(stretch) // self.window for stretch in self.stretches)
+        return sum(stretch.shape[-1] // self.window for stretch in self.stretches)
 
     def windows(self) -> Iterator[Floats]:
         """Yields the whole windows, which do not overlap."""
         for stretch in self.stretches:
-            yield from stretch[: len(stretch) // self.window * self.window].reshape(-1, self.window)
+            yield from _whole_windows(stretch, self.window)
 
     def part(self, first: int, last: int) -> "Recording":
         """Returns windows `first` up to `last`."""
         stretches = []
         for stretch in self.stretches:
-            count = len(stretch) // self.window
+            count = stretch.shape[-1] // self.window
             start, end = max(first, 0), min(last, count)
             if start < end:
-                stretches.append(stretch[start * self.window : end * self.window])
+                stretches.append(stretch[..., start * self.window : end * self.window])
             first, last = first - count, last - count
         return replace(self, stretches=stretches)
 
@@ -71,23 +84,37 @@ def find(folder: Path) -> list[tuple[str, Path]]:
     return files
 
 
-def read(
-    files: Sequence[tuple[str, Path]], front_end: FrontEnd, channel: Channel, rate: float | None, note: Note
-) -> list[Recording]:
+def choose_channels(path: Path, options: Options, note: Note) -> tuple[Options, int]:
+    """Returns options that read the same channels of every file, going by the one at `path`, and their number."""
+    asked = options["channel"]
+    try:
+        probe = file_options("all" if asked is None else asked, options["rate"], options["ignore_times"])
+        _, names, _, _ = _native.read_recording(path, probe, None)
+    except Error:
+        if asked is not None:
+            raise
+        # Reading the first signal alone may still work, or else will say why not.
+        return options, 1
+    if asked is None and len(names) > 1:
+        note(f"{path} has {len(names)} channels and the first is learnt; for all, pass --channel {','.join(names)}")
+    return ({**options, "channel": names} if asked == "all" else options), 1 if asked is None else len(names)
+
+
+def read(files: Sequence[tuple[str, Path]], front_end: FrontEnd, options: Options, note: Note) -> list[Recording]:
     """Reads every file, leaving out copies, which would leak into validation, and windows with a sensor fault."""
     recordings = []
     seen: dict[bytes, Recording] = {}
     for label, path in tqdm(files, desc="reading", unit="file", leave=False, disable=None):
-        signal = front_end.read(path, channel=channel, rate=rate)
-        if len(signal) < front_end.window:
+        signal = front_end.read(path, **options)
+        if signal.shape[-1] < front_end.window:
             note(f"{path} is shorter than one window of {front_end.window / front_end.rate:g} s, and is left out")
             continue
-        states = _states(signal, front_end.sensor_states(path, rate, channel=channel), front_end.window)
+        states = _states(signal, front_end.sensor_states(path, **options), front_end.window)
         if faults := Counter(state for state in states if state != "ok"):
             counts = ", ".join(f"{count} {state}" for state, count in faults.items())
             note(f"{path}: {faults.total()} of {len(states)} windows are left out ({counts})")
         # The samples after the last whole window are worth having when recordings are only a few windows long.
-        tail_is_ok = front_end.sensor_states(signal[-front_end.window :], front_end.rate) == ["ok"]
+        tail_is_ok = front_end.sensor_states(signal[..., -front_end.window :], front_end.rate) == ["ok"]
         recording = Recording(label, path, _stretches(signal, states, tail_is_ok, front_end.window), front_end.window)
         if not recording.stretches:
             continue
@@ -101,25 +128,28 @@ def read(
     return recordings
 
 
-def read_background(
-    folder: Path, front_end: FrontEnd, channel: Channel, rate: float | None, note: Note
-) -> list[Floats]:
-    """Reads the usable stretches of every recording under `folder`."""
-    recordings = read([("background", path) for path in find_recordings(folder)], front_end, channel, rate, note)
+def read_background(folder: Path, front_end: FrontEnd, options: Options, note: Note) -> list[Floats]:
+    """Reads the usable stretches of every recording under `folder`, each channel by itself."""
+    recordings = read([("background", path) for path in find_recordings(folder)], front_end, options, note)
     if not recordings:
         raise Error(
             f"{folder} has no background to mix in: it needs a recording of {front_end.window / front_end.rate:g} s or "
             "more from a working sensor"
         )
-    return [stretch for recording in recordings for stretch in recording.stretches]
+    return [own for recording in recordings for stretch in recording.stretches for own in np.atleast_2d(stretch)]
+
+
+def _whole_windows(signal: Floats, window: int) -> Floats:
+    """Returns a view with the window axis first."""
+    count = signal.shape[-1] // window
+    return np.moveaxis(signal[..., : count * window].reshape(*signal.shape[:-1], count, window), -2, 0)
 
 
 def _states(signal: Floats, states: list[str], window: int) -> list[str]:
     """Resampling spreads a NaN into the windows next to it, which the sensor check has passed."""
-    windows = signal[: len(signal) // window * window].reshape(-1, window)
     return [
         "non-finite" if state == "ok" and not np.isfinite(samples).all() else state
-        for state, samples in zip(states, windows, strict=False)
+        for state, samples in zip(states, _whole_windows(signal, window), strict=False)
     ]
 
 
@@ -129,7 +159,8 @@ def _stretches(signal: Floats, states: list[str], tail_is_ok: bool, window: int)
     for state, run in groupby(states):
         start, end = end, end + len(list(run))
         if state == "ok":
-            stretches.append(signal[start * window : None if end == len(states) and tail_is_ok else end * window])
+            last = None if end == len(states) and tail_is_ok else end * window
+            stretches.append(signal[..., start * window : last])
     return stretches
 
 

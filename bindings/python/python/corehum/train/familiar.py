@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 import torch
 
-from corehum._types import Floats
+from corehum._recording import Selected
+from corehum.train.augment import each_channel
 from corehum.train.dataset import Recording
 from corehum.train.doubt import Doubt
 from corehum.train.examples import Examples
@@ -23,7 +24,7 @@ class Familiar:
     """The limits of the network's doubt, and labelled signals within them to calibrate on."""
 
     doubt: Doubt
-    signals: list[tuple[str, Floats]]
+    signals: list[tuple[str, Selected]]
 
     @classmethod
     def to(cls, network: Learner, examples: Examples, recordings: Sequence[Recording]) -> "Familiar":
@@ -34,12 +35,12 @@ class Familiar:
         step = math.ceil(sum(map(len, recordings)) * front_end.window / front_end.rate / _MOST_SECONDS)
         chosen = (list(recording.windows())[::step] for recording in recordings)
         # A recording stays one signal: calibration holds out whole signals, and must not find a twin among the rest.
-        heard = [np.stack([*windows, *map(exposed, windows)]) for windows in chosen]
+        heard = [np.stack([*windows, *(each_channel(exposed, own) for own in windows)]) for windows in chosen]
         judged = [examples.recipe.judge(network, windows) for windows in heard]
         doubt = Doubt.allowing(*(torch.cat(parts) for parts in zip(*judged, strict=True)))
         # One odd window, such as a motor's start, would otherwise stretch the region to take in all noise.
         signals = [
-            (recording.label, windows[doubt(*outputs).ravel().numpy() == 0].ravel())
+            (recording.label, windows[doubt(*outputs).ravel().numpy() == 0])
             for recording, windows, outputs in zip(recordings, heard, judged, strict=True)
         ]
-        return cls(doubt, [(label, signal) for label, signal in signals if len(signal)])
+        return cls(doubt, [(label, Selected(np.concatenate(kept, axis=-1))) for label, kept in signals if len(kept)])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from corehum import FrontEnd, architecture
+from corehum import FrontEnd
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.background import Exposure
@@ -19,6 +19,7 @@ from corehum.train.doubt import NOISE_EXAMPLES, Doubt, noise_loss
 from corehum.train.networks import LightDD
 from corehum.train.recipe import Learner, Recipe, cross_entropy, scale_output
 
+_FEATURES = 20
 _CROP_FRAMES = 128
 _CROPPED_SHARE = 0.9
 _BRANCH_WEIGHT = 0.3
@@ -41,8 +42,8 @@ class LightDDRecipe(Recipe):
     augmentation = Augmentation(speed=0, tilt_db=0.3)
     exposure = Exposure(share=0.75, below_db=(3, 23))
 
-    def __init__(self) -> None:
-        self._table = architecture("lightdd")["front_end"]
+    def __init__(self, channels: int = 1) -> None:
+        self._table = self._front_end_of("lightdd", channels)
         self._build_front_ends()
 
     def _stage(self, op: str) -> dict[str, Any]:
@@ -59,15 +60,17 @@ class LightDDRecipe(Recipe):
         for recording in recordings:
             for window in recording.windows():
                 frames = self.front_end(window, ["candidates"])["candidates"].astype(np.float64)
-                moments[recording.label].append([frames.mean(axis=0), np.square(frames).mean(axis=0)])
+                moments[recording.label].append([frames.mean(axis=-2), np.square(frames).mean(axis=-2)])
         means, squares = np.stack([np.mean(own, axis=0) for own in moments.values()], axis=1)
         pick = self._stage("pick")
-        best = np.argsort(-fisher_ratio(means, squares - means**2), kind="stable")[: len(pick["columns"])]
+        # All channels share one choice of features.
+        ratios = np.atleast_2d(fisher_ratio(means, squares - means**2)).sum(axis=0)
+        best = np.argsort(-ratios, kind="stable")[:_FEATURES]
         pick["columns"] = sorted(best.tolist())
         self._build_front_ends()
 
     def network(self, classes: int) -> Learner:
-        return _Learner(classes)
+        return _Learner(classes, self.front_end.channels)
 
     def loss(self, network: Learner, inputs: list[Tensor], targets: Tensor) -> Tensor:
         assert isinstance(network, _Learner)
@@ -81,7 +84,7 @@ class LightDDRecipe(Recipe):
 
     def deploy(self, network: Learner, logit_scale: float, doubt: Doubt) -> nn.Module:
         assert isinstance(network, _Learner)
-        deployed = _Deployed(network.classify.out_features, logit_scale, doubt).eval()
+        deployed = _Deployed(network.classify.out_features, self.front_end.channels, logit_scale, doubt).eval()
         learnt = network.state_dict()
         deployed.load_state_dict({name: learnt[name] for name in deployed.state_dict()})
         scale_output(deployed.classify, logit_scale)
@@ -91,19 +94,19 @@ class LightDDRecipe(Recipe):
         return (self._cropped if progress < _CROPPED_SHARE else self.front_end).window
 
     def training_features(self, signals: Floats, random: np.random.Generator) -> list[Tensor]:
-        front_end = self.front_end if signals.shape[1] == self.front_end.window else self._cropped
+        front_end = self.front_end if signals.shape[-1] == self.front_end.window else self._cropped
         spectrogram, fmfcc = self._tensors(front_end, signals)
         # An offset, in units of how far examples differ, keeps the LSTM from knowing a recording by its mean spectrum.
-        spread = fmfcc[:-NOISE_EXAMPLES].mean(dim=1).std(dim=0)
-        offsets = torch.from_numpy(random.standard_normal((len(fmfcc), 1, len(spread)), np.float32))
+        spread = fmfcc[:-NOISE_EXAMPLES].mean(dim=-2, keepdim=True).std(dim=0)
+        offsets = torch.from_numpy(random.standard_normal((len(fmfcc), *spread.shape), np.float32))
         return [spectrogram.to(memory_format=torch.channels_last), fmfcc + _FMFCC_OFFSET * spread * offsets]
 
 
 class _Learner(LightDD, Learner):
     """LightDD with a classifier on each branch, so that neither can leave the work to the other."""
 
-    def __init__(self, classes: int) -> None:
-        super().__init__(classes)
+    def __init__(self, classes: int, channels: int) -> None:
+        super().__init__(classes, features=_FEATURES * channels, channels=channels)
         temporal = 2 * self.lstm.hidden_size
         self.spatial_head = nn.Linear(self.fuse.in_features - temporal, classes)
         self.temporal_head = nn.Linear(temporal, classes)
@@ -128,8 +131,8 @@ class _Learner(LightDD, Learner):
 class _Deployed(LightDD):
     """LightDD whose embedding is its branches and its doubt: `fuse` discards much of what is unfamiliar."""
 
-    def __init__(self, classes: int, logit_scale: float, doubt: Doubt) -> None:
-        super().__init__(classes)
+    def __init__(self, classes: int, channels: int, logit_scale: float, doubt: Doubt) -> None:
+        super().__init__(classes, features=_FEATURES * channels, channels=channels)
         self._logit_scale, self._doubt = logit_scale, doubt
 
     def forward(self, spectrogram: Tensor, fmfcc: Tensor) -> dict[str, Tensor]:  # type: ignore[override]

@@ -34,7 +34,10 @@ class GhostBlock(nn.Module):
 
 
 class LightDD(nn.Module):
-    """Sound: convolutions on `spectrogram` [N, channels, time, frequency], a BiLSTM on `fmfcc` [N, time, features]."""
+    """Sound: convolutions on `spectrogram` [N, channels, time, frequency], a BiLSTM on `fmfcc` [N, time, features].
+
+    An `fmfcc` of several channels is [N, channels, time, features], and `features` then counts those of all.
+    """
 
     def __init__(
         self,
@@ -60,6 +63,8 @@ class LightDD(nn.Module):
     def embed(self, spectrogram: Tensor, fmfcc: Tensor) -> Tensor:
         """Returns the spatial features, then the LSTM's final state in each direction."""
         spatial = self.pointwise(self.blocks(self.stem(self.spectrogram_norm(spectrogram)))).mean(dim=(2, 3))
+        if fmfcc.dim() == 4:
+            fmfcc = fmfcc.transpose(1, 2).flatten(2)
         _, (final, _) = self.lstm(self.fmfcc_norm(fmfcc.transpose(1, 2)).transpose(1, 2))
         return torch.cat([spatial, final[-2], final[-1]], dim=1)
 

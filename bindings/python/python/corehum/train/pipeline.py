@@ -22,7 +22,7 @@ from corehum.train.lightdd import LightDDRecipe
 from corehum.train.recipe import Recipe
 from corehum.train.validate import Validation
 
-RECIPES: dict[str, Callable[[], Recipe]] = {"lightdd": LightDDRecipe, "cwt-cnn": CwtCnnRecipe}
+RECIPES: dict[str, Callable[[int], Recipe]] = {"lightdd": LightDDRecipe, "cwt-cnn": CwtCnnRecipe}
 _HEALTHY_NAMES = {"normal", "healthy"}
 
 
@@ -36,6 +36,7 @@ def train(
     background: Path | None = None,
     channel: Channel = None,
     rate: float | None = None,
+    ignore_times: bool = False,
     seed: int = 0,
     steps: int | None = None,
 ) -> str:
@@ -43,16 +44,18 @@ def train(
 
     The arguments are those of `corehum-train`. All of them are checked before the slow work starts.
     """
-    recipe = RECIPES[architecture]()
     _check_output(output)
     files = dataset.find(folder)
     labels = sorted({label for label, _ in files})
     if healthy is None:
         healthy = [label for label in labels if label.casefold() in _HEALTHY_NAMES]
     _check_roles(labels, healthy, critical)
-    recordings = dataset.read(files, recipe.front_end, channel, rate, _note)
+    options = dataset.Options(channel=channel, rate=rate, ignore_times=ignore_times)
+    options, channels = dataset.choose_channels(files[0][1], options, _note)
+    recipe = RECIPES[architecture](channels)
+    recordings = dataset.read(files, recipe.front_end, options, _note)
     dataset.require_enough(recordings, labels, recipe.least_windows, recipe.front_end.window / recipe.front_end.rate)
-    own_background = dataset.read_background(background, recipe.front_end, channel, rate, _note) if background else []
+    own_background = dataset.read_background(background, recipe.front_end, options, _note) if background else []
 
     random = np.random.default_rng(seed)
     torch.manual_seed(seed)
@@ -81,7 +84,9 @@ def train(
             critical=critical,
             front_end=recipe.front_end.table,
         )
-        corehum.calibrate(uncalibrated, familiar.signals, output, channel=channel, rate=recipe.front_end.rate)
+        corehum.calibrate(
+            uncalibrated, familiar.signals, output, channel=options["channel"], rate=recipe.front_end.rate
+        )
 
     roles = (
         f"Healthy: {', '.join(healthy)}."

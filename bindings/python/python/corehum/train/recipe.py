@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from corehum import FrontEnd
+from corehum import FrontEnd, architecture
 from corehum._types import Floats
 from corehum.train.augment import Augmentation
 from corehum.train.background import Exposure
@@ -84,6 +85,12 @@ class Recipe(ABC):
             while batch := list(islice(remaining, _WINDOWS_AT_ONCE)):
                 parts.append(network.judge(*self.features(np.stack(batch))))
         return torch.cat([hidden for hidden, _ in parts]), torch.cat([logits for _, logits in parts])
+
+    @staticmethod
+    def _front_end_of(name: str, channels: int) -> dict[str, Any]:
+        """Returns the table of a bundled architecture's front end, for windows of `channels`."""
+        table: dict[str, Any] = architecture(name)["front_end"]
+        return table if channels == 1 else {**table, "channels": channels}
 
     def _tensors(self, front_end: FrontEnd, signals: Floats) -> list[Tensor]:
         return [torch.from_numpy(stage) for stage in front_end(signals, self.inputs).values()]
