@@ -18,8 +18,17 @@ sox -R -n -r 16000 -b 16 -c 1 "$work/noise.wav" synth 4 whitenoise gain -20
 sox "$work"/{clips,silence,clipped,noise}.wav "$work/mixed.wav"
 sox "$work/mixed.wav" -t s16 "$work/mixed.pcm"
 sox "$work/mixed.wav" -t f32 "$work/mixed.f32"
-for model in lightdd baseline; do
-    "$COREHUM" run "$work/$model.plan" "$work/mixed.wav" --json >"$work/$model.jsonl"
+"$COREHUM" compile weights/lightdd-simulated.safetensors --task multi-label -o "$work/labels.plan"
+# Two channels, of which only the second one's sensor fails.
+sox "$work/clips.wav" "$work/clips.wav" "$work/long.wav" trim 0 "$(soxi -D "$work/mixed.wav")"
+sox weights/clips/normal/*.flac "$work/reversed.wav" reverse
+sox -M weights/clips/normal/*.flac "$work/reversed.wav" "$work/healthy-stereo.wav"
+sox -M "$work/long.wav" "$work/mixed.wav" "$work/stereo.wav"
+sox "$work/stereo.wav" -t s16 "$work/stereo.pcm"
+"$COREHUM" baseline "$work/healthy-stereo.wav" -o "$work/stereo.plan"
+cases=(lightdd:mixed baseline:mixed labels:mixed stereo:stereo)
+for case in "${cases[@]}"; do
+    "$COREHUM" run "$work/${case%:*}.plan" "$work/${case#*:}.wav" --json >"$work/${case%:*}.jsonl"
 done
 
 for cpu in x86_64 aarch64; do
@@ -36,9 +45,9 @@ for cpu in x86_64 aarch64; do
     on $cpu "$prefix/contract" "$work/lightdd.plan" "$work/mixed.pcm"
     # Only the same kernels give the same bits.
     tolerance=$([[ $cpu == x86_64 ]] && echo 1e-7 || echo 1e-2)
-    for model in lightdd baseline; do
-        on $cpu "$prefix/dump" "$work/$model.plan" <"$work/mixed.pcm" >"$work/dump.jsonl"
-        "$PYTHON" bindings/c/tests/compare.py "$work/dump.jsonl" "$work/$model.jsonl" "$tolerance"
+    for case in "${cases[@]}"; do
+        on $cpu "$prefix/dump" "$work/${case%:*}.plan" <"$work/${case#*:}.pcm" >"$work/dump.jsonl"
+        "$PYTHON" bindings/c/tests/compare.py "$work/dump.jsonl" "$work/${case%:*}.jsonl" "$tolerance"
     done
 
     heading "$cpu: the examples agree"

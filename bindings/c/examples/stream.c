@@ -1,4 +1,4 @@
-// Diagnoses signed 16-bit mono samples from standard input as they arrive:
+// Diagnoses signed 16-bit samples from standard input as they arrive, interleaved if the plan has several channels:
 //
 //     arecord -t raw -f S16_LE -c 1 -r 16000 | ./stream model.plan
 

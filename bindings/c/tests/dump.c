@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static corehum_plan *plan;
 static corehum_meter *meter;
@@ -20,13 +21,26 @@ static void print_number(const char *before, const char *key, float value) {
     printf(isnan(value) ? "%s\"%s\":null" : "%s\"%s\":%.9g", before, key, value);
 }
 
+static void print_labels(const corehum_diagnosis *diagnosis) {
+    printf(",\"labels\":[");
+    for (size_t n = 0, held = 0; n < corehum_plan_label_count(plan); n++) {
+        if (!corehum_diagnosis_has_label(diagnosis, n)) continue;
+        printf("%s\"%s\"", held++ ? "," : "", corehum_plan_label(plan, n));
+    }
+    printf("]");
+}
+
 static void print_window(void *unused, uint64_t start, const float *samples, const corehum_diagnosis *diagnosis) {
     (void)unused;
     const char *label = corehum_diagnosis_label(diagnosis);
     print_number("{", "start", (float)start / (float)corehum_plan_rate(plan));
     printf(",\"status\":\"%s\"", corehum_diagnosis_status_name(diagnosis));
     printf(label ? ",\"label\":\"%s\"" : ",\"label\":null", label);
+    if (strcmp(corehum_plan_task(plan), "multi-label") == 0) print_labels(diagnosis);
     printf(",\"clipping\":%s", corehum_diagnosis_clipping(diagnosis) ? "true" : "false");
+    ptrdiff_t faulty = corehum_diagnosis_faulty_channel(diagnosis);
+    print_number(",", "faulty_channel", faulty < 0 ? NAN : (float)(faulty + 1));
+    print_number(",", "reconstruction_error", corehum_diagnosis_reconstruction_error(diagnosis));
     print_number(",", "novelty", corehum_diagnosis_novelty(diagnosis));
     print_number(",", "score", corehum_diagnosis_score(diagnosis));
 
@@ -50,11 +64,14 @@ static void print_window(void *unused, uint64_t start, const float *samples, con
     for (size_t n = 0; n < corehum_diagnosis_moved_band_count(diagnosis); n++) {
         const char *symptom = symptoms[corehum_diagnosis_moved_band_symptom(diagnosis, n)];
         unsigned harmonic = corehum_diagnosis_moved_band_harmonic(diagnosis, n);
-        printf("%s{\"symptom\":\"%s\",\"harmonic\":%u}", n ? "," : "", symptom, harmonic);
+        printf("%s{\"symptom\":\"%s\",\"harmonic\":%u", n ? "," : "", symptom, harmonic);
+        float channel = (float)(corehum_diagnosis_moved_band_channel(diagnosis, n) + 1);
+        print_number(",", "channel", corehum_plan_channel_count(plan) > 1 ? channel : NAN);
+        printf("}");
     }
     print_number("],\"background\":{", "score", corehum_diagnosis_background_score(diagnosis));
 
-    check(corehum_meter_measure(meter, samples, corehum_plan_window(plan)));
+    check(corehum_meter_measure(meter, samples, corehum_plan_channel_count(plan) * corehum_plan_window(plan)));
     print_number("},\"indicators\":{", "level_db", corehum_meter_level_db(meter));
     print_number(",", "mains_hz", corehum_meter_mains_hz(meter));
     print_number(",", "twice_mains_share", corehum_meter_twice_mains_share(meter));

@@ -8,6 +8,7 @@ mod monitoring;
 mod run;
 mod shipped;
 mod simulate;
+mod tasks;
 mod verify;
 mod watch;
 
