@@ -4,8 +4,11 @@ use super::ranges::ChannelRange;
 
 /// How much wider than what was seen a range is made, so that new input seldom needs wider steps.
 const HEADROOM: f64 = 1.125;
-/// A channel counts as having at least this share of the strongest one's effect on the outputs.
-const LEAST_SHARE: f64 = 1.0 / 256.0;
+/// A channel counts as having at least this share of the strongest one's effect on the outputs. With less, a channel that a
+/// fault rouses would widen the steps of all the others too far.
+const LEAST_SHARE: f64 = 1.0 / 16.0;
+/// A range is widened to at most this many times the layer's widest, however small its weights are.
+const MOST_WIDENING: f64 = 256.0;
 /// The furthest that zero may lie from a range, in steps. Beyond it, the sums of floats would lose their precision.
 const FURTHEST_ZERO: f64 = 4096.0;
 
@@ -69,7 +72,7 @@ fn steps_and_zeros(ranges: &[ChannelRange], energies: &[f64]) -> (Vec<f32>, Vec<
         let shared = if effect * strength > 0.0 { (effect * strongest).sqrt() / strength } else { widest };
         let least = (low.abs().max(high.abs()) / FURTHEST_ZERO).max(1e-20);
         let step =
-            (shared.min(widest / LEAST_SHARE).max(width(range)) * HEADROOM / 254.0).clamp(least, 1e29_f64.max(least));
+            (shared.min(widest * MOST_WIDENING).max(width(range)) * HEADROOM / 254.0).clamp(least, 1e29_f64.max(least));
         // What a ReLU gives starts at zero, and can only grow.
         let zero = if low == 0.0 { -128.0 } else { (-(low + high) / 2.0 / step).round() };
         (step as f32, zero as f32)

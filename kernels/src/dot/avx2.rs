@@ -32,7 +32,7 @@ impl<const VNNI: bool> Dot for Avx2Dot<VNNI> {
         registers: 16,
         is_unsigned: VNNI,
         splits_quads: false,
-        quad_time: if VNNI { 1.25 } else { 3.0 },
+        quad_time: if VNNI { 1.25 } else { 3.4 },
         widen_time: 2.0,
         narrow_time: 5.0,
     };

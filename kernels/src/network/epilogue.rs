@@ -62,11 +62,12 @@ impl Epilogue {
             {
                 macro_rules! store_each {
                     (|$sum:ident, $other:pat_param| $value:expr) => {
-                        for (pixel, sums) in tile.iter().enumerate() {
-                            for (v, &sum) in sums.iter().enumerate() {
-                                let ($sum, $other) = (first(sum, v), residual.at(0, pixel).wrapping_add(v * S::LANES));
-                                $value.write(output.at(0, pixel).add(v * S::LANES));
+                        for (pixel, mut sums) in tile.iter().copied().enumerate() {
+                            for (v, sum) in sums.iter_mut().enumerate() {
+                                let ($sum, $other) = (first(*sum, v), residual.at(0, pixel).wrapping_add(v * S::LANES));
+                                *sum = $value;
                             }
+                            S::Vector::write_many(&sums, output.at(0, pixel));
                         }
                     };
                 }

@@ -4,6 +4,7 @@ mod bounds;
 mod damaged;
 mod errors;
 mod extremes;
+mod int8;
 mod limits;
 mod operators;
 mod passes;

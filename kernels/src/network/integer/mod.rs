@@ -11,7 +11,7 @@ mod weights;
 
 use packing::{Outline, Sources};
 use rounding::{Inputs, OVERWRITE, Rounding};
-use tile::{LONGEST_LINE, Panel, Tiles};
+use tile::{LONGEST_LINE, OnePixel, Panel, Tiles};
 pub use weights::{MOST_PRODUCTS, Quantised};
 
 use super::activation::Activation;
@@ -99,6 +99,7 @@ pub struct Integer {
     scattered: Option<Vec<usize>>,
     /// Output rows from one strip.
     strip_rows: usize,
+    has_one_pixel: bool,
 }
 
 impl Integer {
@@ -123,6 +124,7 @@ impl Integer {
             column_stride: shape.stencil.stride[1],
             rounded,
             scattered,
+            has_one_pixel: shape.has_one_pixel,
             strip_rows: if shape.has_one_pixel { 1 } else { cached_rows.max(least_rows) },
         }
     }
@@ -141,8 +143,30 @@ impl Integer {
     ///
     /// # Safety
     /// The planes must be valid for the shape, a residual readable a vector beyond it, and the scratch long enough.
+    #[inline]
     pub unsafe fn run(&self, sweep: Sweep, scratch: *mut f32) {
         let scratch = scratch.wrapping_add(scratch.align_offset(ALIGNMENT * size_of::<f32>()));
+        if self.has_one_pixel && self.scattered.is_none() && sweep.lines == 1 {
+            // A recurrent layer comes here at every step of time, so this takes the shortest way.
+            // SAFETY: passed on from the caller.
+            unsafe {
+                let bytes = scratch.add(LONGEST_LINE);
+                if self.rounding.round_pixel(sweep.input.start, bytes.cast()) {
+                    let sweep = &Sweep { input: Plane { start: bytes, ..Plane::ABSENT }, ..sweep };
+                    return self.isa.dispatch_dot(OnePixel {
+                        panels: &self.panels,
+                        activation: self.activation,
+                        sweep,
+                    });
+                }
+            }
+        }
+        // SAFETY: passed on from the caller.
+        unsafe { self.run_strips(sweep, scratch) }
+    }
+
+    #[inline(never)]
+    unsafe fn run_strips(&self, sweep: Sweep, scratch: *mut f32) {
         let mut first = 0;
         while first < sweep.lines {
             let mut strip = self.lines(sweep, first, self.strip_rows.min(sweep.lines - first));

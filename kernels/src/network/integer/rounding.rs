@@ -54,6 +54,16 @@ impl Rounding {
         unsafe { self.isa.dispatch_dot(Round { walk: Walk { rounding: self, inputs }, bytes }) }
     }
 
+    /// Like [`Self::round`], for the one pixel at `start`.
+    ///
+    /// # Safety
+    /// As for [`Self::round`].
+    #[inline]
+    pub unsafe fn round_pixel(&self, start: *mut f32, bytes: *mut u8) -> bool {
+        // SAFETY: passed on from the caller.
+        unsafe { self.isa.dispatch_dot(RoundPixel { rounding: self, start, bytes }) }
+    }
+
     /// Rounds `inputs` that do not all fit, in steps that are so many times wider, and returns that factor.
     ///
     /// It is not finite if an input is not.
@@ -75,28 +85,30 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Calls `visit` with each four vectors of levels, and the index of the first. Spare lanes are at [`MIDDLE`].
     #[inline(always)]
-    unsafe fn each<S: Simd>(self, simd: S, mut visit: impl FnMut([S::Vector; 4], usize)) {
+    unsafe fn each<D: Dot>(self, dot: D, mut visit: impl FnMut([Floats<D>; 4], usize)) {
+        let (simd, lanes) = (dot.simd(), D::MULTIPLIER.lanes);
         let (Rounding { channels, period, .. }, Inputs { plane, lines, pixels }) = (self.rounding, self.inputs);
         let (factors, offsets) = (self.rounding.factors.as_ptr(), self.rounding.offsets.as_ptr());
         // Pixels without gaps make one run, and so do lines.
         let (runs, len) =
             if pixels == 1 || plane.pixel == *channels { (1, pixels * channels) } else { (pixels, *channels) };
         let (lines, len) = if runs == 1 && plane.line == len { (1, lines * len) } else { (lines, len) };
-        let (chunk, mut index) = (4 * S::LANES, 0);
+        let (chunk, mut index) = (4 * lanes, 0);
         for line in 0..lines {
             for run in 0..runs {
                 let (source, whole) = (plane.at(line, run), len - len % chunk);
-                let (mut levels, done, phase) = ([simd.splat(MIDDLE); 4], whole, whole % period);
+                let (mut levels, done, phase) =
+                    ([simd.splat(MIDDLE); 4], whole, if whole < *period { whole } else { whole % period });
                 // SAFETY: the tables hold whole chunks, and no more of the input is read than the caller vouches for.
                 unsafe {
                     // Chunks that share their part of the tables go together, so that it stays in registers.
                     for phase in (0..whole.min(*period)).step_by(chunk) {
-                        let [factors, offsets] =
-                            [simd.read_many::<4>(factors.add(phase)), simd.read_many(offsets.add(phase))];
+                        let factors = simd.read_many::<4>(factors.add(phase));
                         let mut at = phase;
                         while at < whole {
                             for (v, level) in levels.iter_mut().enumerate() {
-                                *level = simd.read(source.add(at + v * S::LANES)).mul_add(factors[v], offsets[v]);
+                                let offset = dot.as_floats(dot.read_anew(offsets.add(phase + v * lanes).cast()));
+                                *level = simd.read(source.add(at + v * lanes)).mul_add(factors[v], offset);
                             }
                             visit(levels, index + at);
                             at += period;
@@ -105,7 +117,7 @@ impl Walk<'_> {
                     if done < len {
                         levels = [simd.splat(MIDDLE); 4];
                         for (v, level) in levels.iter_mut().enumerate() {
-                            let (first, table) = (done + v * S::LANES, phase + v * S::LANES);
+                            let (first, table) = (done + v * lanes, phase + v * lanes);
                             if first < len {
                                 let input = simd.read_up_to(source.add(first), len - first, 0.0);
                                 let offset = simd.read_up_to(offsets.add(table), len - first, MIDDLE);
@@ -136,12 +148,30 @@ impl DotKernel for Round<'_> {
         // SAFETY: passed on from the caller.
         unsafe {
             self.walk.each(
-                dot.simd(),
+                dot,
                 #[inline(always)]
                 |levels, index| strays = dot.write_bytes(levels, self.bytes.add(index), strays),
             );
         }
         dot.are_bytes(strays)
+    }
+}
+
+/// [`Round`], compiled for a single pixel.
+struct RoundPixel<'a> {
+    rounding: &'a Rounding,
+    start: *mut f32,
+    bytes: *mut u8,
+}
+
+impl DotKernel for RoundPixel<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    unsafe fn run<D: Dot>(self, dot: D) -> bool {
+        let inputs = Inputs { plane: Plane { start: self.start, ..Plane::ABSENT }, lines: 1, pixels: 1 };
+        // SAFETY: passed on from the caller.
+        unsafe { Round { walk: Walk { rounding: self.rounding, inputs }, bytes: self.bytes }.run(dot) }
     }
 }
 
@@ -163,7 +193,7 @@ impl DotKernel for RoundCoarsely<'_> {
         // SAFETY: passed on from the caller.
         unsafe {
             self.walk.each(
-                simd,
+                dot,
                 #[inline(always)]
                 |[a, b, c, d], _| {
                     highest = highest.max(a.max(b).max(c.max(d)));
@@ -174,7 +204,7 @@ impl DotKernel for RoundCoarsely<'_> {
             let widening = (highest - middle).max(middle - lowest).largest() / 127.0 + witness.sum();
             let narrowing = simd.splat(widening.recip());
             self.walk.each(
-                simd,
+                dot,
                 #[inline(always)]
                 |mut levels: [Floats<D>; 4], index| {
                     for level in &mut levels {

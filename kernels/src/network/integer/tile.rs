@@ -113,6 +113,34 @@ impl DotKernel for &Tiles<'_> {
     }
 }
 
+/// Whole panels over the one pixel of a sweep, which must be valid as for [`Tiles`]. The wide ones need no calls.
+pub struct OnePixel<'a> {
+    pub panels: &'a [Panel],
+    pub activation: Activation,
+    pub sweep: &'a Sweep,
+}
+
+impl DotKernel for OnePixel<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<D: Dot>(self, dot: D) {
+        let (Multiplier { lanes, registers, .. }, activation) = (D::MULTIPLIER, self.activation);
+        let alone = Sweep { lines: 1, pixels: 1, ..*self.sweep };
+        for panel in self.panels {
+            let tiles = Tiles { panel, line: panel.line.as_ptr(), activation, sweep: &alone };
+            // SAFETY: passed on from the caller.
+            unsafe {
+                match panel.line.len() == registers * lanes {
+                    true if const { D::MULTIPLIER.registers == 32 } => Fixed::<1, 16>(&tiles, 0..1).run(dot),
+                    true if const { D::MULTIPLIER.registers == 16 } => Fixed::<1, 8>(&tiles, 0..1).run(dot),
+                    _ => (&Tiles { sweep: self.sweep, ..tiles }).run(dot),
+                }
+            }
+        }
+    }
+}
+
 /// Tiles of a constant size, over these pixels of each line.
 struct Fixed<'a, const PIXELS: usize, const VECTORS: usize>(&'a Tiles<'a>, Range<usize>);
 
@@ -128,7 +156,10 @@ impl<const PIXELS: usize, const VECTORS: usize> DotKernel for Fixed<'_, PIXELS, 
             (Epilogue::new(activation, residual), sweep.input, panel.sums_are_floats);
         let (quads, weights) = (&panel.quads[..], panel.weights.as_ptr().cast());
         // Hidden from the optimiser, which would otherwise rebuild these with a chain of adds in the inner loop.
-        let mut pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * input.pixel));
+        let mut pixel_offsets: [usize; PIXELS] = std::array::from_fn(|m| m * input.pixel);
+        if PIXELS > 1 {
+            pixel_offsets = std::hint::black_box(pixel_offsets);
+        }
         pixel_offsets[0] = 0;
         for row in 0..sweep.lines {
             for pixel in self.1.clone().step_by(PIXELS) {
@@ -138,15 +169,23 @@ impl<const PIXELS: usize, const VECTORS: usize> DotKernel for Fixed<'_, PIXELS, 
                     let sums = Self::sums(dot, quads, weights, bytes, &pixel_offsets);
                     let mut tile: [[Floats<D>; VECTORS]; PIXELS] = [[simd.splat(0.0); VECTORS]; PIXELS];
                     for (float, &sum) in tile.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-                        *float = if sums_are_floats { dot.as_floats(sum) } else { dot.to_floats(sum) };
+                        *float = dot.as_floats(sum);
                     }
+                    if !sums_are_floats {
+                        // Keeps this a branch. The optimiser would rather convert every sum, and then choose.
+                        std::hint::black_box(());
+                        for (float, &sum) in tile.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+                            *float = dot.to_floats(sum);
+                        }
+                    }
+                    let scales: [Floats<D>; VECTORS] = simd.read_many(line);
                     epilogue.finish_with(
                         simd,
                         tile,
                         #[inline(always)]
                         |sum, v| {
                             let shift = dot.as_floats(dot.read_anew(line.add((VECTORS + v) * lanes).cast()));
-                            sum.mul_add(simd.read(line.add(v * lanes)), shift)
+                            sum.mul_add(if PIXELS > 1 { scales[v] } else { simd.read(line.add(v * lanes)) }, shift)
                         },
                         [output.from(row, pixel), residual.from(row, pixel)],
                         channels,
@@ -170,12 +209,11 @@ impl<const PIXELS: usize, const VECTORS: usize> Fixed<'_, PIXELS, VECTORS> {
         let vector_bytes = D::MULTIPLIER.lanes * QUAD;
         // SAFETY: the weights have a first row and one for each quad, and the caller vouches for the bytes.
         unsafe {
-            let mut sums = [[dot.zeros(); VECTORS]; PIXELS];
-            for sums in &mut sums {
-                for (v, sum) in sums.iter_mut().enumerate() {
-                    *sum = dot.read_anew(weights.add(v * vector_bytes));
-                }
+            let mut starts = [dot.zeros(); VECTORS];
+            for (v, start) in starts.iter_mut().enumerate() {
+                *start = dot.read(weights.add(v * vector_bytes));
             }
+            let mut sums = [starts; PIXELS];
             for &quad in quads {
                 weights = weights.add(VECTORS * vector_bytes);
                 let first = bytes.add(quad as usize);
