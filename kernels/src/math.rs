@@ -132,25 +132,49 @@ pub fn tanh_ratio<S: Simd, const N: usize>(simd: S, x: [S::Vector; N]) -> Ratio<
 
 /// `scale` times the natural logarithm of positive normal numbers. Infinity becomes NaN.
 ///
-/// At a scale of 1 the error is under 3e-7 + 2e-7·|ln x|. The vectors advance together, to hide latency.
+/// At a scale of 1 the error is under 3e-7 + 2e-7·|ln x|.
 #[inline(always)]
-pub fn scaled_ln<S: Simd, const N: usize>(simd: S, mut x: [S::Vector; N], scale: f32) -> [S::Vector; N] {
-    let (mut fractions, mut series) = (x, [simd.splat(LN_TERMS[0] * scale); N]);
-    for (x, fraction) in x.iter_mut().zip(&mut fractions) {
-        let (exponent, mantissa) = x.split_exponent();
-        *fraction = mantissa - simd.splat(1.0);
-        // Taking the bits apart would lose a NaN, so `x * 0` carries it.
-        *x = exponent.mul_add(simd.splat(LN_2 / (1 << 23) as f32 * scale), *x * simd.splat(0.0));
-    }
-    for &term in &LN_TERMS[1..] {
-        for (series, &fraction) in series.iter_mut().zip(&fractions) {
-            *series = series.mul_add(fraction, simd.splat(term * scale));
+pub fn scaled_ln<S: Simd, const N: usize>(simd: S, x: [S::Vector; N], scale: f32) -> [S::Vector; N] {
+    ScaledLn::new(simd, scale).of(simd, x)
+}
+
+/// [`scaled_ln`] at one scale, for a loop.
+pub struct ScaledLn<S: Simd> {
+    terms: [S::Vector; LN_TERMS.len()],
+    per_exponent: S::Vector,
+}
+
+impl<S: Simd> ScaledLn<S> {
+    /// Works out its constants.
+    #[inline(always)]
+    pub fn new(simd: S, scale: f32) -> Self {
+        let mut terms = [simd.splat(0.0); LN_TERMS.len()];
+        for (scaled, term) in terms.iter_mut().zip(LN_TERMS) {
+            *scaled = simd.splat(term * scale);
         }
+        Self { terms, per_exponent: simd.splat(LN_2 / (1 << 23) as f32 * scale) }
     }
-    for ((x, series), &fraction) in x.iter_mut().zip(&series).zip(&fractions) {
-        *x = series.mul_add(fraction, *x);
+
+    /// The vectors advance together, to hide latency.
+    #[inline(always)]
+    pub fn of<const N: usize>(&self, simd: S, mut x: [S::Vector; N]) -> [S::Vector; N] {
+        let (mut fractions, mut series) = (x, [self.terms[0]; N]);
+        for (x, fraction) in x.iter_mut().zip(&mut fractions) {
+            let (exponent, mantissa) = x.split_exponent();
+            *fraction = mantissa - simd.splat(1.0);
+            // Taking the bits apart would lose a NaN, so `x * 0` carries it.
+            *x = exponent.mul_add(self.per_exponent, *x * simd.splat(0.0));
+        }
+        for term in &self.terms[1..] {
+            for (series, &fraction) in series.iter_mut().zip(&fractions) {
+                *series = series.mul_add(fraction, simd.fresh(term));
+            }
+        }
+        for ((x, series), &fraction) in x.iter_mut().zip(&series).zip(&fractions) {
+            *x = series.mul_add(fraction, *x);
+        }
+        x
     }
-    x
 }
 
 #[cfg(test)]

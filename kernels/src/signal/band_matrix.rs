@@ -127,7 +127,7 @@ impl Kernel for MixColumns<'_> {
             } else {
                 matrix.multiply_panels(simd, inputs, outputs);
             }
-            scatter(simd, outputs, Unchanged, &mut output[row * width..], [height - row, width]);
+            scatter(simd, outputs, &Unchanged, &mut output[row * width..], [height - row, width]);
         }
     }
 }

@@ -90,18 +90,24 @@ impl Kernel for Paint<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
-        let whole = self.input.len() - self.input.len() % S::LANES;
-        for at in (0..whole).step_by(S::LANES) {
-            self.paint(simd, at, S::LANES);
-        }
-        self.paint(simd, whole, self.input.len() - whole);
+        if self.output.len() == self.input.len() { self.paint_all::<S, 1>(simd) } else { self.paint_all::<S, 3>(simd) }
     }
 }
 
 impl Paint<'_> {
+    #[inline(always)]
+    fn paint_all<S: Simd, const CHANNELS: usize>(&mut self, simd: S) {
+        assert_eq!(self.output.len(), CHANNELS * self.input.len());
+        let whole = self.input.len() - self.input.len() % S::LANES;
+        for at in (0..whole).step_by(S::LANES) {
+            self.paint::<S, CHANNELS>(simd, at, S::LANES);
+        }
+        self.paint::<S, CHANNELS>(simd, whole, self.input.len() - whole);
+    }
+
     /// Each lane loads its entry as a row, and a transposition turns those rows into channels.
     #[inline(always)]
-    fn paint<S: Simd>(&mut self, simd: S, at: usize, pixels: usize) {
+    fn paint<S: Simd, const CHANNELS: usize>(&mut self, simd: S, at: usize, pixels: usize) {
         let (values, zero) = (simd.load_or(&self.input[at..][..pixels], 0.0), simd.splat(0.0));
         let position = (values - simd.splat(self.origin)) * simd.splat(self.per_unit);
         let position = position.max(zero).min(simd.splat(self.count as f32 - 0.5));
@@ -121,12 +127,11 @@ impl Paint<'_> {
         }
         S::Vector::transpose(&mut colours);
         S::Vector::transpose(&mut steps);
-        for channel in 0..3 {
+        for channel in 0..CHANNELS {
             let step = if S::LANES < ENTRY { steps[channel] } else { colours[ENTRY / 2 + channel] };
-            let start = channel * self.input.len() + at;
-            if let Some(plane) = self.output.get_mut(start..start + pixels) {
-                step.mul_add(fraction, colours[channel]).store(plane);
-            }
+            let plane = self.output.as_mut_ptr().wrapping_add(channel * self.input.len() + at);
+            // SAFETY: the pixels were found in the input, and `paint_all` checked that each plane is as long.
+            unsafe { step.mul_add(fraction, colours[channel]).write_up_to(plane, pixels) };
         }
     }
 }

@@ -199,7 +199,9 @@ impl Pass {
         points: &mut [Complex<S::Vector>],
     ) {
         let (stride, run) = (self.stride, self.run);
-        for block in points.chunks_exact_mut(RADIX * stride) {
+        let (runs, mut points) = (self.twiddles.chunks_exact(RADIX - 1), points);
+        // Cut off one by one, since counting the blocks would take a division.
+        while let Some(block) = points.split_off_mut(..RADIX * stride) {
             let mut first = block.as_mut_ptr();
             // SAFETY: `new` made the runs add up to `stride`, so every butterfly starts in the block's first `stride`
             // points, and its last leg is inside the block.
@@ -208,7 +210,7 @@ impl Pass {
                     butterfly_at::<S, RADIX>(simd, constants, first, stride, &[]);
                     first = first.add(1);
                 }
-                for twiddles in self.twiddles.chunks_exact(RADIX - 1) {
+                for twiddles in runs.clone() {
                     for _ in 0..run {
                         butterfly_at::<S, RADIX>(simd, constants, first, stride, twiddles);
                         first = first.add(1);

@@ -1,6 +1,5 @@
 //! Filters as spectra, one in each lane, cut down to the band in which they matter.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Wavelet;
@@ -11,6 +10,8 @@ use crate::{ALIGNMENT, AlignedFloats};
 
 /// A filter's spectrum is dropped where it is below this share of its peak.
 const CUTOFF: f32 = 1e-5;
+/// The complementary error function falls from two to zero, to within the cutoff, between minus this and this.
+const FADE: f64 = 3.0;
 
 /// A filter whose output at sample b is the sum over its lags of their tap times `x[b + lag]`.
 #[derive(Clone, Debug)]
@@ -36,37 +37,43 @@ pub fn reach(lags: &Range<i32>) -> usize {
 }
 
 impl Filter<'_> {
-    fn values(&self) -> Cow<'_, [[f32; 2]]> {
-        match self.taps {
-            Taps::Listed(taps) => taps.into(),
-            Taps::Scaled(wavelet, scale) => {
-                let half = wavelet.half_taps(scale, reach(&self.lags));
-                let tap = |lag: i32| {
-                    let [re, im] = half[lag.unsigned_abs() as usize];
-                    [re, if lag < 0 { -im } else { im }]
-                };
-                self.lags.clone().map(tap).collect()
-            }
-        }
-    }
-
-    /// Writes the taps, reversed and divided by the inverse transform's length, to the first lane of `fft`'s inputs.
+    /// Adds the taps, reversed and divided by the inverse transform's length, to the first lane of `fft`'s inputs.
     #[inline(never)]
-    fn place(&self, fft: &Fft, lanes: usize, buffer: &mut [f32]) {
-        let start = (-i64::from(self.lags.start)).rem_euclid(fft.len() as i64) as usize;
-        let places = fft.inputs[..=start].iter().rev().chain(fft.inputs.iter().rev());
-        for (tap, &place) in self.values().iter().zip(places) {
-            let at = 2 * lanes * place as usize;
-            [buffer[at], buffer[at + lanes]] = tap.map(|part| part / fft.len() as f32);
+    fn place(&self, window: usize, fft: &Fft, lanes: usize, buffer: &mut [f32]) {
+        let mut add = |first_lag: i64, taps: &mut dyn Iterator<Item = [f32; 2]>| {
+            let start = (-first_lag).rem_euclid(fft.len() as i64) as usize;
+            for ([re, im], &place) in taps.zip(fft.inputs[..=start].iter().rev().chain(fft.inputs.iter().rev().cycle()))
+            {
+                let at = 2 * lanes * place as usize;
+                buffer[at] += re / fft.len() as f32;
+                buffer[at + lanes] += im / fft.len() as f32;
+            }
+        };
+        let (wavelet, scale) = match self.taps {
+            Taps::Listed(taps) => return add(self.lags.start.into(), &mut taps.iter().copied()),
+            Taps::Scaled(wavelet, scale) => (wavelet, scale),
+        };
+        // A wavelet that is cut off at the window's length has a wide spectrum. Taps past that length meet no sample
+        // until they wrap round, so they are free to fade out instead, which keeps the band narrow.
+        let free = if self.lags.len() == 2 * window - 1 { fft.len() - self.lags.len() } else { 0 };
+        let mut half = wavelet.half_taps(scale, reach(&self.lags) + free);
+        for (index, tap) in half.iter_mut().rev().take(free).enumerate() {
+            let share = libm::erfc(FADE * (1.0 - (2 * index + 1) as f64 / free as f64)) / 2.0;
+            *tap = tap.map(|part| part * share as f32);
         }
+        let lags = i64::from(self.lags.start) - free as i64..i64::from(self.lags.end) + free as i64;
+        let tap = |lag: i64| {
+            let [re, im] = half[lag.unsigned_abs() as usize];
+            [re, if lag < 0 { -im } else { im }]
+        };
+        add(lags.start, &mut lags.map(tap));
     }
 }
 
 /// The spectra of one vector's worth of filters.
 pub(super) struct PackedFilters {
-    /// The first bin. The band may wrap around the end of the spectrum.
-    first: usize,
-    bins: usize,
+    /// The band. Bins below zero are those at the end of the spectrum.
+    pub bins: Range<isize>,
     /// Whether the imaginary parts are negligible, as for any wavelet that is symmetric about its centre.
     real: bool,
     /// One vector for each bin, or two unless `real`.
@@ -74,22 +81,25 @@ pub(super) struct PackedFilters {
 }
 
 /// Makes a [`PackedFilters`] of up to `LANES` filters, for a circular convolution of `fft`'s length.
+///
+/// It also gives each bin's *level*: the largest share of its own peak that any filter has there.
 pub(super) struct Pack<'a> {
     pub filters: &'a [Filter<'a>],
+    pub window: usize,
     pub fft: &'a Fft,
     pub buffer: &'a mut [f32],
 }
 
 impl Kernel for Pack<'_> {
-    type Output = PackedFilters;
+    type Output = (PackedFilters, Vec<f32>);
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) -> PackedFilters {
-        let Self { filters, fft, buffer } = self;
+    fn run<S: Simd>(self, simd: S) -> Self::Output {
+        let Self { filters, window, fft, buffer } = self;
         let len = fft.len();
         buffer.fill(0.0);
         for (lane, filter) in filters.iter().enumerate() {
-            filter.place(fft, S::LANES, &mut buffer[lane..]);
+            filter.place(window, fft, S::LANES, &mut buffer[lane..]);
         }
         fft.run(simd, buffer);
 
@@ -103,26 +113,30 @@ impl Kernel for Pack<'_> {
         let mut thresholds = [0.0; ALIGNMENT];
         threshold.store(&mut thresholds);
 
-        // Each filter is cut on its own, so that its neighbours, and with them the vector width, change nothing.
-        let mut used = Vec::new();
+        // Each filter is cut on its own, so that its neighbours, and with them the vector width, do not move its edges.
+        let (mut used, mut levels) = (Vec::new(), vec![0.0; len]);
         for (bin, &place) in fft.outputs.iter().enumerate() {
             let (re, im) = buffer[2 * S::LANES * place as usize..][..2 * S::LANES].split_at_mut(S::LANES);
             let mut any = false;
-            for ((re, im), threshold) in re.iter_mut().zip(im).zip(thresholds) {
+            for ((re, im), threshold) in re.iter_mut().zip(&mut *im).zip(thresholds) {
                 let negligible = *re * *re + *im * *im <= threshold;
                 (*re, *im, any) = if negligible { (0.0, 0.0, any) } else { (*re, *im, true) };
             }
             if any {
+                let powers = re.iter().zip(im).zip(thresholds).map(|((re, im), least)| (re * re + *im * *im) / least);
+                levels[bin] = CUTOFF * powers.fold(0.0, f32::max).sqrt();
                 used.push(bin);
             }
         }
         let (first, bins) = shortest_arc(&used, len);
+        levels.rotate_left(first);
         let width = if real { S::LANES } else { 2 * S::LANES };
         let mut gains = AlignedFloats::zeroed(bins * width);
         for (gain, &place) in gains.chunks_exact_mut(width).zip(fft.outputs[first..].iter().chain(&fft.outputs)) {
             gain.copy_from_slice(&buffer[2 * S::LANES * place as usize..][..width]);
         }
-        PackedFilters { first, bins, real, gains }
+        let start = first as isize - if first + bins / 2 > len * 3 / 4 { len as isize } else { 0 };
+        (PackedFilters { bins: start..start + bins as isize, real, gains }, levels)
     }
 }
 
@@ -134,46 +148,68 @@ fn shortest_arc(bins: &[usize], len: usize) -> (usize, usize) {
 }
 
 impl PackedFilters {
-    /// Multiplies the band into a spectrum, and folds the product onto the shorter circle of `places` in `points`.
-    /// Transforming that gives every few outputs of the filters, at a cost that falls with the hop.
-    #[inline(always)]
-    pub fn fold<S: Simd>(&self, simd: S, spectrum: [&[f32]; 2], places: &[u32], points: &mut [Complex<S::Vector>]) {
-        let (len, circle) = (spectrum[0].len(), places.len());
-        let mut done = 0;
-        while done < self.bins.max(circle) {
-            let bin = (self.first + done) % len;
-            let stop = if done < self.bins.min(circle) { self.bins.min(circle) } else { self.bins.max(circle) };
-            let places = &places[bin % circle..];
-            let places = &places[..places.len().min(stop - done)];
-            let spectrum = [&spectrum[0][bin..], &spectrum[1][bin..]];
-            match (done < self.bins, done < circle, self.real) {
-                (true, true, true) => self.multiply::<S, false, true>(simd, done, spectrum, places, points),
-                (true, true, false) => self.multiply::<S, false, false>(simd, done, spectrum, places, points),
-                (true, false, true) => self.multiply::<S, true, true>(simd, done, spectrum, places, points),
-                (true, false, false) => self.multiply::<S, true, false>(simd, done, spectrum, places, points),
-                (false, ..) => {
-                    for &place in places {
-                        points[place as usize] = Complex::zero(simd);
-                    }
-                }
-            }
-            done += places.len();
+    /// Whether a relative `error` in each bin is lost in the cutoff, at the bins' `levels`.
+    pub fn tolerates(&self, levels: &[f32], error: impl Fn(isize) -> f32) -> bool {
+        self.bins.clone().zip(levels).all(|(bin, level)| level * error(bin) <= CUTOFF)
+    }
+
+    /// Multiplies the gains at each bin by its `factor`.
+    pub fn amplify(&mut self, factor: impl Fn(isize) -> f32) {
+        let width = (self.gains.len() / self.bins.len().max(1)).max(1);
+        for (bin, gains) in self.bins.clone().zip(self.gains.chunks_mut(width)) {
+            let factor = factor(bin);
+            gains.iter_mut().for_each(|gain| *gain *= factor);
         }
     }
 
+    /// Multiplies the band into a `spectrum` that starts with it, and folds the product onto the shorter circle of
+    /// `places` in `points`. Transforming that gives every few outputs of the filters, at a cost that falls with the hop.
+    ///
+    /// # Safety
+    /// Every place must lie within `points`.
     #[inline(always)]
-    fn multiply<S: Simd, const ADD: bool, const REAL: bool>(
+    pub unsafe fn fold<S: Simd>(
+        &self,
+        simd: S,
+        spectrum: &[[f32; 2]],
+        places: &[u32],
+        points: &mut [Complex<S::Vector>],
+    ) {
+        let spectrum = &spectrum[..self.bins.len()];
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let mut done = 0;
+            while done < spectrum.len() {
+                match (done > 0, self.real) {
+                    (false, true) => self.multiply::<S, false, true>(simd, done, spectrum, places, points),
+                    (false, false) => self.multiply::<S, false, false>(simd, done, spectrum, places, points),
+                    (true, true) => self.multiply::<S, true, true>(simd, done, spectrum, places, points),
+                    (true, false) => self.multiply::<S, true, false>(simd, done, spectrum, places, points),
+                }
+                done += places.len();
+            }
+            for &place in places.get(spectrum.len()..).unwrap_or_default() {
+                *points.get_unchecked_mut(place as usize) = Complex::zero(simd);
+            }
+        }
+    }
+
+    /// One turn of the circle, from `done` bins into the band.
+    #[inline(always)]
+    unsafe fn multiply<S: Simd, const ADD: bool, const REAL: bool>(
         &self,
         simd: S,
         done: usize,
-        [re, im]: [&[f32]; 2],
+        spectrum: &[[f32; 2]],
         places: &[u32],
         points: &mut [Complex<S::Vector>],
     ) {
         let width = if REAL { S::LANES } else { 2 * S::LANES };
         let gains = self.gains[done * width..].chunks_exact(width);
-        for (((&place, &re), &im), gain) in places.iter().zip(re).zip(im).zip(gains) {
-            let (point, bin, real) = (&mut points[place as usize], Complex::splat(simd, &[re, im]), simd.load(gain));
+        for ((&place, bin), gain) in places.iter().zip(&spectrum[done..]).zip(gains) {
+            // SAFETY: passed on from the caller of `fold`.
+            let point = unsafe { points.get_unchecked_mut(place as usize) };
+            let (bin, real) = (Complex::splat(simd, bin), simd.load(gain));
             *point = if ADD { point.plus_scaled(bin, real) } else { bin.scaled(real) };
             if !REAL {
                 let imaginary = simd.load(&gain[S::LANES..]);

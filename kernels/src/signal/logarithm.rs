@@ -21,6 +21,16 @@ impl Logarithm {
     pub fn apply(self, isa: Isa, values: &mut [f32]) {
         isa.dispatch(InPlace(self, values));
     }
+
+    /// The function on vectors. Unless it is `FLOORED`, no argument may fall below the floor.
+    #[inline(always)]
+    pub(super) fn on<S: Simd, const FLOORED: bool>(self, simd: S) -> impl Pointwise<S> {
+        Logarithms::<S, FLOORED> {
+            offset: simd.splat(self.offset),
+            floor: simd.splat(self.floor),
+            ln: math::ScaledLn::new(simd, self.scale),
+        }
+    }
 }
 
 /// Measures values against the largest of them.
@@ -41,25 +51,30 @@ impl Peak {
     }
 }
 
-#[derive(Clone, Copy)]
 struct Raise {
     floor: f32,
     origin: f32,
 }
 
-impl Pointwise for Logarithm {
+struct Logarithms<S: Simd, const FLOORED: bool> {
+    offset: S::Vector,
+    floor: S::Vector,
+    ln: math::ScaledLn<S>,
+}
+
+impl<S: Simd, const FLOORED: bool> Pointwise<S> for Logarithms<S, FLOORED> {
     #[inline(always)]
-    fn of<S: Simd>(self, simd: S, mut values: Group<S>) -> Group<S> {
+    fn of(&self, simd: S, mut values: Group<S>) -> Group<S> {
         for value in &mut values {
-            *value = (*value + simd.splat(self.offset)).max(simd.splat(self.floor));
+            *value = if FLOORED { (*value + self.offset).max(self.floor) } else { *value + self.offset };
         }
-        math::scaled_ln(simd, values, self.scale)
+        self.ln.of(simd, values)
     }
 }
 
-impl Pointwise for Raise {
+impl<S: Simd> Pointwise<S> for Raise {
     #[inline(always)]
-    fn of<S: Simd>(self, simd: S, mut values: Group<S>) -> Group<S> {
+    fn of(&self, simd: S, mut values: Group<S>) -> Group<S> {
         for value in &mut values {
             *value = value.max(simd.splat(self.floor)) - simd.splat(self.origin);
         }
@@ -69,23 +84,37 @@ impl Pointwise for Raise {
 
 struct InPlace<'a, F>(F, &'a mut [f32]);
 
-impl<F: Pointwise> Kernel for InPlace<'_, F> {
+impl Kernel for InPlace<'_, Logarithm> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let mut blocks = self.1.chunks_exact_mut(4 * S::LANES);
-        for block in &mut blocks {
-            let mut group = [simd.splat(0.0); 4];
-            for (index, vector) in group.iter_mut().enumerate() {
-                *vector = simd.load(&block[index * S::LANES..]);
-            }
-            for (index, vector) in self.0.of(simd, group).iter().enumerate() {
-                vector.store(&mut block[index * S::LANES..]);
-            }
+        map_in_place(simd, &self.0.on::<S, true>(simd), self.1);
+    }
+}
+
+impl Kernel for InPlace<'_, Raise> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        map_in_place(simd, &self.0, self.1);
+    }
+}
+
+#[inline(always)]
+fn map_in_place<S: Simd>(simd: S, function: &impl Pointwise<S>, values: &mut [f32]) {
+    let mut blocks = values.chunks_exact_mut(4 * S::LANES);
+    for block in &mut blocks {
+        let mut group = [simd.splat(0.0); 4];
+        for (index, vector) in group.iter_mut().enumerate() {
+            *vector = simd.load(&block[index * S::LANES..]);
         }
-        for chunk in blocks.into_remainder().chunks_mut(S::LANES) {
-            self.0.of(simd, [simd.load_or(chunk, 0.0); 4])[0].store(chunk);
+        for (index, vector) in function.of(simd, group).iter().enumerate() {
+            vector.store(&mut block[index * S::LANES..]);
         }
+    }
+    for chunk in blocks.into_remainder().chunks_mut(S::LANES) {
+        function.of(simd, [simd.load_or(chunk, 0.0); 4])[0].store(chunk);
     }
 }

@@ -17,6 +17,7 @@ mod extremes;
 mod fft;
 mod filter_bank;
 mod harmonics;
+mod interpolator;
 mod logarithm;
 mod periodogram;
 mod polyphase;

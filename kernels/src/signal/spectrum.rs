@@ -23,16 +23,28 @@ impl Spectrum {
         Self { isa, fft: RealFftPlanner::new().plan_fft_forward(len) }
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.fft.len()
+    }
+
     /// Floats of scratch that a run needs, starting on a cache line.
     pub fn scratch_len(&self) -> usize {
         self.fft.len() + self.bins_len() + 2 * self.fft.get_scratch_len()
     }
 
-    /// Writes the real and imaginary parts of the spectrum of `gain · signal`, for as many bins as `parts` hold.
-    ///
-    /// Those past the middle mirror the ones before it.
+    /// Writes the real and imaginary parts of the spectrum of `gain · signal`, for as many bins as `parts` hold, up to
+    /// the middle one.
     pub fn run(&self, signal: &[f32], gain: f32, parts: [&mut [f32]; 2], scratch: &mut [f32]) {
         self.isa.dispatch(Run { spectrum: self, signal, gain, parts, scratch });
+    }
+
+    /// The bins of `signal` up to the middle one. It spoils the signal, and needs that much less `scratch` than a run.
+    pub(super) fn lower_half<'a>(&self, signal: &mut [f32], scratch: &'a mut [f32]) -> &'a [[f32; 2]] {
+        let scratch: &mut [Complex32] = bytemuck::cast_slice_mut(&mut scratch[..self.scratch_len() - self.len()]);
+        let (bins, rest) = scratch.split_at_mut(self.bins_len() / 2);
+        let bins = &mut bins[..=self.len() / 2];
+        self.fft.process_with_scratch(signal, bins, rest).expect("the buffers were cut to its lengths");
+        bytemuck::cast_slice(bins)
     }
 
     /// Floats for the bins up to the middle, in whole cache lines.
@@ -56,23 +68,12 @@ impl Kernel for Run<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, _: S) {
         let Self { spectrum, signal, gain, parts: [re, im], scratch } = self;
-        let (fft, middle) = (&spectrum.fft, spectrum.fft.len() / 2);
-        let (scaled, rest) = scratch[..spectrum.scratch_len()].split_at_mut(fft.len());
-        let (bins, rest) = bytemuck::cast_slice_mut::<_, Complex32>(rest).split_at_mut(spectrum.bins_len() / 2);
-        let bins = &mut bins[..=middle];
-
-        for (scaled, sample) in scaled.iter_mut().zip(&signal[..fft.len()]) {
+        let (scaled, rest) = scratch.split_at_mut(spectrum.len());
+        for (scaled, sample) in scaled.iter_mut().zip(&signal[..spectrum.len()]) {
             *scaled = sample * gain;
         }
-        fft.process_with_scratch(scaled, bins, rest).expect("the buffers were cut to its lengths");
-        for ((re, im), bin) in re.iter_mut().zip(&mut *im).zip(&*bins) {
-            (*re, *im) = (bin.re, bin.im);
-        }
-        for (part, sign) in [(re, 1.0), (im, -1.0)] {
-            let Some((lower, upper)) = part.split_at_mut_checked(middle + 1) else { continue };
-            for (upper, lower) in upper.iter_mut().zip(lower[1..middle].iter().rev()) {
-                *upper = lower * sign;
-            }
+        for ((re, im), bin) in re.iter_mut().zip(im).zip(spectrum.lower_half(scaled, rest)) {
+            [*re, *im] = *bin;
         }
     }
 }
@@ -86,7 +87,7 @@ mod tests {
     #[test]
     fn any_number_of_bins_matches_the_definition() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (len, bins) in [(16, 16), (16, 3), (64, 33), (80, 80), (16 * 23, 300)] {
+        for (len, bins) in [(16, 9), (16, 3), (64, 33), (80, 41), (16 * 23, 150)] {
             let signal: Vec<_> = (0..len).map(|_| random.f32() - 0.5).collect();
             let exact = |bin: usize, part: usize| -> f32 {
                 (0..len).map(|point| 2.0 * signal[point] * root_of_unity(bin * point, len)[part]).sum()

@@ -13,7 +13,7 @@ pub(super) fn zeros<S: Simd>(simd: S) -> Square<S> {
 
 /// The first `LANES` floats of rows that are `stride` apart, with zeros past the end of `source`.
 #[inline(always)]
-pub(super) fn load_rows<S: Simd>(simd: S, source: &[f32], stride: usize) -> Square<S> {
+fn load_rows<S: Simd>(simd: S, source: &[f32], stride: usize) -> Square<S> {
     let padded;
     let (source, stride) = if stride.saturating_mul(S::LANES - 1).saturating_add(S::LANES) <= source.len() {
         (source, stride)
@@ -21,10 +21,20 @@ pub(super) fn load_rows<S: Simd>(simd: S, source: &[f32], stride: usize) -> Squa
         padded = pad(source, stride, S::LANES);
         (&padded[..], ALIGNMENT)
     };
+    // SAFETY: either branch above leaves a whole square in `source`.
+    unsafe { read_rows(simd, source.as_ptr(), stride) }
+}
+
+/// The first `LANES` floats of rows that are `stride` apart.
+///
+/// # Safety
+/// All of them must be readable.
+#[inline(always)]
+pub(super) unsafe fn read_rows<S: Simd>(simd: S, source: *const f32, stride: usize) -> Square<S> {
     let mut square = zeros(simd);
     for (row, vector) in square[..S::LANES].iter_mut().enumerate() {
-        // SAFETY: either branch above leaves a whole square in `source`.
-        *vector = unsafe { simd.read(source.as_ptr().add(row * stride)) };
+        // SAFETY: passed on from the caller.
+        *vector = unsafe { simd.read(source.add(row * stride)) };
     }
     square
 }
@@ -46,8 +56,14 @@ fn pad(source: &[f32], stride: usize, lanes: usize) -> [f32; ALIGNMENT * ALIGNME
 #[inline(always)]
 pub(super) fn gather<S: Simd>(simd: S, rows: &[f32], width: usize, columns: &mut [S::Vector]) {
     let columns = &mut columns[..width.next_multiple_of(S::LANES)];
+    let is_whole = width.saturating_mul(S::LANES - 1).saturating_add(columns.len()) <= rows.len();
     for (index, target) in columns.chunks_exact_mut(S::LANES).enumerate() {
-        let mut square = load_rows(simd, &rows[index * S::LANES..], width);
+        let mut square = if is_whole {
+            // SAFETY: the last row was just checked to reach past the last square.
+            unsafe { read_rows(simd, rows.as_ptr().add(index * S::LANES), width) }
+        } else {
+            load_rows(simd, &rows[index * S::LANES..], width)
+        };
         S::Vector::transpose(&mut square);
         target.copy_from_slice(&square[..S::LANES]);
     }
@@ -57,16 +73,15 @@ pub(super) fn gather<S: Simd>(simd: S, rows: &[f32], width: usize, columns: &mut
 pub(super) type Group<S> = [<S as Simd>::Vector; 4];
 
 /// A function of each value on its own.
-pub(super) trait Pointwise: Copy {
-    fn of<S: Simd>(self, simd: S, values: Group<S>) -> Group<S>;
+pub(super) trait Pointwise<S: Simd> {
+    fn of(&self, simd: S, values: Group<S>) -> Group<S>;
 }
 
-#[derive(Clone, Copy)]
 pub(super) struct Unchanged;
 
-impl Pointwise for Unchanged {
+impl<S: Simd> Pointwise<S> for Unchanged {
     #[inline(always)]
-    fn of<S: Simd>(self, _: S, values: Group<S>) -> Group<S> {
+    fn of(&self, _: S, values: Group<S>) -> Group<S> {
         values
     }
 }
@@ -76,17 +91,33 @@ impl Pointwise for Unchanged {
 pub(super) fn scatter<S: Simd>(
     simd: S,
     columns: &[S::Vector],
-    function: impl Pointwise,
+    function: &impl Pointwise<S>,
     rows: &mut [f32],
     [height, width]: [usize; 2],
 ) {
-    for (index, vectors) in columns[..width.next_multiple_of(S::LANES)].chunks_exact(S::LANES).enumerate() {
-        let (mut square, column) = (zeros(simd), index * S::LANES);
-        for (target, &group) in square.as_chunks_mut().0.iter_mut().zip(vectors.as_chunks().0) {
-            *target = function.of(simd, group);
+    let whole = if height >= S::LANES { width - width % S::LANES } else { 0 };
+    assert!(whole == 0 || width.saturating_mul(S::LANES) <= rows.len());
+    for (index, vectors) in columns[..whole].chunks_exact(S::LANES).enumerate() {
+        let mut square = map_square(simd, vectors, function);
+        S::Vector::transpose(&mut square);
+        for (row, vector) in square[..S::LANES].iter().enumerate() {
+            // SAFETY: all the rows were just checked to lie in `rows`.
+            unsafe { vector.write(rows.as_mut_ptr().add(row * width + index * S::LANES)) };
         }
+    }
+    for column in (whole..width).step_by(S::LANES) {
+        let square = map_square(simd, &columns[column..][..S::LANES], function);
         store_columns::<S>(square, &mut rows[column..], width, [height, width - column]);
     }
+}
+
+#[inline(always)]
+fn map_square<S: Simd>(simd: S, vectors: &[S::Vector], function: &impl Pointwise<S>) -> Square<S> {
+    let mut square = zeros(simd);
+    for (target, &group) in square.as_chunks_mut().0.iter_mut().zip(vectors.as_chunks().0) {
+        *target = function.of(simd, group);
+    }
+    square
 }
 
 /// Transposes `square`, and stores its first `rows` rows and `columns` columns, with the rows `stride` apart.
@@ -111,14 +142,6 @@ fn store_columns<S: Simd>(mut square: Square<S>, target: &mut [f32], stride: usi
             }
         }
     }
-}
-
-/// The first `LANES` of `vectors`.
-#[inline(always)]
-pub(super) fn first_square<S: Simd>(simd: S, vectors: &[S::Vector]) -> Square<S> {
-    let mut square = zeros(simd);
-    square[..S::LANES].copy_from_slice(&vectors[..S::LANES]);
-    square
 }
 
 /// Writes the transpose of `input`, whose rows hold `width` values, to `output`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::complex::{Complex, as_complex, as_vectors, root_of_unity};
 use super::fft::Fft;
-use super::square::{Unchanged, load_rows, scatter};
+use super::square::{Unchanged, read_rows, scatter};
 use super::waveform::Waveform;
 use super::{BandMatrix, Conditioning, Extension, Logarithm};
 use crate::simd::{Kernel, Simd, Vector};
@@ -146,16 +146,20 @@ impl Stft {
     fn load<S: Simd, const PACKED: bool>(&self, simd: S, span: &[f32], points: &mut [Complex<S::Vector>]) {
         let (zero, per_square) = (simd.splat(0.0), if PACKED { S::LANES / 2 } else { S::LANES });
         let (places, padding) = self.places.split_at(self.taper.len() / S::LANES * per_square);
+        assert!(span.len() >= self.span_len() && S::LANES == self.isa.lanes() && points.len() > self.fft.len());
         let squares = self.taper.chunks_exact(S::LANES).zip(places.chunks_exact(per_square));
         for (index, (taper, places)) in squares.enumerate() {
-            let (mut square, taper) = (load_rows(simd, &span[index * S::LANES..], self.framing.hop), simd.load(taper));
+            // SAFETY: the span was just checked to hold a whole taper for every lane.
+            let mut square = unsafe { read_rows(simd, span.as_ptr().add(index * S::LANES), self.framing.hop) };
+            let taper = simd.load(taper);
             for row in &mut square[..S::LANES] {
                 *row = *row * taper;
             }
             S::Vector::transpose(&mut square);
             for (point, &place) in places.iter().enumerate() {
                 let (re, im) = if PACKED { (square[2 * point], square[2 * point + 1]) } else { (square[point], zero) };
-                points[place as usize] = Complex { re, im };
+                // SAFETY: no place lies past the spare one, which the points were just checked to have.
+                unsafe { *points.get_unchecked_mut(place as usize) = Complex { re, im } };
             }
         }
         for &place in padding {
@@ -172,12 +176,18 @@ impl Stft {
             }
             return;
         }
-        let last = spectrum.len() - 1;
+        let last = spectrum.len().strict_sub(1);
+        assert!(points.len() >= self.fft.len());
         for (bin, pair) in self.pairs[..=last / 2].iter().enumerate() {
-            let (a, b) = (points[pair.places[0] as usize], points[pair.places[1] as usize]);
-            let even = Complex { re: a.re + b.re, im: a.im - b.im };
-            let odd = Complex { re: a.re - b.re, im: a.im + b.im }.times(Complex::splat(simd, &pair.twiddle));
-            (spectrum[bin], spectrum[last - bin]) = ((even + odd).power(), (even - odd).power());
+            // SAFETY: the places are the transform's, and neither bin lies past the last.
+            unsafe {
+                let (a, b) =
+                    (points.get_unchecked(pair.places[0] as usize), points.get_unchecked(pair.places[1] as usize));
+                let even = Complex { re: a.re + b.re, im: a.im - b.im };
+                let odd = Complex { re: a.re - b.re, im: a.im + b.im }.times(Complex::splat(simd, &pair.twiddle));
+                *spectrum.get_unchecked_mut(bin) = (even + odd).power();
+                *spectrum.get_unchecked_mut(last - bin) = (even - odd).power();
+            }
         }
     }
 }
@@ -228,8 +238,14 @@ impl Kernel for Run<'_> {
                 let rows = &mut memory[offset + frame * width..];
                 let shape = [framing.frames - frame, width];
                 match readout.logarithm {
-                    Some(logarithm) => scatter(simd, columns, logarithm, rows, shape),
-                    None => scatter(simd, columns, Unchanged, rows, shape),
+                    // No bin is negative.
+                    Some(logarithm)
+                        if matches!(readout.selection, Selection::Bins(_)) && logarithm.offset >= logarithm.floor =>
+                    {
+                        scatter(simd, columns, &logarithm.on::<S, false>(simd), rows, shape);
+                    }
+                    Some(logarithm) => scatter(simd, columns, &logarithm.on::<S, true>(simd), rows, shape),
+                    None => scatter(simd, columns, &Unchanged, rows, shape),
                 }
             }
         }

@@ -7,6 +7,8 @@ use crate::simd::{Kernel, Simd, Vector};
 const SILENT_POWER: f64 = 1e-20;
 /// Independent sums, which hide the latency of an addition.
 const CHAINS: usize = 4;
+/// Vectors that are conditioned in one turn of the loop.
+const STRIDE: usize = 2;
 /// Samples that are summed in single precision before the total moves on in double.
 const BLOCK: usize = 1024;
 
@@ -79,9 +81,9 @@ impl Waveform<'_> {
     /// Fills `output` from sample `start` on.
     pub fn read(&self, start: isize, extension: Extension, output: &mut [f32]) {
         let (len, wanted) = (self.samples.len() as isize, output.len() as isize);
-        // The vector loop takes whole vectors of the samples that have a predecessor.
+        // The vector loop takes whole strides of the samples that have a predecessor.
         let from = (1 - start).clamp(0, wanted) as usize;
-        let count = ((len - start).clamp(0, wanted) as usize).saturating_sub(from) & !(self.isa.lanes() - 1);
+        let count = ((len - start).clamp(0, wanted) as usize).saturating_sub(from) & !(STRIDE * self.isa.lanes() - 1);
         if count > 0 {
             let samples = &self.samples[(start + from as isize - 1) as usize..];
             self.isa.dispatch(Interior { waveform: self, samples, output: &mut output[from..from + count] });
@@ -120,10 +122,13 @@ impl Kernel for Interior<'_> {
         let &Waveform { emphasis, centre, residue, gain, .. } = self.waveform;
         let shift = simd.splat((emphasis - 1.0) * residue * gain);
         let (emphasis, centre, gain) = (simd.splat(emphasis), simd.splat(centre), simd.splat(gain));
-        let pairs = self.samples.chunks_exact(S::LANES).zip(self.samples[1..].chunks_exact(S::LANES));
-        for (output, (before, now)) in self.output.chunks_exact_mut(S::LANES).zip(pairs) {
-            let emphasised = (simd.load(before) - centre).neg_mul_add(emphasis, simd.load(now) - centre);
-            emphasised.mul_add(gain, shift).store(output);
+        let samples = &self.samples[..=self.output.len()];
+        let pairs = samples.chunks_exact(STRIDE * S::LANES).zip(samples[1..].chunks_exact(STRIDE * S::LANES));
+        for (output, (before, now)) in self.output.chunks_exact_mut(STRIDE * S::LANES).zip(pairs) {
+            for at in (0..STRIDE).map(|vector| vector * S::LANES) {
+                let (before, now) = (simd.load(&before[at..]) - centre, simd.load(&now[at..]) - centre);
+                before.neg_mul_add(emphasis, now).mul_add(gain, simd.fresh(&shift)).store(&mut output[at..]);
+            }
         }
     }
 }

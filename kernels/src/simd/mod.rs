@@ -95,6 +95,28 @@ pub trait Simd: Copy + sealed::Sealed {
         [self.splat(pair[0]), self.splat(pair[1])]
     }
 
+    /// A copy of `constant` for a multiply-add to overwrite. NEON loads it anew, which leaves the vector units free.
+    #[inline(always)]
+    fn fresh(self, constant: &Self::Vector) -> Self::Vector {
+        *constant
+    }
+
+    /// Asks for the cache line at `address` to be brought into the second cache. Any address will do.
+    #[inline(always)]
+    fn prefetch(self, address: *const u8) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 has the instruction, and it never faults.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+        }
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: every AArch64 has the instruction, and it never faults.
+        unsafe {
+            std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        }
+        _ = address;
+    }
+
     /// Loads one vector.
     ///
     /// # Safety
@@ -221,6 +243,12 @@ pub trait Vector: Copy + sealed::Sealed + Add<Output = Self> + Sub<Output = Self
 
     /// The square root to a relative error of 3e-5, for zero and normal numbers. Infinity may become NaN.
     fn sqrt(self) -> Self;
+
+    /// `self + √(a² + b²)`, with a root as close as that of [`Self::sqrt`], or within 2e-19.
+    #[inline(always)]
+    fn add_hypot(self, a: Self, b: Self) -> Self {
+        self + a.mul_add(a, b * b).sqrt()
+    }
 
     /// n·2²³ and m, where the positive normal number `self` is m·2ⁿ with m in √½…√2.
     fn split_exponent(self) -> (Self, Self);

@@ -54,6 +54,12 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn fresh(self, constant: &F32x4) -> F32x4 {
+        // SAFETY: it is a reference. Only a volatile load is not replaced by a copy of a register.
+        F32x4(unsafe { (&raw const constant.0).read_volatile() }, self.0)
+    }
+
+    #[inline(always)]
     fn max_or_nan(self, a: F32x4, b: F32x4) -> F32x4 {
         a.max(b)
     }
@@ -163,6 +169,16 @@ impl Vector for F32x4 {
         let inverse = neon.vrsqrteq_f32(neon.vmaxq_f32(self.0, neon.vdupq_n_f32(f32::MIN_POSITIVE)));
         let root = neon.vmulq_f32(self.0, inverse);
         Self(neon.vmulq_f32(root, neon.vrsqrtsq_f32(root, inverse)), self.1)
+    }
+
+    #[inline(always)]
+    fn add_hypot(self, a: Self, b: Self) -> Self {
+        // As in `sqrt`, but the guard against zero and the last product go into multiply-adds.
+        let neon = self.1.neon;
+        let square = a.mul_add(a, b.mul_add(b, Self(neon.vdupq_n_f32(f32::MIN_POSITIVE), self.1))).0;
+        let inverse = neon.vrsqrteq_f32(square);
+        let root = neon.vmulq_f32(square, inverse);
+        Self(neon.vfmaq_f32(self.0, root, neon.vrsqrtsq_f32(root, inverse)), self.1)
     }
 
     #[inline(always)]
