@@ -49,7 +49,9 @@ pub fn fuse_pooling(graph: &mut Graph) {
         if let Some(Mean(axes)) = consumer.op() {
             let [rows, width, _] = image_size(&shapes[0], conv.axis);
             let covers_pixels = axes.iter().copied().eq((0..shapes[0].len()).filter(|&axis| axis != conv.axis));
-            conv.pool = covers_pixels.then_some(Pool::Sum(1.0 / (rows * width) as f32));
+            // Threads cannot share a sum over rows, and beside many more weights than values it saves no memory.
+            let is_heavy = conv.weights.len() > (rows * width * conv.bias.len()).max(1 << 16);
+            conv.pool = (covers_pixels && !is_heavy).then_some(Pool::Sum(1.0 / (rows * width) as f32));
         } else if let Some(&PoolOp { pool, padding: [0, 0, 0, 0] }) = consumer.op() {
             let rows = pool.stencil().reach(0);
             conv.pool = (conv.axis == 0 && rows.extent == rows.step).then_some(pool);

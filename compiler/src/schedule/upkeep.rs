@@ -9,6 +9,11 @@ use corehum_engine::operators::{Channels, Fill, Operand, Slide};
 use super::bands::{Band, buffer_rows};
 use crate::lower::{BufferId, Job, Lowered, Place};
 
+/// Rows that should be computed between two slides for each that is carried over, so that slides cost little.
+const ROWS_PER_CARRIED_ROW: usize = 3;
+/// More rows than this are not a stencil's overlap but a reader that lags, and room for those would fill the cache.
+const MOST_CARRIED: usize = 2;
+
 pub struct Schedule {
     /// Jobs for single bands, with places in the rows that each buffer keeps.
     pub steps: Vec<Job>,
@@ -29,8 +34,11 @@ struct HeldRows {
 pub fn place(lowered: &mut Lowered, streamed: &[bool], sections: &[Vec<Band>; 3]) -> Schedule {
     let live = live_rows(lowered, streamed, sections.iter().flatten());
     let mut held_rows = vec![HeldRows::default(); streamed.len()];
+    let mut previous = vec![0..0; streamed.len()];
     for (buffer, rows) in live.iter().flatten() {
-        held_rows[*buffer].capacity = held_rows[*buffer].capacity.max(rows.len());
+        let before = std::mem::replace(&mut previous[*buffer], rows.clone());
+        let roomy = room(&before, rows).min(lowered.buffers[*buffer].padded_rows());
+        held_rows[*buffer].capacity = held_rows[*buffer].capacity.max(rows.len()).max(roomy);
     }
     for port in &lowered.inputs {
         held_rows[port.place.buffer].capacity = 1;
@@ -49,6 +57,13 @@ pub fn place(lowered: &mut Lowered, streamed: &[bool], sections: &[Vec<Band>; 3]
     let lens =
         placer.held_rows.iter().zip(&placer.lowered.buffers).map(|(rows, buffer)| rows.capacity * buffer.row_stride());
     Schedule { buffer_lens: lens.collect(), steps: placer.steps, branch_steps: [section_steps[0], section_steps[1]] }
+}
+
+/// The rows that a buffer should have room for, if its live rows move on from `before` to `after`.
+fn room(before: &Range<usize>, after: &Range<usize>) -> usize {
+    let (advance, carried) = (after.start.saturating_sub(before.start), before.end.saturating_sub(after.start));
+    let carried = carried.min(MOST_CARRIED);
+    (ROWS_PER_CARRIED_ROW * carried).checked_next_multiple_of(advance).map_or(0, |computed| computed + carried)
 }
 
 /// For each band, the rows of each of its buffers that must be in memory: from the first that any job has yet to use

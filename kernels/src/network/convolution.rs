@@ -7,6 +7,7 @@ use super::direct::Direct;
 use super::elementwise::Mapping;
 use super::grid::{Grid, Grids, LARGEST, ShapeError, require};
 use super::integer::{Integer, MOST_PRODUCTS, Quantised, Shape};
+use super::patches::{self, Patches};
 use super::plane::{Plane, Sweep};
 use super::pooling::{Pool, Reducer};
 use super::stencil::Stencil;
@@ -63,7 +64,7 @@ impl Geometry {
     /// Roughly the most floats that any CPU's packed weights take, since narrow layers are padded to whole vectors.
     pub fn packed_floats(&self, inputs: usize, outputs: usize) -> usize {
         let (groups, may_fold) = (self.groups.max(1), outputs < 4 * ALIGNMENT && !outputs.is_multiple_of(ALIGNMENT));
-        // A fold spreads a narrow filter over sixteen pixels, and Toom-Cook turns three rows into eight.
+        // A fold spreads a narrow filter over sixteen pixels, and Toom-Cook takes a few times the taps.
         let growth = if groups > 1 {
             1
         } else if may_fold {
@@ -76,9 +77,11 @@ impl Geometry {
         [growth, groups, padded, ALIGNMENT].into_iter().fold(taps.saturating_add(1), usize::saturating_mul)
     }
 
-    /// Calls run fastest on a multiple of this many rows.
+    /// Calls run fastest on a multiple of this many rows, and cutting one there changes no bit of its results.
     pub fn preferred_rows(&self, input: &Grid, outputs: usize) -> usize {
-        let group = winograd::rows_per_group(&self.stencil, self.groups, input, outputs).unwrap_or(1);
+        let group = patches::rows_per_group(&self.stencil, self.groups, input, outputs)
+            .or_else(|| winograd::rows_per_group(&self.stencil, self.groups, input, outputs))
+            .unwrap_or(1);
         let pooled = self.pool.map_or(1, |pool| pool.stencil().stride[0]);
         (1..group).find(|rows| (rows * pooled).is_multiple_of(group)).unwrap_or(group)
     }
@@ -97,7 +100,14 @@ impl Geometry {
 
     /// How many times faster the best method for floats is than the direct one.
     fn saving_in_floats(&self, input: &Grid, outputs: usize) -> f32 {
-        winograd::rows_per_group(&self.stencil, self.groups, input, outputs).map_or(1.0, |_| 1.9)
+        let Self { stencil, groups, .. } = self;
+        let by_rows = winograd::rows_per_group(stencil, *groups, input, outputs);
+        match (patches::rows_per_group(stencil, *groups, input, outputs), by_rows) {
+            (Some(4), _) => 2.7,
+            (None, None) => 1.0,
+            (None, Some(7)) => 1.2,
+            _ => 1.9,
+        }
     }
 }
 
@@ -140,6 +150,7 @@ pub struct Convolution {
 enum Method {
     Direct(Direct),
     Depthwise(Depthwise),
+    Patches(Patches),
     Winograd(Winograd),
     Integer(Integer),
 }
@@ -181,7 +192,11 @@ impl Convolution {
         let strip = Grid::dense(stencil.fits(1, input.width), channels);
         let (output, has_residual) = (if pool.is_some() { &strip } else { &grids.output }, grids.other.is_some());
         let filter = Unpacked { stencil, groups, input, output, weights, bias, activation, has_residual };
-        let method = (Winograd::new(isa, &filter, spare_floats).map(Method::Winograd))
+        let transformed = match patches::rows_per_group(&stencil, groups, input, channels) {
+            Some(_) => Patches::new(isa, &filter, spare_floats).map(Method::Patches),
+            None => Winograd::new(isa, &filter, spare_floats).map(Method::Winograd),
+        };
+        let method = transformed
             .or_else(|| Depthwise::new(isa, &filter).map(Method::Depthwise))
             .unwrap_or_else(|| Method::Direct(Direct::convolution(isa, &filter)));
         Ok(Self::around(method, isa, grids, geometry, activation))
@@ -214,6 +229,7 @@ impl Convolution {
         let width = stencil.fits(1, grids.input.width);
         let strip = Grid::dense(width, channels);
         let (rows_per_strip, method_len) = match &method {
+            Method::Patches(patches) => (patches.rows_per_pass(), patches.scratch_len()),
             Method::Winograd(winograd) => (winograd.rows_per_pass(), winograd.scratch_len()),
             Method::Integer(integer) => ((4 * PIXELS_PER_STRIP).div_ceil(width), integer.scratch_len()),
             Method::Direct(_) | Method::Depthwise(_) => (PIXELS_PER_STRIP.div_ceil(width), 0),
@@ -222,7 +238,8 @@ impl Convolution {
             pool,
             reducer: Reducer::new(isa, pool, &strip),
             grid: strip.clone(),
-            rows: rows_per_strip.div_ceil(pool.stencil().stride[0]),
+            rows: (rows_per_strip.div_ceil(pool.stencil().stride[0]))
+                .next_multiple_of(geometry.preferred_rows(&grids.input, channels)),
         });
         let finish = activation.is_exponential().then(|| Mapping::activating(channels, activation));
         let scratch_len = pooled.as_ref().map_or(0, Strips::len).strict_add(method_len);
@@ -270,6 +287,7 @@ impl Convolution {
             match &self.method {
                 Method::Direct(direct) => direct.run(isa, sweep),
                 Method::Depthwise(depthwise) => depthwise.run(isa, sweep),
+                Method::Patches(patches) => patches.run(isa, sweep, scratch),
                 Method::Winograd(winograd) => winograd.run(isa, sweep, scratch),
                 Method::Integer(integer) => integer.run(sweep, scratch),
             }

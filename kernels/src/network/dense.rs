@@ -17,11 +17,16 @@ use crate::simd::{Simd, Vector};
 use crate::{ALIGNMENT, AlignedFloats, Isa};
 
 /// Outputs in one block of the layout.
-const BLOCK: usize = 64;
+pub const BLOCK: usize = 64;
+
+/// How many rows before it is needed a row of weights is asked for.
+const FETCHED_AHEAD: usize = 12;
+const CACHE_LINE: usize = ALIGNMENT * size_of::<f32>();
 
 /// The outputs of each block, padded to whole cache lines.
-fn blocks(outputs: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..outputs).step_by(BLOCK).map(move |first| first..(first + BLOCK).min(outputs.next_multiple_of(ALIGNMENT)))
+fn blocks(outputs: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let end = outputs.end.next_multiple_of(ALIGNMENT);
+    outputs.step_by(BLOCK).map(move |first| first..(first + BLOCK).min(end))
 }
 
 /// Multiplies each row, which is one pixel, by a matrix.
@@ -64,7 +69,14 @@ impl Dense {
     }
 
     /// Computes one band of rows. Panics if `weights` have the wrong length.
-    pub fn run(&self, weights: Weights<'_>, mut call: Call<'_>) {
+    pub fn run(&self, weights: Weights<'_>, call: Call<'_>) {
+        self.run_outputs(weights, call, 0..self.outputs);
+    }
+
+    /// Like [`Self::run`], for some of the `outputs`. Panics unless those are whole [blocks](BLOCK).
+    pub fn run_outputs(&self, weights: Weights<'_>, mut call: Call<'_>, outputs: Range<usize>) {
+        let is_edge = |edge: usize| edge == self.outputs || (edge < self.outputs && edge.is_multiple_of(BLOCK));
+        assert!(is_edge(outputs.start) && is_edge(outputs.end));
         assert_eq!(weights.len(), self.offsets.len().strict_mul(self.bias.len()));
         let sweep = self.bounds.pin(&mut call);
         let terms: &mut [Term] = bytemuck::cast_slice_mut(&mut call.scratch[..self.scratch_len()]);
@@ -78,7 +90,10 @@ impl Dense {
                     // Counted without a branch, since the zeros are unpredictable.
                     count += usize::from(value.to_bits() != 0);
                 }
-                raw::dispatch(self.isa, Product { dense: self, weights, terms: &terms[..count], output });
+                raw::dispatch(
+                    self.isa,
+                    Product { dense: self, weights, terms: &terms[..count], output, outputs: outputs.clone() },
+                );
             }
         }
     }
@@ -98,12 +113,14 @@ struct Product<'a> {
     weights: Weights<'a>,
     terms: &'a [Term],
     output: *mut f32,
+    /// Those to compute.
+    outputs: Range<usize>,
 }
 
 impl RawKernel for Product<'_> {
     #[inline(always)]
     unsafe fn run<S: Simd>(self, simd: S) {
-        for block in blocks(self.dense.outputs) {
+        for block in blocks(self.outputs.clone()) {
             let mut first = block.start;
             while first < block.end.min(self.dense.outputs) {
                 // The most vectors that fit the rest of the block and half of the registers.
@@ -137,8 +154,14 @@ impl Product<'_> {
         unsafe {
             let mut sums: [S::Vector; VECTORS] = simd.read_many(dense.bias.as_ptr().add(first));
             macro_rules! accumulate {
-                ($weights:ident, $read:ident) => {
-                    for term in self.terms {
+                ($weights:ident, $element:ty, $read:ident) => {
+                    for (index, term) in self.terms.iter().enumerate() {
+                        // The rows that are skipped hide the pattern from the CPU's own prefetcher.
+                        let ahead = self.terms[(index + FETCHED_AHEAD).min(self.terms.len() - 1)].row as usize;
+                        let ahead = $weights.as_ptr().add(start + ahead * width).cast::<u8>();
+                        for byte in (0..VECTORS * S::LANES * size_of::<$element>()).step_by(CACHE_LINE) {
+                            simd.prefetch(ahead.wrapping_add(byte));
+                        }
                         let row = $weights.as_ptr().add(start + term.row as usize * width);
                         for (v, sum) in sums.iter_mut().enumerate() {
                             *sum = simd.$read(row.add(v * S::LANES)).mul_add(simd.splat(term.value), *sum);
@@ -147,8 +170,8 @@ impl Product<'_> {
                 };
             }
             match self.weights {
-                Weights::F32(weights) => accumulate!(weights, read),
-                Weights::F16(weights) => accumulate!(weights, read_f16),
+                Weights::F32(weights) => accumulate!(weights, f32, read),
+                Weights::F16(weights) => accumulate!(weights, half::f16, read_f16),
             }
             // A copy, so that indexing it does not pull the sums above out of their registers.
             let results = std::hint::black_box(sums);

@@ -122,10 +122,25 @@ impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> Slide<'_, TAPS
         row: *const f32,
         stride: usize,
     ) {
+        // Input by input, so that only one needs a register at a time. A loop this long would not be unrolled.
+        macro_rules! each_column {
+            ($($column:literal)+) => {$(
+                if const { $column < (PIXELS - 1) * STRIDE + TAPS } {
+                    // SAFETY: passed on from `run`.
+                    Self::add_input(sums, &weights, unsafe { simd.read(row.add($column * stride)) }, $column);
+                }
+            )+};
+        }
+        const { assert!((PIXELS - 1) * STRIDE + TAPS <= 19) };
+        each_column!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18);
+    }
+
+    /// Adds the `input` at `column` to every pixel that it lies under.
+    #[inline(always)]
+    fn add_input<V: Vector>(sums: &mut [[V; 1]; PIXELS], weights: &[V; TAPS], input: V, column: usize) {
         for (pixel, [sum]) in sums.iter_mut().enumerate() {
-            for (tap, weight) in weights.iter().enumerate() {
-                // SAFETY: passed on from `run`. The optimiser merges the loads that neighbours share.
-                *sum = weight.mul_add(unsafe { simd.read(row.add((pixel * STRIDE + tap) * stride)) }, *sum);
+            if let Some(weight) = weights.get(column.wrapping_sub(pixel * STRIDE)) {
+                *sum = weight.mul_add(input, *sum);
             }
         }
     }

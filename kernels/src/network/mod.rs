@@ -26,6 +26,7 @@ mod integer;
 pub mod lstm;
 pub mod normalise;
 mod packing;
+mod patches;
 mod plane;
 pub mod pooling;
 pub mod product;

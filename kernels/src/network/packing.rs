@@ -173,6 +173,8 @@ impl<'a> Sources<'a> {
             {
                 (Tap::SplitPair, low.into_iter().zip(high).flat_map(<[usize; 2]>::from).collect())
             }
+            // AVX2 takes so long to add the pairs of lanes that only many taps make up for it.
+            _ if lanes == 8 && single.offsets.len() < 48 => return None,
             _ => (Tap::Pair, self.pairs(start..end)?),
         };
         let mut paired = empty_panel(isa, tap, start..end, &offsets, single.activation);

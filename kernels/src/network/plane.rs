@@ -110,7 +110,7 @@ impl Sweep {
 
     /// What remains after `lines` lines, and after `pixels` pixels of each.
     #[inline]
-    fn skip(self, lines: usize, pixels: usize) -> Self {
+    pub fn skip(self, lines: usize, pixels: usize) -> Self {
         let (output, input) = (self.output.from(lines, pixels), self.input.from(lines, pixels));
         Self {
             lines: self.lines - lines,

@@ -55,6 +55,9 @@ pub struct Panel {
     pub activation: Activation,
 }
 
+/// Stands for [`Tap::Broadcast`] in tiles that fetch ahead.
+const FETCHING: u8 = u8::MAX;
+
 const fn is_per_channel(tap: u8) -> bool {
     tap == Tap::Depthwise as u8 || tap == Tap::Max as u8
 }
@@ -75,15 +78,16 @@ const fn tallest<S: Simd>(tap: u8, vectors: usize) -> usize {
     if vectors * 8 < S::REGISTERS { 8 } else { 6 }
 }
 
-/// Computes `panel` for every pixel of `sweep`, whose `other` operand is a residual.
+/// Computes `panel` for every pixel of `sweep`, whose `other` operand is a residual. Meanwhile it fetches the weights
+/// of any `upcoming` panel, which would otherwise keep that panel's first tile waiting for memory.
 ///
 /// # Safety
 /// Each pixel of the input must be readable at every offset, for one float, two, or the panel's whole vectors, as its
 /// tap needs. The residual must be absent or readable for whole vectors, and the output writable for the channels.
 #[inline]
-pub unsafe fn compute(isa: Isa, panel: &Panel, sweep: &Sweep) {
+pub unsafe fn compute(isa: Isa, panel: &Panel, sweep: &Sweep, upcoming: Option<&Panel>) {
     // SAFETY: passed on from the caller.
-    unsafe { raw::dispatch(isa, Select { panel, sweep }) };
+    unsafe { raw::dispatch(isa, Select { panel, sweep, upcoming }) };
 }
 
 /// Tile heights and counts that add up to `pixels`. A tile of one pixel wastes most of the CPU, so it comes last.
@@ -105,12 +109,21 @@ struct Tiles<'a> {
     sweep: &'a Sweep,
     first: usize,
     count: usize,
+    ahead: Ahead,
+}
+
+/// The next weights to fetch, and the bytes to move on by with each tap.
+#[derive(Clone, Copy)]
+struct Ahead {
+    address: *const u8,
+    step: usize,
 }
 
 /// Turns a panel's kind and the sizes of its tiles into constants.
 struct Select<'a> {
     panel: &'a Panel,
     sweep: &'a Sweep,
+    upcoming: Option<&'a Panel>,
 }
 
 impl RawKernel for Select<'_> {
@@ -119,6 +132,15 @@ impl RawKernel for Select<'_> {
         // SAFETY: passed on from the caller of `compute`.
         unsafe {
             match self.panel.tap {
+                Tap::Broadcast
+                    if self.upcoming.is_some() && self.panel.channels.len() > (S::REGISTERS / 8 - 1) * S::LANES =>
+                {
+                    if const { S::REGISTERS == 32 } {
+                        self.by_height::<S, FETCHING, 4>(simd)
+                    } else {
+                        self.by_height::<S, FETCHING, 2>(simd)
+                    }
+                }
                 Tap::Broadcast => self.by_width::<S, { Tap::Broadcast as u8 }>(simd),
                 Tap::Pair => self.by_height::<S, { Tap::Pair as u8 }, 1>(simd),
                 Tap::SplitPair => self.by_height::<S, { Tap::SplitPair as u8 }, 1>(simd),
@@ -149,10 +171,20 @@ impl Select<'_> {
         let Panel { tap, offsets, weights, channels, .. } = self.panel;
         assert!(weights.len() == tap.weight_vectors(offsets.len(), VECTORS) * S::LANES);
         assert!(channels.len().div_ceil(S::LANES) == VECTORS);
-        let mut first = 0;
-        for (height, count) in cover(self.sweep.pixels, const { tallest::<S>(TAP, VECTORS) }) {
-            let tiles = Tiles { panel: self.panel, sweep: self.sweep, first, count };
+        let (cover, mut first) = (cover(self.sweep.pixels, const { tallest::<S>(TAP, VECTORS) }), 0);
+        let mut ahead = Ahead { address: std::ptr::null(), step: 0 };
+        if let (FETCHING, Some(upcoming)) = (TAP, self.upcoming) {
+            // Spread over all the tiles, so that memory is never asked for more than it can give.
+            let tiles = self.sweep.lines * cover.iter().map(|(_, count)| count).sum::<usize>();
+            ahead = Ahead {
+                address: upcoming.weights.as_ptr().cast(),
+                step: size_of::<[S::Vector; VECTORS]>().div_ceil(tiles),
+            };
+        }
+        for (height, count) in cover {
+            let tiles = Tiles { panel: self.panel, sweep: self.sweep, first, count, ahead };
             first += height * count;
+            ahead.address = ahead.address.wrapping_add(self.sweep.lines * count * offsets.len() * ahead.step);
             // SAFETY: passed on from the caller of `compute`, and the panel's weights were just checked.
             unsafe {
                 match height {
@@ -179,7 +211,7 @@ struct Fixed<'a, const TAP: u8, const PIXELS: usize, const VECTORS: usize>(Tiles
 impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> RawKernel for Fixed<'_, TAP, PIXELS, VECTORS> {
     #[inline(always)]
     unsafe fn run<S: Simd>(self, simd: S) {
-        let Tiles { panel, sweep, first, count } = self.0;
+        let Tiles { panel, sweep, first, count, mut ahead } = self.0;
         let (channel, channels) = (panel.channels.start, panel.channels.len());
         let input = if is_per_channel(TAP) { sweep.input.skip_channels(channel) } else { sweep.input };
         let (output, residual) = (sweep.output.skip_channels(channel), sweep.other.skip_channels(channel));
@@ -188,7 +220,10 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> RawKernel for Fix
         let epilogue = Epilogue::new(activation, residual);
         // Hidden from the optimiser, which would otherwise rebuild these with a chain of adds in the inner loop.
         let mut pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * input.pixel));
-        pixel_offsets[0] = 0;
+        // That frees a register, which x86 is short of. On NEON it would lead to a load that takes a vector unit's time.
+        if cfg!(target_arch = "x86_64") {
+            pixel_offsets[0] = 0;
+        }
         let walk = Walk::<S, TAP, PIXELS, VECTORS> {
             simd,
             offsets: &panel.offsets,
@@ -200,7 +235,8 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> RawKernel for Fix
                 // SAFETY: `compute`'s caller vouches for every pixel of the sweep, and `cover` stays within them.
                 unsafe {
                     let input = input.at(line, pixel);
-                    let tile = if const { is_paired(TAP) } { walk.in_pairs(input) } else { walk.singly(input) };
+                    let tile =
+                        if const { is_paired(TAP) } { walk.in_pairs(input) } else { walk.singly(input, &mut ahead) };
                     epilogue.finish(simd, tile, [output.from(line, pixel), residual.from(line, pixel)], channels);
                 }
             }
@@ -219,24 +255,33 @@ struct Walk<'a, S, const TAP: u8, const PIXELS: usize, const VECTORS: usize> {
 
 impl<S: Simd, const TAP: u8, const PIXELS: usize, const VECTORS: usize> Walk<'_, S, TAP, PIXELS, VECTORS> {
     #[inline(always)]
-    unsafe fn singly(self, input: *const f32) -> [[S::Vector; VECTORS]; PIXELS] {
+    unsafe fn singly(self, input: *const f32, ahead: &mut Ahead) -> [[S::Vector; VECTORS]; PIXELS] {
         let Self { simd, offsets, mut weights, ref pixel_offsets } = self;
-        // SAFETY: `compute` checked the weights' length, and its caller vouches for the input.
+        // SAFETY: the weights are aligned, `compute` checked their length, and its caller vouches for the input.
         unsafe {
             let is_max = TAP == Tap::Max as u8;
             let start = if is_max { [simd.splat(f32::NEG_INFINITY); VECTORS] } else { simd.read_many(weights) };
             let mut tile = [start; PIXELS];
+            if !is_per_channel(TAP) {
+                // Loading most of the biases anew shares the work between the vector units and the load unit.
+                for sums in &mut tile[PIXELS / 3..] {
+                    for (v, sum) in sums.iter_mut().enumerate() {
+                        *sum = simd.fresh(&*weights.cast::<S::Vector>().add(v));
+                    }
+                }
+            }
             for &offset in offsets {
+                if TAP == FETCHING {
+                    simd.prefetch(ahead.address);
+                    ahead.address = ahead.address.wrapping_add(ahead.step);
+                }
                 weights = weights.wrapping_add(VECTORS * S::LANES);
                 let row: [S::Vector; VECTORS] = if is_max { start } else { simd.read_many(weights) };
                 let tap = input.add(offset as usize);
                 for (sums, &pixel) in tile.iter_mut().zip(pixel_offsets) {
                     let source = tap.add(pixel);
-                    let values: [S::Vector; VECTORS] = if TAP == Tap::Broadcast as u8 {
-                        [simd.splat(*source); VECTORS]
-                    } else {
-                        simd.read_many(source)
-                    };
+                    let values: [S::Vector; VECTORS] =
+                        if !is_per_channel(TAP) { [simd.splat(*source); VECTORS] } else { simd.read_many(source) };
                     for v in 0..VECTORS {
                         sums[v] = if is_max {
                             simd.max_or_nan(sums[v], values[v])

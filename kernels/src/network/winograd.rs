@@ -1,5 +1,7 @@
 //! Toom-Cook convolution down the rows: eight row products give six rows of a 3-row filter, or four of a 5-row one.
 //!
+//! At a stride of two, the even and the odd rows are two *phases*, each under a filter of half the height.
+//!
 //! Working along one axis keeps both transforms plain sums of whole rows, which vectorise for any channel count. It
 //! also keeps the rounding error near that of the direct method, and suits bands of rows.
 
@@ -33,11 +35,17 @@ pub fn rows_per_group(stencil: &Stencil, groups: usize, input: &Grid, outputs: u
     let compact = is_planar(input) || input.row_span() <= 2 * input.width.saturating_mul(channels);
     // Thin filters spend more on the transforms than they save.
     let worthwhile = channels.saturating_mul(stencil.size[1]).saturating_mul(stencil.size[0]) >= 64 && outputs >= 4;
-    let suitable =
-        matches!(stencil.size[0], 3 | 5) && stencil.stride[0] == 1 && stencil.dilation[0] == 1 && groups == 1;
+    let suitable = stencil.dilation[0] == 1
+        && groups == 1
+        && match (stencil.stride[0], stencil.size[0]) {
+            (1, 3..=5) | (2, 5..=10) => true,
+            // This saves only a quarter of the products.
+            (2, 3) => channels >= 64 && input.width >= 24,
+            _ => false,
+        };
     // On a small image, large weights are used so few times that fetching eight rows of them for three costs too much.
     let reused = input.width == 1 || input.width >= 12 || channels.saturating_mul(outputs) <= 128 * 128;
-    (suitable && compact && worthwhile && reused).then(|| POINTS + 1 - stencil.size[0])
+    (suitable && compact && worthwhile && reused).then(|| POINTS + 1 - stencil.size[0].div_ceil(stencil.stride[0]))
 }
 
 fn is_planar(input: &Grid) -> bool {
@@ -45,6 +53,7 @@ fn is_planar(input: &Grid) -> bool {
 }
 
 pub struct Winograd {
+    stencil: Stencil,
     group_rows: usize,
     groups_per_pass: usize,
     /// The stretches of an input row to transform: their offsets there, and their common length.
@@ -60,7 +69,8 @@ impl Winograd {
     pub fn new(isa: Isa, filter: &Unpacked<'_>, spare_floats: &mut usize) -> Option<Self> {
         let Unpacked { stencil, input, output, bias, .. } = *filter;
         let group_rows = rows_per_group(&stencil, filter.groups, input, bias.len())?;
-        *spare_floats = spare_floats.checked_sub(filter.weights.len() / stencil.size[0] * (group_rows - 1))?;
+        let growth = filter.weights.len() / stencil.size[0] * (POINTS * stencil.stride[0] - stencil.size[0]);
+        *spare_floats = spare_floats.checked_sub(growth)?;
         let (stretches, channels) = if is_planar(input) {
             let length = input.width.next_multiple_of(ALIGNMENT);
             let channels = (0..input.channels.count()).map(|channel| channel * length).collect();
@@ -76,11 +86,11 @@ impl Winograd {
         let no_bias = vec![0.0; bias.len()];
         let multipliers = (0..POINTS).map(|point| {
             let row_filter = Unpacked {
-                stencil: Stencil { size: [1, stencil.size[1]], ..stencil },
+                stencil: Stencil { size: [stencil.stride[0], stencil.size[1]], ..stencil },
                 groups: 1,
                 input: &transformed,
                 output: &products,
-                weights: &transform_weights(filter.weights, stencil.size[0], point),
+                weights: &transform_weights(filter.weights, &stencil, point),
                 // The product at x = 1 enters every output row exactly once.
                 bias: if point == 1 { bias } else { &no_bias },
                 activation: Activation::Identity,
@@ -91,6 +101,7 @@ impl Winograd {
         let multipliers = multipliers.collect();
         let groups_per_pass = PIXELS_PER_PASS.div_ceil(output.width);
         Some(Self {
+            stencil,
             group_rows,
             groups_per_pass,
             stretches,
@@ -107,23 +118,27 @@ impl Winograd {
     }
 
     pub fn scratch_len(&self) -> usize {
-        POINTS.strict_mul(self.point_stride(&self.transformed).strict_add(self.point_stride(&self.products)))
+        POINTS.strict_mul(self.inputs_stride().strict_add(self.products_stride()))
     }
 
-    /// The spare cache line keeps the eight rows of a transform out of each other's cache sets.
-    fn point_stride(&self, grid: &Grid) -> usize {
-        self.groups_per_pass.strict_mul(grid.row_stride).strict_add(ALIGNMENT)
+    /// From one point to the next. The spare cache line keeps the eight out of each other's cache sets.
+    fn inputs_stride(&self) -> usize {
+        (self.groups_per_pass * self.stencil.stride[0]).strict_mul(self.transformed.row_stride).strict_add(ALIGNMENT)
+    }
+
+    fn products_stride(&self) -> usize {
+        self.groups_per_pass.strict_mul(self.products.row_stride).strict_add(ALIGNMENT)
     }
 
     /// # Safety
     /// As for [`Direct::run`], and `scratch` must be valid for [`Self::scratch_len`] floats.
     pub unsafe fn run(&self, isa: Isa, sweep: Sweep, scratch: *mut f32) {
-        let (inputs, outputs) = (self.point_stride(&self.transformed), self.point_stride(&self.products));
+        let (inputs, outputs) = (self.inputs_stride(), self.products_stride());
         let transformed = Plane::new(scratch, &self.transformed);
         let products = Plane::new(scratch.wrapping_add(POINTS * inputs), &self.products);
         for first in (0..sweep.lines).step_by(self.rows_per_pass()) {
             let rows = self.rows_per_pass().min(sweep.lines - first);
-            let input = sweep.input.from(first, 0);
+            let input = sweep.input.from(first * self.stencil.stride[0], 0);
             // SAFETY: the caller vouches for the input's rows and for the scratch.
             unsafe { raw::dispatch(isa, Forward { method: self, rows, input, transformed }) };
             for (point, multiplier) in self.multipliers.iter().enumerate() {
@@ -141,18 +156,25 @@ impl Winograd {
             unsafe {
                 match self.group_rows {
                     4 => raw::dispatch(isa, Backward::<4> { method: self, sweep }),
-                    _ => raw::dispatch(isa, Backward::<6> { method: self, sweep }),
+                    5 => raw::dispatch(isa, Backward::<5> { method: self, sweep }),
+                    6 => raw::dispatch(isa, Backward::<6> { method: self, sweep }),
+                    _ => raw::dispatch(isa, Backward::<7> { method: self, sweep }),
                 }
             }
         }
     }
 }
 
-fn transform_weights(weights: &[f32], filter_rows: usize, point: usize) -> Vec<f32> {
-    let row = weights.len() / filter_rows;
-    let Some(&(node, normaliser)) = NODES.get(point) else { return weights[weights.len() - row..].to_vec() };
-    let evaluate = |index| (0..filter_rows).rfold(0.0, |sum, tap| sum * node + f64::from(weights[tap * row + index]));
-    (0..row).map(|index| (normaliser * evaluate(index)) as f32).collect()
+/// A row of weights for each phase.
+fn transform_weights(weights: &[f32], stencil: &Stencil, point: usize) -> Vec<f32> {
+    let (row_len, phases) = (weights.len() / stencil.size[0], stencil.stride[0]);
+    let mut sums = vec![0.0; phases * row_len];
+    for (power, rows) in (0..).zip(weights.chunks(phases * row_len)) {
+        let is_highest = (power as usize + 1) * phases >= stencil.size[0];
+        let factor = NODES.get(point).map_or(is_highest.into(), |&(node, normaliser)| normaliser * node.powi(power));
+        sums.iter_mut().zip(rows).for_each(|(sum, &weight)| *sum += factor * f64::from(weight));
+    }
+    sums.into_iter().map(|sum| sum as f32).collect()
 }
 
 /// Input rows to their values at the eight points.
@@ -168,14 +190,19 @@ impl RawKernel for Forward<'_> {
     unsafe fn run<S: Simd>(self, simd: S) {
         let Self { method, rows, input, transformed } = self;
         let (starts, length) = (&method.stretches.0, method.stretches.1);
-        let point_stride = method.point_stride(&method.transformed);
-        let last_row = rows - 1 + POINTS - method.group_rows;
-        for group in 0..rows.div_ceil(method.group_rows) {
-            // A short last group repeats its last row, which affects only outputs that are never stored.
-            let sources: [_; POINTS] =
-                std::array::from_fn(|row| input.at((group * method.group_rows + row).min(last_row), 0));
+        let (point_stride, phases) = (method.inputs_stride(), method.stencil.stride[0]);
+        let last_row = method.stencil.reach(0).rows(rows) - 1;
+        for (group, phase) in
+            (0..rows.div_ceil(method.group_rows)).flat_map(|at| (0..phases).map(move |phase| (at, phase)))
+        {
+            // The last row stands in for those past it, which affects only outputs that are never stored.
+            let sources: [_; POINTS] = std::array::from_fn(|row| {
+                input.at(((group * method.group_rows + row) * phases + phase).min(last_row), 0)
+            });
             for (stretch, &start) in starts.iter().enumerate() {
-                let target = transformed.at(group, 0).wrapping_add(stretch * length.next_multiple_of(ALIGNMENT));
+                let target = transformed
+                    .at(group * phases + phase, 0)
+                    .wrapping_add(stretch * length.next_multiple_of(ALIGNMENT));
                 for index in (0..length).step_by(S::LANES) {
                     // SAFETY: the rows are readable a vector past their span, and the scratch's are whole vectors long.
                     unsafe {
@@ -224,7 +251,7 @@ struct Backward<'a, const ROWS: usize> {
 impl<const ROWS: usize> RawKernel for Backward<'_, ROWS> {
     #[inline(always)]
     unsafe fn run<S: Simd>(self, simd: S) {
-        let (activation, point_stride) = (self.method.activation, self.method.point_stride(&self.method.products));
+        let (activation, point_stride) = (self.method.activation, self.method.products_stride());
         let (sweep, channels) = self.sweep.flattened(self.method.products.channels.count());
         for group in 0..sweep.lines.div_ceil(ROWS) {
             let rows = ROWS.min(sweep.lines - group * ROWS);

@@ -101,7 +101,13 @@ fn narrow_convolution_in_pairs() {
     for width in WIDTHS {
         for (groups, per_group) in [(1, 1), (1, 3), (1, 7), (1, 16), (4, 2), (3, 4), (4, 8), (2, 5)] {
             let geometry = Geometry { groups, ..plain([1, 1]) };
-            check(geometry, Grid::dense(width, 8 * groups), [2, groups * per_group], Activation::Identity, false);
+            check(
+                geometry,
+                Grid::dense(width, if groups == 1 { 48 } else { 8 * groups }),
+                [2, groups * per_group],
+                Activation::Identity,
+                false,
+            );
         }
     }
 }
@@ -114,6 +120,63 @@ fn toom_cook_convolution() {
             assert!(plain([taps, 3]).preferred_rows(&input, outputs) > 1);
             check(plain([taps, 3]), input, [rows, outputs], Activation::Relu, rows % 3 == 0);
         }
+    }
+}
+
+#[test]
+fn toom_cook_convolution_in_two_phases() {
+    for (taps, stride) in [(4, 1), (3, 2), (5, 2), (6, 2), (7, 2), (8, 2), (9, 2), (10, 2)] {
+        let stencil = Stencil { size: [taps, 2], stride: [stride, 6], ..Stencil::POINT };
+        let (geometry, channels) = (Geometry { stencil, ..plain([1, 1]) }, if taps == 3 { 64 } else { 8 });
+        for rows in [1, 4, 5, 6, 7, 8, 15] {
+            let input = if rows % 2 == 0 {
+                Grid::dense(26, channels)
+            } else {
+                planar(stencil.reach(0).rows(rows), 26, channels)
+            };
+            assert!(geometry.preferred_rows(&input, 5) > 1);
+            check(geometry, input, [rows, 5], Activation::Relu, rows % 3 == 0);
+        }
+    }
+}
+
+#[test]
+fn convolution_in_patches() {
+    for (index, (rows, width)) in
+        [(1, 4), (2, 5), (3, 11), (9, 7), (1, 12), (4, 13), (7, 14), (5, 55)].into_iter().enumerate()
+    {
+        let (input, outputs) = (Grid::dense(width + 2, 32 + index % 3), [32, 35, 49][index % 3]);
+        assert_eq!(plain([3, 3]).preferred_rows(&input, outputs), if width < 12 { 2 } else { 4 });
+        let activation = [Activation::Relu, Activation::Clamp(-0.5, 1.0), Activation::HardSwish][index % 3];
+        let geometry = Geometry { pool: (rows == 2).then_some(POOLS[0]), ..plain([3, 3]) };
+        check(geometry, input, [rows, outputs], activation, index % 4 == 2);
+    }
+}
+
+#[test]
+fn patches_shrink_to_the_memory_that_can_be_spared() {
+    let (weights, bias) = (noise(9 * 32 * 32, 1.0), noise(32, 1.0));
+    let grids = Grids { output: Grid::dense(12, 32), input: Grid::dense(14, 32), other: None };
+    let parameters = Parameters { weights: &weights, bias: &bias, activation: Activation::Relu };
+    for (points, used) in [(27, 27), (26, 7), (6, 0)] {
+        let mut spare = points * 32 * 32;
+        Convolution::new(Isa::best(), &grids, plain([3, 3]), parameters, &mut spare).unwrap();
+        assert_eq!(spare, (points - used) * 32 * 32);
+    }
+}
+
+#[test]
+fn convolution_with_weights_that_are_fetched_ahead() {
+    for width in [1, 3, 4, 13] {
+        check(plain([1, 1]), Grid::dense(width, 40), [2, 135], Activation::Clamp(0.0, 1.0), false);
+    }
+}
+
+#[test]
+fn depthwise_convolution_down_many_rows() {
+    for stride in [1, 2] {
+        let stencil = Stencil { size: [3, 3], stride: [stride; 2], ..Stencil::POINT };
+        check(Geometry { stencil, groups: 19, pool: None }, Grid::dense(11, 19), [17, 19], Activation::Relu, true);
     }
 }
 
