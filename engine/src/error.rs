@@ -120,8 +120,8 @@ pub enum Error {
     /// A window or a stride has no samples.
     #[error("the window and the stride must each be at least one sample")]
     EmptyWindow,
-    /// The system refused a second thread.
-    #[error("cannot start the worker thread: {0}")]
+    /// The system refused another thread.
+    #[error("cannot start a worker thread: {0}")]
     Thread(std::io::Error),
 }
 

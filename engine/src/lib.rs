@@ -42,9 +42,9 @@ mod steps;
 pub mod stream;
 mod summary;
 mod task;
+mod threads;
 mod verify;
 mod watching;
-mod worker;
 
 pub use corehum_kernels::{AlignedFloats, Isa, IsaError};
 pub use diagnosis::{Diagnosis, Tensors};

@@ -20,7 +20,7 @@ pub struct Plan(pub(crate) Arc<Loaded>);
 pub(crate) struct Loaded {
     pub program: Program,
     pub isa: Isa,
-    layers: Layers,
+    pub layers: Layers,
     pub screen: Screen,
     /// Floats in the arena, with room for a kernel to load a vector past its end.
     pub arena_len: usize,

@@ -1,21 +1,19 @@
 //! The memory for one window at a time, and the ways to run a plan in it.
 
-use std::ops::Range;
-
 use corehum_kernels::network::copy::copy_finite;
 use corehum_kernels::{ALIGNMENT, FlushDenormals};
 
 use crate::diagnosis::to_probabilities;
 use crate::plan::Loaded;
 use crate::screening::{Judged, SensorCheck, Source};
-use crate::worker::Worker;
+use crate::threads::Team;
 use crate::{AlignedFloats, Diagnosis, Error, Plan, Status, Tensors};
 
 /// Runs one plan, one window at a time, without allocating. Make one for each thread.
 pub struct Session<Memory = AlignedFloats> {
     plan: Plan,
     memory: Memory,
-    worker: Option<Worker>,
+    team: Option<Team>,
 }
 
 /// A session taken apart for one run. Denormals are flushed for as long as it lives.
@@ -24,23 +22,22 @@ pub(crate) struct Run<'a> {
     pub arena: &'a mut [f32],
     pub scratch: &'a mut [f32],
     probabilities: &'a mut [f32],
-    worker: Option<&'a Worker>,
+    team: Option<&'a Team>,
     _mode: FlushDenormals,
 }
 
 impl Session {
     /// A session that runs on the caller's thread.
     pub fn new(plan: &Plan) -> Self {
-        Self { plan: plan.clone(), memory: AlignedFloats::zeroed(plan.session_len()), worker: None }
+        Self { plan: plan.clone(), memory: AlignedFloats::zeroed(plan.session_len()), team: None }
     }
 
-    /// A session that runs independent branches of the network side by side, on up to `threads` threads.
+    /// A session that shares the network among up to `threads` threads, the caller's included, and at most four.
     ///
-    /// A plan has at most two branches, so at most one thread is started. It sleeps between windows.
+    /// Its results are those of one thread to the last bit. It starts only the threads that the network is large enough
+    /// to gain from. Each has an arena of its own, and sleeps between windows.
     pub fn with_threads(plan: &Plan, threads: usize) -> Result<Self, Error> {
-        let worker =
-            (threads > 1 && plan.program().branches.is_some()).then(|| spawn_worker(plan.clone())).transpose()?;
-        Ok(Self { worker, ..Self::new(plan) })
+        Ok(Self { team: Team::spawn(plan, threads)?, ..Self::new(plan) })
     }
 }
 
@@ -50,7 +47,7 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         let (expected, floats) = (plan.session_len(), memory.as_mut());
         Error::require_length("floats of session memory", expected, floats.len().min(expected))?;
         floats[..expected].fill(0.0);
-        Ok(Self { plan: plan.clone(), memory, worker: None })
+        Ok(Self { plan: plan.clone(), memory, team: None })
     }
 
     /// The plan that this runs.
@@ -60,7 +57,7 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
 
     /// The threads that a run uses.
     pub fn threads(&self) -> usize {
-        1 + usize::from(self.worker.is_some())
+        self.team.as_ref().map_or(1, Team::threads)
     }
 
     /// Diagnoses one window of samples at the plan's rate. Several channels lie one after another.
@@ -123,7 +120,7 @@ impl<Memory: AsMut<[f32]>> Session<Memory> {
         let (arena, rest) = memory[aligned..].split_at_mut(plan.arena_len);
         let (scratch, rest) = rest.split_at_mut(plan.scratch_len);
         let probabilities = &mut rest[..plan.program.labels.names.len()];
-        Run { plan, arena, scratch, probabilities, worker: self.worker.as_ref(), _mode: FlushDenormals::enable() }
+        Run { plan, arena, scratch, probabilities, team: self.team.as_ref(), _mode: FlushDenormals::enable() }
     }
 }
 
@@ -153,30 +150,9 @@ impl Run<'_> {
     }
 
     fn network(&mut self) {
-        let (plan, program) = (self.plan, &self.plan.program);
-        let Some((worker, branches)) = self.worker.zip(program.branches.as_ref()) else {
-            return plan.run(program.network_steps(), &[], self.arena, self.scratch);
-        };
-        let [_, main, rest] = program.branch_steps();
-        worker.begin(|memory| copy(&branches.imports, self.arena, memory));
-        plan.run(main, &[], self.arena, self.scratch);
-        worker.finish(|memory| copy(&branches.exports, memory, self.arena));
-        plan.run(rest, &[], self.arena, self.scratch);
-    }
-}
-
-/// A worker for the side branch. Its arena is laid out like the session's, so the two threads share no activations.
-fn spawn_worker(Plan(plan): Plan) -> Result<Worker, Error> {
-    let floats = plan.arena_len + plan.scratch_len;
-    let side_branch = move |memory: &mut [f32]| {
-        let ((arena, scratch), [side, ..]) = (memory.split_at_mut(plan.arena_len), plan.program.branch_steps());
-        plan.run(side, &[], arena, scratch);
-    };
-    Worker::spawn(floats, side_branch).map_err(Error::Thread)
-}
-
-fn copy(ranges: &[Range<usize>], source: &[f32], target: &mut [f32]) {
-    for range in ranges {
-        target[range.clone()].copy_from_slice(&source[range.clone()]);
+        match self.team.filter(|team| team.is_whole()) {
+            Some(team) => team.run(self.plan, self.arena, self.scratch),
+            None => self.plan.run(self.plan.program.network_steps(), &[], self.arena, self.scratch),
+        }
     }
 }

@@ -9,8 +9,8 @@ use crate::format::{Layer, Program, Step};
 use crate::operators::{Call, Preparation, Prepared};
 use crate::verify;
 
-/// Floats that any plan may spend on faster forms of its weights: 32 MiB.
-const SPARE_FLOATS: usize = 8 << 20;
+/// Floats that any plan may spend on faster forms of its weights: 64 MiB.
+const SPARE_FLOATS: usize = 16 << 20;
 
 /// A program's layers, prepared for one instruction set.
 pub struct Layers(Vec<Prepared>);
@@ -29,6 +29,17 @@ impl Layers {
 
     pub fn scratch_len(&self) -> usize {
         self.0.iter().map(Prepared::scratch_len).max().unwrap_or(0)
+    }
+
+    /// The channels in each block of a layer's result, if its blocks can be computed apart.
+    pub fn channel_block(&self, layer: usize) -> Option<usize> {
+        self.0[layer].channel_block()
+    }
+
+    /// Runs some rows of one of the network's steps, or some whole blocks of its `channels`.
+    pub fn run_part(&self, part: &Step, channels: Option<Range<usize>>, arena: &mut [f32], scratch: &mut [f32]) {
+        let call = Call { rows: part.rows, offsets: &part.offsets, memory: arena, scratch };
+        self.0[part.layer].run_part(call, channels);
     }
 
     /// Runs some steps of the `program` that these were prepared from.

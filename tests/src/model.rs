@@ -167,10 +167,24 @@ impl Model {
             };
             // Running other values first shows that nothing carries over from one window to the next.
             let mut session = Session::new(&plan);
-            session.forward(&inputs.iter().map(|input| vec![1e3; input.len()]).collect::<Vec<_>>()).unwrap();
+            let other_inputs: Vec<_> = inputs.iter().map(|input| vec![1e3; input.len()]).collect();
+            session.forward(&other_inputs).unwrap();
             check(session.forward(&inputs).unwrap());
-            if program.branches.is_some() {
-                check(Session::with_threads(&plan, 2).unwrap().forward(&inputs).unwrap());
+            let bits = |session: &mut Session| -> Vec<_> {
+                session
+                    .forward(&inputs)
+                    .unwrap()
+                    .iter()
+                    .flat_map(|(_, values)| values)
+                    .map(|value| value.to_bits())
+                    .collect()
+            };
+            for threads in 2..=4 {
+                let mut shared = Session::with_threads(&plan, threads).unwrap();
+                if shared.threads() > 1 {
+                    shared.forward(&other_inputs).unwrap();
+                    assert!(bits(&mut shared) == bits(&mut session), "{threads} threads differ on {isa} of\n{context}");
+                }
             }
         }
         program

@@ -41,7 +41,7 @@ fn running_never_allocates() {
     a_hum_baseline_never_allocates();
     for (model, precision) in MODELS.into_iter().flat_map(|model| [(model, Precision::F32), (model, Precision::F16)]) {
         let program = compile(model, &Options { precision, ..Options::default() }).unwrap();
-        for (isa, threads) in Isa::available().flat_map(|isa| [(isa, 1), (isa, 2)]) {
+        for (isa, threads) in Isa::available().flat_map(|isa| [(isa, 1), (isa, 2), (isa, 4)]) {
             let plan = Plan::from_program(program.clone(), isa).unwrap();
             let noise = uniform(&mut fastrand::Rng::with_seed(0), plan.window().unwrap(), -0.1, 0.1);
             let broken = vec![f32::NAN; noise.len()];

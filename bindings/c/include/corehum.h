@@ -226,9 +226,10 @@ double corehum_plan_stall_seconds(const corehum_plan *plan);
 // Makes a session that runs on the caller's thread.
 corehum_error corehum_session_new(const corehum_plan *plan, corehum_session **session);
 
-// Makes a session that runs independent branches of the network side by side, on up to `threads` threads.
+// Makes a session that shares the network among up to `threads` threads, the caller's included, and at most four.
 //
-// At most one thread is started. It sleeps between windows, and does not survive `fork`.
+// Its results are those of one thread. It starts only the threads that the network gains from. They sleep between
+// windows, and do not survive `fork`.
 corehum_error corehum_session_with_threads(const corehum_plan *plan, size_t threads, corehum_session **session);
 
 // Makes a session whose arena and scratch are the caller's `memory`, of at least `corehum_plan_session_bytes`.

@@ -62,9 +62,10 @@ pub extern "C" fn corehum_session_new(
     corehum_session_with_threads(plan, 1, session)
 }
 
-/// Makes a session that runs independent branches of the network side by side, on up to `threads` threads.
+/// Makes a session that shares the network among up to `threads` threads, the caller's included, and at most four.
 ///
-/// At most one thread is started. It sleeps between windows, and does not survive `fork`.
+/// Its results are those of one thread. It starts only the threads that the network gains from. They sleep between
+/// windows, and do not survive `fork`.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_session_with_threads(
     plan: Option<&Plan>,

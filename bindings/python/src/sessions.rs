@@ -13,7 +13,7 @@ pub struct Sessions {
     idle: Mutex<Vec<Idle>>,
 }
 
-/// A session, and the process that its worker thread runs in if it has one.
+/// A session, and the process that its worker threads run in if it has any.
 struct Idle(Option<Session>, Option<u32>);
 
 impl Sessions {

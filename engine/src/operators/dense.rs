@@ -1,6 +1,8 @@
 //! A matrix times one vector.
 
-use corehum_kernels::network::dense as kernels;
+use std::sync::Arc;
+
+use corehum_kernels::network::{Call, dense as kernels};
 use serde::{Deserialize, Serialize};
 
 use super::activation::Activation;
@@ -81,8 +83,12 @@ impl Operate for Dense {
         constants.weights(weights)?;
         let (grids, bias) = (grids(&self.output, &self.input, None), constants.floats(self.bias)?);
         let kernel = kernels::Dense::new(preparation.isa, &grids, &bias, self.activation.for_kernels())?;
-        Ok(Prepared::new(kernel.scratch_len(), move |call, _| {
-            kernel.run(constants.stored(weights).expect("the weights were verified"), call);
-        }))
+        let (scratch_len, outputs) = (kernel.scratch_len(), self.output.channels.count());
+        let part = Arc::new(move |call: Call<'_>, outputs| {
+            kernel.run_outputs(constants.stored(weights).expect("the weights were verified"), call, outputs);
+        });
+        let whole = Arc::clone(&part);
+        let prepared = Prepared::new(scratch_len, move |call, _| whole(call, 0..outputs));
+        Ok(prepared.in_blocks(kernels::BLOCK, move |call, outputs| part(call, outputs)))
     }
 }

@@ -1,5 +1,7 @@
 //! What every operator tells the verifier, the scheduler and the loader.
 
+use std::ops::Range;
+
 use corehum_kernels::Isa;
 use corehum_kernels::network::{Call, Reach};
 
@@ -81,7 +83,8 @@ pub struct Cost {
 /// What one row of an operator leaves for the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
-    /// Nothing, so the scheduler may cut its rows into bands. They run fastest at a multiple of this many rows.
+    /// Nothing, so the scheduler may cut its rows into bands, and threads may share them. They run fastest at a
+    /// multiple of this many rows, and a cut there must change no bit of the results.
     Independent(usize),
     /// Each row starts from what the one before it left, so the scheduler must keep its steps as they are.
     Carried,
@@ -104,9 +107,12 @@ pub struct Preparation<'a> {
 pub struct Prepared {
     scratch_len: usize,
     run: Box<Run>,
+    /// The channels in a block, if whole blocks of its result can be computed alone, and the code that does so.
+    blocks: Option<(usize, Box<RunChannels>)>,
 }
 
 type Run = dyn Fn(Call<'_>, &[f32]) + Send + Sync;
+type RunChannels = dyn Fn(Call<'_>, Range<usize>) + Send + Sync;
 
 impl Footprint<'_> {
     /// A measure of the time that a step of `rows` rows takes: its `cost`, and every value that it touches.
@@ -163,7 +169,24 @@ impl Cost {
 impl Prepared {
     /// `run` is given each step and the window's samples. It must not allocate.
     pub(super) fn new(scratch_len: usize, run: impl Fn(Call<'_>, &[f32]) + Send + Sync + 'static) -> Self {
-        Self { scratch_len, run: Box::new(run) }
+        Self { scratch_len, run: Box::new(run), blocks: None }
+    }
+
+    /// Lets threads share an operator whose result is one pixel. `run` computes some whole `block`s of its channels.
+    pub(super) fn in_blocks(self, block: usize, run: impl Fn(Call<'_>, Range<usize>) + Send + Sync + 'static) -> Self {
+        Self { blocks: Some((block, Box::new(run))), ..self }
+    }
+
+    pub(crate) fn channel_block(&self) -> Option<usize> {
+        self.blocks.as_ref().map(|&(block, _)| block)
+    }
+
+    /// Runs one step of the network, or only some `channels` of it if it has [blocks](Self::channel_block).
+    pub(crate) fn run_part(&self, call: Call<'_>, channels: Option<Range<usize>>) {
+        match self.blocks.as_ref().zip(channels) {
+            Some(((_, run), channels)) => run(call, channels),
+            None => self.run(call, &[]),
+        }
     }
 
     /// Floats of scratch that a step needs. The scratch starts on a cache line.

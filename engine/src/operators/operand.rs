@@ -1,5 +1,7 @@
 //! Where an operator's values lie in the arena.
 
+use std::ops::Range;
+
 use corehum_kernels::network::{self as kernels, Call, Grid, Grids};
 use serde::{Deserialize, Serialize};
 
@@ -85,6 +87,17 @@ impl Operand {
         steps(rows, self.row_stride)
             .saturating_add(steps(self.width, self.pixel_stride))
             .saturating_add(self.channels.span())
+    }
+
+    /// The runs of neighbouring floats that make up `rows` rows from `offset` on.
+    pub(crate) fn runs(&self, offset: usize, rows: usize) -> impl Iterator<Item = Range<usize>> {
+        let joined = if self.channels == Channels::Run(self.pixel_stride) { self.width } else { 1 };
+        let pixels = move |row| {
+            (0..self.width / joined).map(move |pixel| offset + row * self.row_stride + pixel * self.pixel_stride)
+        };
+        (0..rows).flat_map(pixels).flat_map(move |pixel| {
+            self.channels.runs().map(move |(first, len)| pixel + first..pixel + first + len * joined)
+        })
     }
 
     pub(crate) fn grid(&self) -> Grid {

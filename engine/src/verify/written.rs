@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::operators::{Channels, Operand};
+use crate::operators::Operand;
 
 const BITS: usize = u64::BITS as usize;
 
@@ -27,12 +27,12 @@ impl Written {
     }
 
     pub fn holds_operand(&self, operand: &Operand, offset: usize, rows: usize) -> bool {
-        self.holds_span(operand, offset, rows) || runs(operand, offset, rows).all(|run| self.holds(run))
+        self.holds_span(operand, offset, rows) || operand.runs(offset, rows).all(|run| self.holds(run))
     }
 
     pub fn insert_operand(&mut self, operand: &Operand, offset: usize, rows: usize) {
         if !self.holds_span(operand, offset, rows) {
-            runs(operand, offset, rows).for_each(|run| self.insert(run));
+            operand.runs(offset, rows).for_each(|run| self.insert(run));
         }
     }
 
@@ -67,17 +67,6 @@ fn masks(Range { start, end }: Range<usize>) -> impl DoubleEndedIterator<Item = 
     (start / BITS..end.div_ceil(BITS)).map(move |word| {
         let below = |at: usize| u64::MAX.unbounded_shr((BITS - at.saturating_sub(word * BITS).min(BITS)) as u32);
         (word, below(end) & !below(start))
-    })
-}
-
-/// The runs of neighbouring floats that make up an operand.
-fn runs(operand: &Operand, offset: usize, rows: usize) -> impl Iterator<Item = Range<usize>> {
-    let joined = if operand.channels == Channels::Run(operand.pixel_stride) { operand.width } else { 1 };
-    let pixels = move |row| {
-        (0..operand.width / joined).map(move |pixel| offset + row * operand.row_stride + pixel * operand.pixel_stride)
-    };
-    (0..rows).flat_map(pixels).flat_map(move |pixel| {
-        operand.channels.runs().map(move |(first, len)| pixel + first..pixel + first + len * joined)
     })
 }
 

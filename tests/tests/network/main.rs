@@ -12,6 +12,7 @@ mod pytorch;
 mod random;
 mod sessions;
 mod stored;
+mod threads;
 
 use std::path::Path;
 

@@ -19,7 +19,7 @@ class Model:
     Args:
         path: A plan, or a self-describing safetensors file, which is compiled as it opens.
         weights: The precision to compile a safetensors file's weights to.
-        threads: With 2, each call runs the network's independent branches side by side, if it has any.
+        threads: Each call shares a large network among up to this many threads, and at most four.
 
     Attributes:
         task: `"classifier"`, `"multi-label"`, `"autoencoder"` or `"baseline"`, or `None` for a model without labels.

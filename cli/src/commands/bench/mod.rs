@@ -50,7 +50,7 @@ pub struct Args {
     /// How many runs to time [default: two seconds' worth, and at least 100]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MOST_RUNS))]
     iterations: Option<u64>,
-    /// Run independent branches of the network side by side
+    /// Share the network among up to this many threads, and at most four
     #[arg(long, value_name = "N", default_value = "1")]
     threads: NonZero<usize>,
     /// Fail if the 99th percentile takes longer than this
