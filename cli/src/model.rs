@@ -7,19 +7,22 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use corehum_compiler::{ModelFile, Options};
+use corehum_compiler::{ModelFile, OnnxOptions, Options, is_onnx};
 use corehum_engine::{Isa, Plan, format::Program};
 
-/// Opens a plan or a safetensors model. Its content decides which, not its name.
+/// Opens a plan, or a safetensors or ONNX model. Its content decides which, not its name.
 pub fn open(path: &Path) -> Result<Plan> {
     let isa = Isa::from_environment()?;
     let load = || {
         let mut file = BufReader::new(File::open(path)?);
+        let start = file.fill_buf()?;
         // A safetensors file starts with the length of its JSON header.
-        if !matches!(file.fill_buf()?, [_, _, _, _, 0, 0, 0, 0, b'{', ..]) {
+        if !matches!(start, [_, _, _, _, 0, 0, 0, 0, b'{', ..]) && !is_onnx(start) {
             return Ok(Plan::from_program(Program::read(file, path)?, isa)?);
         }
-        compile(ModelFile::from_reader(file, path)?, isa)
+        let onnx = OnnxOptions { path: Some(path.to_owned()), ..OnnxOptions::default() };
+        let options = Options { onnx, ..Options::default() };
+        anyhow::Ok(corehum_compiler::prepare(ModelFile::from_reader(file, path)?, &options, isa)?)
     };
     load().with_context(|| path.display().to_string())
 }

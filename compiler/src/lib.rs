@@ -1,4 +1,4 @@
-//! Compiles safetensors models into corehum plans.
+//! Compiles safetensors and ONNX models into corehum plans.
 //!
 //! ```
 //! use corehum_compiler::{Options, architecture, compile};
@@ -28,6 +28,7 @@ mod importer;
 pub mod int8;
 mod lower;
 mod model_file;
+mod onnx;
 mod operators;
 mod options;
 pub mod passes;
@@ -46,6 +47,7 @@ pub use error::Error;
 pub use graph::{Graph, GraphBuilder, NodeId};
 pub use lower::Precision;
 pub use model_file::ModelFile;
+pub use onnx::{OnnxOptions, is_onnx};
 pub use operators::{BatchNorm, Interpolation, LstmDirection, LstmOutput, PadMode, PaddingRule, Sliding};
 pub use options::Options;
 pub use pipeline::{METADATA_KEY, compile, compile_front_end, compile_graph, import, prepare, verified};

@@ -4,6 +4,7 @@ use corehum_engine::Task;
 
 use crate::int8::Ranges;
 use crate::lower::Precision;
+use crate::onnx::OnnxOptions;
 
 /// How to compile a model. Whatever is `None` comes from the model file.
 #[derive(Clone, Debug, Default)]
@@ -26,4 +27,6 @@ pub struct Options {
     pub omit_test: bool,
     /// Fuses nothing and makes every layer an output, to find where a model goes wrong.
     pub expose_layers: bool,
+    /// What an ONNX model leaves open.
+    pub onnx: OnnxOptions,
 }

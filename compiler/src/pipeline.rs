@@ -6,16 +6,16 @@ use corehum_engine::{Isa, Plan};
 use crate::calibration::StoredCalibration;
 use crate::described::Tensors;
 use crate::description::Description;
-use crate::error::Error;
+use crate::error::{Error, ensure};
 use crate::graph::{Graph, GraphBuilder};
 use crate::int8::Ranges;
 use crate::lower::{Precision, Storing};
 use crate::options::Options;
 use crate::self_check::{self, StoredTest};
 use crate::task::DescribedTask;
-use crate::{emit, importer, passes};
+use crate::{emit, importer, onnx, passes};
 
-/// The key of the description in a self-describing file's safetensors metadata.
+/// The key of the description in a self-describing file's metadata.
 pub const METADATA_KEY: &str = "corehum";
 
 /// All that is needed of a model file, which can then be let go.
@@ -28,7 +28,7 @@ struct Model {
     test: StoredTest,
 }
 
-/// Compiles the bytes of a safetensors file. The same input always gives the same program.
+/// Compiles the bytes of a safetensors or ONNX file. The same input always gives the same program.
 pub fn compile(model: impl AsRef<[u8]>, options: &Options) -> Result<Program, Error> {
     verified(read(model, options)?.into_program(options)?)
 }
@@ -66,7 +66,11 @@ fn load(program: Program, isa: Isa) -> Result<Plan, Error> {
 }
 
 fn read(file: impl AsRef<[u8]>, options: &Options) -> Result<Model, Error> {
+    if onnx::is_onnx(file.as_ref()) {
+        return read_onnx(file, options);
+    }
     let mut tensors = Tensors::parse(file.as_ref())?;
+    ensure!(options.onnx.shapes.is_empty() && options.onnx.values.is_empty(), "only an ONNX model's inputs can be set");
     let text =
         options.description.as_deref().or(tensors.metadata(METADATA_KEY)).ok_or(Error::NoDescription)?.to_owned();
     let mut description = Description::parse(&text)?;
@@ -76,6 +80,17 @@ fn read(file: impl AsRef<[u8]>, options: &Options) -> Result<Model, Error> {
     let test = StoredTest::take(&mut tensors)?;
     tensors.expect_all_used()?;
     Ok(Model { graph, task: description.task, calibration, ranges, test })
+}
+
+fn read_onnx(bytes: impl AsRef<[u8]>, options: &Options) -> Result<Model, Error> {
+    let file = onnx::File::parse(bytes.as_ref())?;
+    drop(bytes);
+    let description = Description::parse(options.description.as_deref().or(file.metadata(METADATA_KEY)).unwrap_or(""))?;
+    let has_labels = options.labels.is_some() || description.task.names.is_some();
+    let has_labels = has_labels || options.task.or(description.task.task).is_some();
+    let purpose = onnx::Purpose { has_labels, exposes_layers: options.expose_layers };
+    let graph = onnx::graph(&file, &description, &options.onnx, purpose)?;
+    Ok(Model { graph, task: description.task, ..Model::default() })
 }
 
 impl Model {

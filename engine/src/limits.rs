@@ -34,7 +34,7 @@ pub const LAYERS: Limit = Limit::new("the number of layers in the plan", 32_768)
 /// Steps for one window.
 pub const STEPS: Limit = Limit::new("the number of steps in the plan", 262_144);
 /// Values in one tensor.
-pub const TENSOR_VALUES: Limit = Limit::new("the number of values in a tensor", 1 << 24);
+pub const TENSOR_VALUES: Limit = Limit::new("the number of values in a tensor", 1 << 25);
 /// Samples at the source's rate in one window.
 pub const SOURCE_SAMPLES: Limit = Limit::new("the number of samples in a window at the source's rate", 1 << 24);
 /// Bytes in the arena.

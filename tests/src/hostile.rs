@@ -41,6 +41,12 @@ pub fn exercise_description(description: &str, model: &[u8]) -> bool {
     !programs.is_empty()
 }
 
+/// Compiles an ONNX file, and runs the result. Returns whether it compiled.
+pub fn exercise_onnx(file: &[u8]) -> bool {
+    let program = compile(file, &Options::default());
+    program.inspect(|program| assert!(exercise(program), "the compiler wrote a plan that does not load")).is_ok()
+}
+
 fn exercise(program: &Program) -> bool {
     Isa::available().all(|isa| {
         let Ok(plan) = Plan::from_program(program.clone(), isa) else { return false };

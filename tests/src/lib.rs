@@ -6,4 +6,5 @@ pub mod footprints;
 mod guarded;
 pub mod hostile;
 pub mod model;
+pub mod onnx;
 pub mod random_network;

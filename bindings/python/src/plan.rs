@@ -1,6 +1,8 @@
 //! A plan, and the ways that Python runs it.
 
-use corehum_compiler::{Options, Precision};
+use std::path::PathBuf;
+
+use corehum_compiler::{OnnxOptions, Options, Precision};
 use corehum_engine::format::{MAGIC, Program, Tensor};
 use corehum_engine::screening::{Mains, Meter};
 use corehum_engine::{Isa, Task};
@@ -15,6 +17,8 @@ use crate::sessions::Sessions;
 use crate::signal::Signal;
 
 type Shapes<'a> = Vec<(&'a str, &'a [usize])>;
+/// A model's path, a description for it, and the shapes and fixed values of its inputs.
+type Source = (Option<PathBuf>, Option<String>, Vec<(String, Vec<usize>)>, Vec<(String, f64)>);
 
 /// A verified plan, which any number of threads may run at once.
 #[pyclass(frozen, module = "corehum._native")]
@@ -25,16 +29,27 @@ pub struct Plan {
 
 #[pymethods]
 impl Plan {
-    /// Loads a plan, or compiles a self-describing model.
+    /// Loads a plan, or compiles a model.
     #[new]
-    #[pyo3(signature = (data, *, threads = 1, f16 = false, expose_layers = false))]
-    pub fn new(py: Python<'_>, data: &[u8], threads: usize, f16: bool, expose_layers: bool) -> PyResult<Self> {
+    #[pyo3(signature = (data, *, threads = 1, f16 = false, expose_layers = false, source = None))]
+    pub fn new(
+        py: Python<'_>,
+        data: &[u8],
+        threads: usize,
+        f16: bool,
+        expose_layers: bool,
+        source: Option<Source>,
+    ) -> PyResult<Self> {
+        let (path, description, shapes, values) = source.unwrap_or_default();
+        let is_changed = description.is_some() || !shapes.is_empty() || !values.is_empty();
         let precision = if f16 { Precision::F16 } else { Precision::F32 };
         py.detach(|| match data.starts_with(&MAGIC) {
             true if f16 => Err(refused("a plan's weights were fixed when it was compiled; open the model file")),
+            true if is_changed => Err(refused("a plan was fixed when it was compiled; open the model file")),
             true => Self::load(Program::from_bytes(data).map_err(refused)?, threads),
             false => {
-                let options = Options { precision, expose_layers, ..Options::default() };
+                let onnx = OnnxOptions { shapes, values, path };
+                let options = Options { description, precision, expose_layers, onnx, ..Options::default() };
                 Ok(Self::serve(corehum_compiler::prepare(data, &options, isa()?).map_err(refused)?, threads))
             }
         })

@@ -5,23 +5,23 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use corehum_compiler::int8::carried_cost;
-use corehum_compiler::{ModelFile, Options, Precision, Task};
+use corehum_compiler::{ModelFile, OnnxOptions, Options, Precision, Task};
 use corehum_engine::{Isa, Plan};
 use corehum_learn::{Examples, learn_ranges};
 use corehum_recording::find_recordings;
 
 use crate::{
-    args::{SourceArgs, label},
+    args::{SourceArgs, input_shape, input_value, label},
     monitoring::learn_from,
     output,
     words::{counted, printable, size},
 };
 
-/// Compile a safetensors model into a plan that runs on any CPU
+/// Compile a safetensors or ONNX model into a plan that runs on any CPU
 #[derive(clap::Args)]
 pub struct Args {
-    /// The weights, with their description unless --arch or --spec gives it
-    #[arg(value_name = "MODEL.safetensors")]
+    /// An ONNX file, or safetensors weights with their description unless --arch or --spec gives it
+    #[arg(value_name = "MODEL")]
     model: PathBuf,
     /// A bundled description: lightdd or cwt-cnn
     #[arg(long, value_name = "NAME", conflicts_with = "spec")]
@@ -32,6 +32,12 @@ pub struct Args {
     /// classifier, multi-label or autoencoder [default: what the model's description or its form says]
     #[arg(long, value_name = "TASK")]
     task: Option<Task>,
+    /// The shape of an ONNX input that has open axes, with its batch axis
+    #[arg(long, value_name = "INPUT=1,2,3", value_parser = input_shape)]
+    shape: Vec<(String, Vec<usize>)>,
+    /// Fix an ONNX input that is a setting, such as a sample rate
+    #[arg(long, value_name = "INPUT=NUMBER", value_parser = input_value)]
+    value: Vec<(String, f64)>,
     /// The name of each class, in the order of the logits
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = label)]
     labels: Option<Vec<String>>,
@@ -86,6 +92,7 @@ impl Args {
                 Weights::Int8 => Precision::Int8,
             },
             expose_layers: self.expose_layers,
+            onnx: OnnxOptions { shapes: self.shape, values: self.value, path: Some(self.model.clone()) },
             ..Options::default()
         };
         let is_int8 = options.precision == Precision::Int8;

@@ -20,7 +20,7 @@ pub struct Affine {
 }
 
 impl Affine {
-    fn uniform(scale: f32, shift: f32, activation: Activation) -> Self {
+    pub fn uniform(scale: f32, shift: f32, activation: Activation) -> Self {
         Self { axis: 0, scale: vec![scale], shift: vec![shift], activation }
     }
 

@@ -3,12 +3,14 @@
 mod attention;
 mod fold;
 mod fuse;
+mod recognise;
 mod rewrite;
 mod simplify;
 
 pub use attention::fuse_attention;
 pub use fold::{constants_to_affines, fold_affine_into_consumer, fold_affine_into_producer, fold_padding};
 pub use fuse::{fuse_activation, fuse_pooling, fuse_residual};
+pub use recognise::{merge_affines, recognise_activations};
 pub use rewrite::remove_unused;
 pub use simplify::{cancel_rearrangements, slice_before_concatenating};
 
@@ -24,6 +26,8 @@ pub fn optimise(graph: &mut Graph, precision: Precision) {
     cancel_rearrangements(graph);
     // Cancelling may have left a constant next to the layer that can take it.
     constants_to_affines(graph);
+    recognise_activations(graph);
+    merge_affines(graph);
     fold_padding(graph);
     fold_affine_into_producer(graph);
     // Rounding a folded weight to f16 would multiply its error by the input's mean, which normalising removes first.

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use corehum_compiler::calibration::{
     CENTRES_TENSOR, CHANNEL_KEY, THRESHOLD_TENSOR, WHITENING_TENSOR, check_tolerance, embedding_width, widen,
 };
+use corehum_compiler::is_onnx;
 use corehum_engine::format::{EMBEDDING, MAGIC, Program, Reconstruction, Region, Screening};
 use corehum_engine::{Isa, Plan, Session, Task};
 use corehum_recording::{Excerpt, Windowing};
@@ -59,6 +60,7 @@ pub fn calibrate(
     check_tolerance(tolerance)?;
     ensure!(labels.len() == known.signals.len(), "there must be one label for each recording");
     ensure!(!(is_plan && options.keeps_model), "a plan cannot become a safetensors model again; name it .plan");
+    ensure!(!(is_onnx(model) && options.keeps_model), "an ONNX model cannot become a safetensors one; name it .plan");
     let plan = if is_plan {
         Plan::from_bytes(model)?
     } else {

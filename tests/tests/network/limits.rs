@@ -12,8 +12,8 @@ use crate::assert_refused;
 fn models_past_a_limit_are_refused() {
     let relu = r#"op = "relu""#;
     assert_refused(
-        Model::new(0).input("x", &[1 << 13, 1 << 12]).layer("out", relu).compile(),
-        &["values in a tensor", "16777216"],
+        Model::new(0).input("x", &[1 << 13, 1 << 13]).layer("out", relu).compile(),
+        &["values in a tensor", "33554432"],
     );
 
     let mut deep = Model::new(0);

@@ -1,6 +1,6 @@
 """Running a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -17,8 +17,11 @@ class Model:
     """A compiled model. It can be pickled, and any number of threads can run it at once.
 
     Args:
-        path: A plan, or a self-describing safetensors file, which is compiled as it opens.
-        weights: The precision to compile a safetensors file's weights to.
+        path: A plan, or a safetensors or ONNX file, which is compiled as it opens.
+        spec: The path of a description, in place of any that the model's file holds.
+        shapes: The shape of each ONNX input that has open axes, with its batch axis.
+        values: A number for each ONNX input that is a setting, such as a sample rate.
+        weights: The precision to compile the model's weights to.
         threads: Each call shares a large network among up to this many threads, and at most four.
 
     Attributes:
@@ -36,18 +39,29 @@ class Model:
         isa: The kernel set in use.
     """
 
-    def __init__(self, path: StrPath, *, weights: Literal["f32", "f16"] = "f32", threads: int = 1) -> None:
+    def __init__(
+        self,
+        path: StrPath,
+        *,
+        spec: StrPath | None = None,
+        shapes: Mapping[str, Sequence[int]] | None = None,
+        values: Mapping[str, float] | None = None,
+        weights: Literal["f32", "f16"] = "f32",
+        threads: int = 1,
+    ) -> None:
         if weights not in ("f32", "f16"):
             raise Error(f'weights are "f32" or "f16", not {weights!r}')
         data = _native.read_file(path)
+        description = None if spec is None else _native.read_file(spec).decode()
+        source = (path, description, list((shapes or {}).items()), list((values or {}).items()))
         try:
-            self._adopt(_native.Plan(data, threads=threads, f16=weights == "f16"), threads)
+            self._adopt(_native.Plan(data, threads=threads, f16=weights == "f16", source=source), threads)
         except Error as cause:
             raise Error(f"{path}: {cause}") from None
 
     @classmethod
     def from_bytes(cls, data: bytes, threads: int = 1) -> Self:
-        """Opens a plan or a self-describing safetensors file that is already in memory."""
+        """Opens a plan, or a self-describing safetensors or ONNX file, that is already in memory."""
         model = cls.__new__(cls)
         model._adopt(_native.Plan(data, threads=threads), threads)
         return model
@@ -111,8 +125,13 @@ class Model:
         warn_of(notes, samples)
         return dict(zip(names, arrays, strict=True))
 
-    def forward(self, *arrays: ArrayLike, output: str = "logits") -> Floats:
-        """Runs the network on one array for each of its `inputs`. The result has a batch axis if they do."""
+    def forward(self, *arrays: ArrayLike, output: str | None = None) -> Floats:
+        """Runs the network on one array for each of its `inputs`. The result has a batch axis if they do.
+
+        The result is the `output` of that name. By default it is `logits`, or else the first of `outputs`.
+        """
+        if output is None:
+            output = "logits" if "logits" in self.outputs else next(iter(self.outputs), "logits")
         return self._plan.forward([floats(array) for array in arrays], [output])[0]
 
     def verify(self) -> list[Comparison]:

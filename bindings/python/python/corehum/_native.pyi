@@ -18,6 +18,7 @@ _Row: TypeAlias = tuple[
     float, str, _Classes, list[float], Floats, _Sensor, _Distances, _Findings, _Background, _Figures
 ]
 _Corpus: TypeAlias = tuple[Sequence[_Signal], _Options]
+_Source: TypeAlias = tuple[StrPath, str | None, list[tuple[str, Sequence[int]]], list[tuple[str, float]]]
 
 __all__ = [
     "METADATA_KEY",
@@ -48,7 +49,15 @@ class Error(ValueError): ...
 
 @final
 class Plan:
-    def __new__(cls, data: bytes, *, threads: int = 1, f16: bool = False, expose_layers: bool = False) -> Self: ...
+    def __new__(
+        cls,
+        data: bytes,
+        *,
+        threads: int = 1,
+        f16: bool = False,
+        expose_layers: bool = False,
+        source: _Source | None = None,
+    ) -> Self: ...
     @staticmethod
     def front_end(description: str) -> Plan: ...
     def to_bytes(self) -> bytes: ...
