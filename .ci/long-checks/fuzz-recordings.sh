@@ -20,15 +20,15 @@ rows() { awk -v row="$1" 'BEGIN { for (n = 1; n <= 80; n++) printf row, n, 125 *
 { echo "n,t_us,x" && rows '%d,%d,%d.5\n'; } >"$seeds/plain.csv"
 { echo "Sample rate: 8 kHz" && rows '%d;May 1 2024 12:00:00,%06d;%d,5\n'; } >"$seeds/dated.csv"
 {
-    printf 'LabVIEW Measurement\t\nChannels\t1\nTime\t12:00:00\nDelta_X\t0.000125\nX_Value\tx\n'
-    rows '%de-4\t%d\t%d\n'
+    printf 'LabVIEW Measurement\t\nChannels\t1\nTime\t12:00:00\nDelta_X\t0.000125\nX_Value\tt\tx\n'
+    rows '\t%d.%d\t%d\n'
 } >"$seeds/labview.lvm"
 for storage in ASCII BINARY; do
     printf -- '--- file type: CFG ---\nA,B,1999\n1,1A,0D\n1,IA,,,A,0.5,1\n50\n1\n8000,80\n0\n0\n%s\n1\n%s\n%s\n' \
         $storage "--- file type: DAT ---" "$(rows '%d,%d,%d\n')" >"$seeds/$storage.cff"
 done
 printf '{"payload": {"interval_ms": 0.125, "sensors": [{"name": "x"}], "values": [%s[0]]}}' \
-    "$(rows '[%d.%de%d],')" >"$seeds/sample.json"
+    "$(rows '[%d.%d],[%d],')" >"$seeds/sample.json"
 
 for target in "${targets[@]}"; do
     corpus=$CARGO_TARGET_DIR/corpus/$target

@@ -56,9 +56,12 @@ fn with_header_rate(mut opened: Opened, options: &ReadOptions) -> Opened {
 }
 
 fn open_archive(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
-    let archive = ZipArchive::new(bytes.clone()).map_err(|error| {
+    let mut archive = ZipArchive::new(bytes.clone()).map_err(|error| {
         Error::Invalid(format!("the ZIP archive (such as .xlsx or .npz) is damaged or was cut short: {error}"))
     })?;
+    // A workbook's strings are all unpacked as it opens.
+    let strings = archive.by_name("xl/sharedStrings.xml").map_or(0, |entry| entry.size());
+    Budget::default().spend(strings)?;
     let holds = |ending: &str| archive.file_names().flatten().any(|name| name.ends_with(ending));
     if holds("xl/workbook.xml") {
         table::workbook::open_xlsx(bytes, options)

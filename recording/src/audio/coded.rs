@@ -1,4 +1,4 @@
-//! What phones record: AAC and ALAC in M4A, MP3, and Vorbis and Opus in Ogg. Symphonia decodes all but Opus.
+//! What phones record: AAC and ALAC in M4A, MP3, and Vorbis and Opus in Ogg; and FLAC. Symphonia decodes all but Opus.
 
 use std::{
     io::{self, ErrorKind, Read},
@@ -56,6 +56,7 @@ struct Coded {
     promised: Option<u64>,
     /// Where the next packet should start, in the container's time.
     next_time: Option<i64>,
+    is_flac: bool,
     notes: Vec<String>,
 }
 
@@ -75,6 +76,10 @@ pub(crate) fn open(source: Box<dyn MediaSource>, channel: Option<&Channel>, sear
     };
     let is_lossy = ![CODEC_ID_ALAC, CODEC_ID_FLAC].contains(&parameters.codec);
     let bits = parameters.bits_per_sample.filter(|bits| !is_lossy && (1..=32).contains(bits));
+    let is_flac = parameters.codec == CODEC_ID_FLAC;
+    if is_flac && bits > Some(24) {
+        invalid!("32-bit FLAC is read only from a .flac file");
+    }
     let mut coded = Coded {
         track: track.id,
         codec: Codec::new(parameters, track.delay)?,
@@ -82,7 +87,9 @@ pub(crate) fn open(source: Box<dyn MediaSource>, channel: Option<&Channel>, sear
         frames: Vec::new(),
         frames_read: 0,
         promised: track.num_frames,
-        next_time: None,
+        // A FLAC stream without a length may have been joined anywhere.
+        next_time: track.num_frames.filter(|_| is_flac).map(|_| 0),
+        is_flac,
         notes: Vec::from_iter(is_lossy.then(|| LOSSY.to_owned())),
         container,
     };
@@ -139,12 +146,15 @@ impl Coded {
         let rate = self.layout.map_or(1.0, |(rate, _)| rate.into());
         let seconds = self.frames_read as f64 / rate;
         let damaged = |reason: &str| Error::Invalid(format!("the audio is damaged at {seconds:.2} s: {reason}"));
-        while self.frames.is_empty() {
+        // Lossy encoders pad the end, so only a good part of a second counts as missing.
+        let padding = if self.is_flac { 0 } else { rate as u64 / 4 };
+        while self.frames.is_empty()
+            && !(self.is_flac && self.promised.is_some_and(|frames| self.frames_read >= frames))
+        {
             let packet = match self.container.next_packet() {
                 Ok(Some(packet)) if packet.track_id == self.track => packet,
                 Ok(Some(_)) => continue,
-                // Encoders pad the end, so only a good part of a second counts as missing.
-                Ok(None) if self.promised.is_none_or(|frames| frames as f64 <= (seconds + 0.25) * rate) => break,
+                Ok(None) if self.promised.is_none_or(|frames| frames <= self.frames_read + padding) => break,
                 Err(CodecError::IoError(error)) if error.kind() != ErrorKind::UnexpectedEof => return Err(error.into()),
                 Ok(None) | Err(CodecError::IoError(_)) => {
                     self.notes.push(cut_short(self.frames_read, self.promised, rate));
@@ -159,8 +169,9 @@ impl Coded {
             let length = [packet.dur, packet.trim_start, packet.trim_end].map(|part| part.get() as i64);
             let (start, length) = (packet.pts.get(), length.into_iter().fold(0, i64::saturating_add));
             let expected = self.next_time.replace(start.saturating_add(length));
-            if expected.is_some_and(|expected| start.saturating_sub(expected) >= length.max(1)) && self.frames_read > 0
-            {
+            let skipped = expected.map_or(0, |expected| start.saturating_sub(expected));
+            let is_missing = if self.is_flac { skipped != 0 } else { skipped >= length.max(1) && self.frames_read > 0 };
+            if is_missing {
                 return Err(damaged("a part is missing"));
             }
             let layout = self.codec.decode(&packet, &mut self.frames).map_err(|reason| damaged(&reason))?;

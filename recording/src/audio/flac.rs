@@ -1,10 +1,11 @@
-//! FLAC, decoded by `flac-codec`.
+//! FLAC. Symphonia decodes it faster, but gets 32-bit stereo wrong, which is left to `flac-codec`.
 
-use std::io::{BufReader, ErrorKind};
+use std::io::{self, BufReader, Cursor, ErrorKind, Read};
 
 use flac_codec::decode::{FlacChannelReader, Metadata};
 
 use super::{
+    coded,
     messages::cut_short,
     track::{self, Header, Search, Track},
 };
@@ -23,8 +24,20 @@ struct Flac {
     frames_read: u64,
 }
 
-pub(crate) fn open(stream: ByteSource, channel: Option<&Channel>, search: Search) -> Result<Opened> {
-    let reader = FlacChannelReader::new(BufReader::with_capacity(1 << 16, stream))
+/// The signature, and the block that describes the stream.
+const HEADER_BYTES: usize = 42;
+/// Marks the last block of metadata.
+const LAST: u8 = 0x80;
+
+pub(crate) fn open(mut stream: ByteSource, channel: Option<&Channel>, search: Search) -> Result<Opened> {
+    let header =
+        read_header(&mut stream).map_err(|error| Error::Invalid(format!("the FLAC header is damaged: {error}")))?;
+    let bits = 1 + (u16::from_be_bytes([header[20], header[21]]) >> 4 & 31);
+    let stream = Box::new(Cursor::new(header).chain(stream));
+    if bits <= 24 {
+        return coded::open_stream(Box::new(Untagged { stream, held: Vec::new() }), channel, search);
+    }
+    let reader = FlacChannelReader::new(BufReader::with_capacity(1 << 16, stream as ByteSource))
         .map_err(|error| Error::Invalid(format!("the FLAC header is damaged: {error}")))?;
     let quantisation = pcm_quantisation(reader.bits_per_sample());
     let header = Header {
@@ -34,6 +47,42 @@ pub(crate) fn open(stream: ByteSource, channel: Option<&Channel>, search: Search
         length: reader.total_samples(),
     };
     track::open(Flac { reader, step: quantisation.step, frames_read: 0 }, header, channel, search)
+}
+
+/// A stream without the ID3v1 tag that may end it, which would cost Symphonia the last frame.
+struct Untagged<R> {
+    stream: R,
+    /// What has been read and not passed on.
+    held: Vec<u8>,
+}
+
+impl<R: Read> Read for Untagged<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const TAG_BYTES: usize = 128;
+        let mut has_ended = false;
+        while !has_ended && self.held.len() <= TAG_BYTES {
+            let count = self.stream.read(buffer)?;
+            self.held.extend_from_slice(&buffer[..count]);
+            has_ended = count == 0;
+        }
+        let may_be_tag = !has_ended || self.held.len() == TAG_BYTES && self.held.starts_with(b"TAG");
+        let count = (&self.held[..self.held.len() - if may_be_tag { TAG_BYTES } else { 0 }]).read(buffer)?;
+        self.held.drain(..count);
+        Ok(count)
+    }
+}
+
+/// Reads up to the first frame, and gives the header without the tags and pictures, which a decoder might refuse.
+fn read_header(stream: &mut ByteSource) -> io::Result<[u8; HEADER_BYTES]> {
+    let mut header = [0; HEADER_BYTES];
+    stream.read_exact(&mut header)?;
+    let mut block = [header[4], 0, 0, 0];
+    while block[0] & LAST == 0 {
+        stream.read_exact(&mut block)?;
+        io::copy(&mut stream.by_ref().take(u64::from(u32::from_be_bytes(block) & 0xff_ffff)), &mut io::sink())?;
+    }
+    header[4] |= LAST;
+    Ok(header)
 }
 
 impl Track for Flac {

@@ -17,9 +17,9 @@ pub(super) struct Gaps {
 }
 
 impl Gaps {
-    /// Records that `lost` rows are missing before `row`. If none is, the rows there overlap.
+    /// Records that `lost` rows are missing before `row`. If it is negative, so many are repeated.
     pub fn insert(&mut self, row: u64, lost: f64, place: Place) {
-        self.ahead.insert(row, (lost.round().max(0.0), place));
+        self.ahead.insert(row, (lost.round(), place));
     }
 
     /// The first row after `row` that follows a gap.
@@ -28,26 +28,33 @@ impl Gaps {
     }
 
     /// The seconds that were lost just before `row`, if there is a gap there.
+    ///
+    /// A single sample is only noted. Phones drop one so often that few windows would be left.
     pub fn pass(&mut self, row: u64, rate: f64, notes: &mut Vec<String>) -> Option<f64> {
         let (lost, place) = self.ahead.remove(&row)?;
-        let seconds = lost / rate;
+        let seconds = lost.max(0.0) / rate;
         (self.passed, self.seconds) = (self.passed + 1, self.seconds + seconds);
         if self.passed <= LISTED {
             notes.push(match lost {
-                0.0 => format!("{place}: a time is repeated; no window spans this place"),
-                1.0 => format!("{place}: there is a gap: 1 sample was lost, and no window spans it"),
+                1.0 => format!("{place}: 1 sample was lost"),
+                -1.0 => format!("{place}: 1 time is repeated"),
+                ..=0.0 => format!("{place}: the times overlap, and no window spans this place"),
                 _ => format!(
                     "{place}: there is a gap: {lost} samples ({} s) were lost, and no window spans it",
                     seconds as f32
                 ),
             });
         }
-        Some(seconds)
+        (lost.abs() != 1.0).then_some(seconds)
     }
 
     /// The note for a table with more gaps than were listed.
     pub fn summary(&self) -> Option<String> {
-        (self.passed > LISTED)
-            .then(|| format!("there are {} gaps in all, in which {} s were lost", self.passed, self.seconds as f32))
+        (self.passed > LISTED).then(|| {
+            format!(
+                "samples were lost or repeated in {} places, and {} s are missing in all",
+                self.passed, self.seconds as f32
+            )
+        })
     }
 }

@@ -55,6 +55,7 @@ pub(super) fn open(
     if options.rate.is_none() && collector.timeline().is_none() {
         collector.notes.extend(stated_rate.and_then(StatedRate::caveat));
     }
+    collector.notes.extend(selection.note);
     let info = Info {
         rate,
         channel: selection.signals.iter().map(|index| columns[*index].to_string()).collect::<Vec<_>>().join(", "),

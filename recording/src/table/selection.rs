@@ -13,6 +13,7 @@ pub(super) struct Selection {
     pub choices: Vec<Channel>,
     pub time: Option<usize>,
     pub is_only_signal: bool,
+    pub note: Option<String>,
 }
 
 struct Chooser<'a> {
@@ -43,7 +44,13 @@ pub(super) fn select(columns: &[Column], options: &ReadOptions) -> Result<Select
         invalid!("{} makes this a spectrum, not a recording", columns[axis]);
     }
     let choices = signals.iter().map(|index| chooser.choice_of(*index, options.channel.as_ref())).collect();
-    Ok(Selection { signals, choices, time, is_only_signal: candidates.len() == 1 })
+    let is_dead_sibling = |index: &&usize| **index < signals[0] && are_siblings(&columns[**index].name, &first.name);
+    let dead = candidates
+        .iter()
+        .find(is_dead_sibling)
+        .filter(|index| options.channel.is_none() && chooser.roles[**index] == Role::Steady);
+    let note = dead.map(|dead| format!("there is no signal in {}; reading {first}", columns[*dead]));
+    Ok(Selection { signals, choices, time, is_only_signal: candidates.len() == 1, note })
 }
 
 impl Chooser<'_> {
@@ -154,6 +161,11 @@ impl Chooser<'_> {
             (stands_still, lacks_unit, column.is_clock, is_index, index > signal, index.abs_diff(signal))
         })
     }
+}
+
+/// Whether two names differ in one letter, as those of a sensor's axes do. A steady `id` or `load` is no dead sensor.
+fn are_siblings(name: &str, other: &str) -> bool {
+    name.len() == other.len() && name.bytes().zip(other.bytes()).filter(|(a, b)| a != b).count() == 1
 }
 
 /// `DE_time` for `X105_DE_time`, whose first word changes from file to file.

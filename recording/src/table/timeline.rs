@@ -222,7 +222,7 @@ impl Timeline {
                 self.step as f32
             );
         }
-        gaps.insert(self.judged, if shift > 0.0 { (shift / self.step).max(1.0) } else { 0.0 }, place);
+        gaps.insert(self.judged, if shift > 0.0 { (shift / self.step).max(1.0) } else { -1.0 }, place);
         Ok(())
     }
 

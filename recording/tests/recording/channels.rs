@@ -43,6 +43,14 @@ fn a_table_gives_the_listed_columns_as_frames() {
 }
 
 #[test]
+fn a_dead_axis_of_a_table_is_passed_over_with_a_note() {
+    let text = "id,a_x,a_y\n".to_owned() + &counts(600).iter().map(|y| format!("7,0.5,{y}\n")).collect::<String>();
+    let file = read(text, "", 8_000.0).unwrap();
+    assert_eq!(file.samples, counts(600));
+    assert_eq!(file.notes, "there is no signal in column 2 \"a_x\"; reading column 3 \"a_y\"");
+}
+
+#[test]
 fn arrays_and_sounds_give_the_listed_channels_as_frames() {
     let (first, second) = (counts(600), scaled(&counts(600), -1.0));
     for name in ["rows.npy", "planes.npy", "fortran.npy"] {

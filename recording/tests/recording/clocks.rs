@@ -48,12 +48,20 @@ fn late_early_and_wild_stamps_lose_nothing() {
 fn lost_samples_are_found_among_jitter_wherever_they_are() {
     let mut random = fastrand::Rng::with_seed(2);
     // The rows lie at the ends of the table, of the lookahead and of a chunk.
-    let lost = [(1, 3.0), (900, 1.0), (905, 1.0), (20_000, 40_000.0), (65_530, 2.0), (81_920, 1.0), (89_999, 7.0)];
+    let lost = [(1, 3.0), (900, 2.0), (905, 2.0), (20_000, 40_000.0), (65_530, 2.0), (81_920, 2.0), (89_999, 7.0)];
     let before = |n: f64| lost.iter().filter(|(row, _)| *row as f64 <= n).map(|(_, lost)| lost).sum::<f64>();
     let text = stamped(90_000, |n| n + before(n) + 0.2 * random.f64());
     assert_eq!(gaps(&text), lost);
-    assert_noted(read(text, "", 0.0), "line 902: there is a gap: 1 sample was lost");
-    assert_eq!(gaps(&stamped(ROWS, |n| if n < 700.0 { n } else { n - 1.0 })), [(700, 0.0)]);
+}
+
+#[test]
+fn a_single_lost_or_repeated_sample_is_noted_and_is_no_gap() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for (shift, note) in [(1.0, "line 902: 1 sample was lost"), (-1.0, "line 902: 1 time is repeated")] {
+        let text = stamped(ROWS, |n| n + 0.1 * random.f64() + if n < 900.0 { 0.0 } else { shift });
+        assert_eq!(gaps(&text), []);
+        assert_eq!(read(text, "", 0.0).unwrap().notes, note);
+    }
 }
 
 #[test]

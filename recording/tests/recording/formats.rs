@@ -87,6 +87,14 @@ fn coded_sound_gives_the_tone_and_says_if_it_is_lossy() {
 }
 
 #[test]
+fn uff_that_was_edited_is_not_taken_for_a_table() {
+    let text = String::from_utf8(sample("text.uff")).unwrap();
+    for edited in [text.replace('\n', "\r"), format!("Exported on Monday\n{text}")] {
+        assert_refused(read(edited, "2", 8_000.0), "this is UFF58");
+    }
+}
+
+#[test]
 fn a_tag_before_flac_is_passed_over() {
     let tagged = [&b"ID3\x04\0\0\0\0\x01\x02"[..], &[0; 130], &fixture("stereo.flac")].concat();
     assert_eq!(read(tagged, "", 0.0).unwrap().samples, read(fixture("stereo.flac"), "", 0.0).unwrap().samples);

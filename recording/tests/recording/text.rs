@@ -139,10 +139,13 @@ fn times_and_indices_are_never_the_signal() {
 #[test]
 fn a_gap_is_named_by_its_line() {
     for line_end in ["\n", "\r\n", "\r"] {
-        assert_noted(read(without_line(&clean(), 1_000).replace('\n', line_end), "", 0.0), "line 1000: there is a gap");
+        assert_noted(
+            read(without_line(&clean(), 1_000).replace('\n', line_end), "", 0.0),
+            "line 1000: 1 sample was lost",
+        );
     }
     let indexed = table("n,x\n", 100_000, |n, _, x| format!("{n},{x}"));
-    assert_noted(read(without_line(&indexed, 90_000), "", 8_000.0), "line 90000: there is a gap");
+    assert_noted(read(without_line(&indexed, 90_000), "", 8_000.0), "line 90000: 1 sample was lost");
     let paused = table("t_s,x\n", ROWS, |n, t, x| format!("{},{x}", if n < 500 { t } else { t + 600.0 }));
     assert_noted(read(paused, "", 0.0), "line 502: there is a gap");
     assert_refused(read(clean() + &without_line(&clean(), 1), "", 0.0), "line 3002: the rows are not evenly spaced");

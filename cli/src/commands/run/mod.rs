@@ -20,7 +20,7 @@ use crate::{
 pub struct Args {
     /// A plan, or a self-describing safetensors model
     plan: PathBuf,
-    /// WAV, FLAC, CSV or other text tables, .lvm, .npy or .mat files; folders of them; or - for standard input
+    /// Sound, text, Excel, NumPy, MATLAB, TDMS, UFF or COMTRADE files; folders of them; or - for standard input
     #[arg(value_name = "RECORDING", required = true)]
     recordings: Vec<PathBuf>,
     #[command(flatten)]

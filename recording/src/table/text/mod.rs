@@ -59,6 +59,7 @@ pub(super) fn open_separated(stream: ByteSource, separator: Option<u8>, options:
         None => separator::find(whole_lines)?,
     };
     let lines = Line::split(whole_lines, separator)?;
+    order::refuse_uff(&lines)?;
     let layout = if is_lvm { lvm::layout(&lines)? } else { Layout::find(&lines, separator)? };
     let (header, data) = lines.split_at(layout.data);
     let data = &data

@@ -8,6 +8,15 @@ use crate::{Result, error::invalid, table::column::Column};
 /// Fewer rows than this show no pattern.
 const FEWEST_ROWS: usize = 64;
 
+/// Refuses a UFF dataset in a file that was not recognised as one, because it was edited or converted.
+pub(super) fn refuse_uff(lines: &[Line]) -> Result<()> {
+    let is_start = |pair: &[Line]| pair[0].cells == ["-1"] && pair[1].cells == ["58"];
+    if lines.windows(2).any(is_start) && lines.iter().rev().take(8).any(|line| line.cells.join(" ").contains(' ')) {
+        invalid!("this is UFF58, but with text before its first dataset, or with an unusual encoding or line ending");
+    }
+    Ok(())
+}
+
 /// Refuses one signal that is printed several samples to a line, which a column would give at a fraction of its rate.
 ///
 /// It is much smoother along the lines than down the columns, even from the end of a line to the start of the next.
