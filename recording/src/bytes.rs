@@ -41,6 +41,11 @@ impl Bytes {
         self.length
     }
 
+    /// The file, unless the bytes are in memory.
+    pub fn file(&self) -> Option<&File> {
+        if let Source::File(file) = &self.source { Some(file) } else { None }
+    }
+
     /// The `count` bytes at `offset`, or as many of them as there are.
     pub fn at(&mut self, offset: u64, count: usize) -> io::Result<&[u8]> {
         let offset = offset.min(self.length);

@@ -19,7 +19,7 @@ const RECORDINGS: &[&str] = &[
 /// Files that are recordings if they hold a table of numbers, as are those without an extension.
 const PLAIN_TEXT: &[&str] = &["txt", "dat", "asc", "tab", "prn", "json"];
 /// Files that are recordings if they hold a signal, and are otherwise the user's notes or a model.
-const CONTAINERS: &[&str] = &["xlsx", "xls", "h5", "hdf5"];
+const CONTAINERS: &[&str] = &["xlsx", "h5", "hdf5"];
 const DOCUMENTS: &[&str] = &["readme", "license", "licence", "notes", "metadata", "labels"];
 
 /// A recording in a `FOLDER/label/recording` tree.

@@ -18,7 +18,6 @@ pub(crate) enum Format {
     Npy,
     /// `.npz` or `.xlsx`.
     Zip,
-    Xls,
     Matlab4,
     Matlab5,
     /// Also MATLAB's version 7.3.
@@ -71,7 +70,6 @@ impl Format {
             [0, _, _, _, b'f', b't', b'y', b'p', ..] => Self::Mp4,
             _ if starts_with(&[b"\x93NUMPY"]) => Self::Npy,
             _ if starts_with(&[b"PK\x03\x04"]) => Self::Zip,
-            _ if starts_with(&[b"\xd0\xcf\x11\xe0"]) => Self::Xls,
             _ if starts_with(&[b"MATLAB 7.3", b"\x89HDF"]) || matlab_version == Some(b"\0\x02IM") => Self::Hdf5,
             _ if starts_with(&[b"MATLAB 5.0"]) || matches!(matlab_version, Some(b"\0\x01IM" | b"\x01\0MI")) => {
                 Self::Matlab5
@@ -101,6 +99,7 @@ const FOREIGN: &[(&[u8], &str)] = &[
     (b"\x1f\x8b", "a gzip archive"),
     (b"7z\xbc\xaf", "a 7-Zip archive"),
     (b"Rar!\x1a", "a RAR archive"),
+    (b"\xd0\xcf\x11\xe0", "an Excel .xls or encrypted workbook"),
     (b"PAR1\x15", "a Parquet table"),
     (b"SQLite format 3", "an SQLite database"),
     (b"\x80\x04\x95", "a Python pickle"),

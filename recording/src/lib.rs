@@ -1,7 +1,7 @@
-//! Turns files and streams into windows of samples at a plan's rate, in constant memory.
+//! Turns files and streams into windows of samples at a plan's rate.
 //!
-//! [`Recording`] reads one or several channels of a file or stream, at the source's own rate. [`Recording::windows`] passes it
-//! through the engine's [`Stream`](corehum_engine::stream::Stream). With a plan, use [`Windowing::of`] and
+//! [`Recording`] reads one or several channels of a file or stream, at the source's own rate. [`Recording::windows`]
+//! passes them through the engine's [`Stream`](corehum_engine::stream::Stream). With a plan, use [`Windowing::of`] and
 //! [`Excerpt::diagnose`].
 //!
 //! ```

@@ -31,7 +31,6 @@ pub(crate) fn open(stream: ByteSource, file: Option<File>, options: &ReadOptions
         Format::Mp4 => sound(audio::coded::open(Box::new(whole(stream)?), channel, search)),
         Format::Npy => table::npy::open(whole(stream)?, options),
         Format::Zip => open_archive(whole(stream)?, options),
-        Format::Xls => table::workbook::open_xls(whole(stream)?, options),
         Format::Matlab4 => table::mat4::open(whole(stream)?, options),
         Format::Matlab5 => table::mat5::open(whole(stream)?, options),
         Format::Hdf5 => table::hdf5::open(whole(stream)?, options),
@@ -64,7 +63,7 @@ fn open_archive(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
     Budget::default().spend(strings)?;
     let holds = |ending: &str| archive.file_names().flatten().any(|name| name.ends_with(ending));
     if holds("xl/workbook.xml") {
-        table::workbook::open_xlsx(bytes, options)
+        table::workbook::open(bytes, options)
     } else if holds(".npy") {
         table::npy::open_archive(archive, &bytes, options)
     } else if holds("xl/workbook.bin") || holds("META-INF/manifest.xml") {

@@ -77,7 +77,7 @@ impl Recording {
         &self.notes
     }
 
-    /// Appends the next whole frames and returns the number of samples in them, which is 0 at the end and after an error.
+    /// Appends the next whole frames and returns how many samples they hold: 0 at the end and after an error.
     ///
     /// On a live WAV or PCM stream it returns what has arrived, without waiting for more.
     pub fn read(&mut self, samples: &mut Vec<f32>) -> Result<usize> {

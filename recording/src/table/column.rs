@@ -69,7 +69,7 @@ impl Column {
         2 * ones >= self.head.len() && self.role() != Role::Time
     }
 
-    /// Whether a column that advances by `step` holds times, and so must agree with the rate. Whole steps may be counts.
+    /// Whether a column that advances by `step` holds times, which must fit the rate. Whole steps may be counts.
     pub fn holds_times(&self, step: f64) -> bool {
         self.seconds_per_unit().is_some() || step != 1.0 && (self.role() == Role::Time || step.fract() != 0.0)
     }
@@ -119,7 +119,7 @@ impl Column {
             Role::Index
         } else if even && (usual == 1.0 || rises.min(falls) <= 2 && one_way)
             || rises.max(falls) >= 32 && rises.min(falls) == 0
-            || rises >= 256 && one_way && self.head[0] > 1e9
+            || rises >= 256 && one_way && self.head[self.head.len() - 1] - self.head[0] > 0.5 * usual * rises as f64
         {
             Role::Counter
         } else {

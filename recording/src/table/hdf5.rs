@@ -1,8 +1,11 @@
 //! HDF5 files, and MATLAB version 7.3 files, which are HDF5 too. `hdf5-reader` parses them.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
-use hdf5_reader::{ByteOrder, Dataset, Datatype, Hdf5File, group::Group};
+use hdf5_reader::{ByteOrder, Dataset, Datatype, FileStorage, Hdf5File, group::Group};
 
 use super::variables::{DEEPEST, Variables};
 use crate::{
@@ -34,11 +37,12 @@ fn damaged(error: hdf5_reader::error::Error) -> Error {
     Error::Invalid(format!("the HDF5 data is damaged, or of a kind that is not read: {error}"))
 }
 
-pub(crate) fn open(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
-    let length = bytes.len();
-    let root = Hdf5File::from_vec(Budget::default().read(bytes, length)?)
-        .and_then(|file| file.root_group())
-        .map_err(damaged)?;
+pub(crate) fn open(mut bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
+    let file = match bytes.file() {
+        Some(file) => FileStorage::from_file(file.try_clone()?).and_then(|file| Hdf5File::from_storage(Arc::new(file))),
+        None => Hdf5File::from_bytes(bytes.at(0, usize::MAX)?),
+    };
+    let root = file.and_then(|file| file.root_group()).map_err(damaged)?;
     let mut walk = Walk::default();
     if let Ok(group) = root.group(REFERENCED) {
         walk.referenced = members(&group)?.map(|(_, address, member)| (address, member)).collect();

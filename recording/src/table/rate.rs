@@ -64,7 +64,7 @@ impl StatedRate {
     pub fn caveat(self) -> Option<String> {
         let (hertz, percent) = (self.hertz as f32, 100.0 * self.doubt);
         (self.doubt > 2.0 * AGREEMENT).then(|| {
-            format!("the header's rounded interval gives {hertz} Hz only to within {percent:.1}%; pass --rate HZ if it is another")
+            format!("the header's rounded interval gives {hertz} Hz only to within {percent:.1}%; --rate HZ settles it")
         })
     }
 }

@@ -144,7 +144,11 @@ impl Series {
         let (encoding, missing, scales) = (self.encoding, self.missing, self.scales.clone());
         let scale = |x: f64, terms: &Vec<f64>| terms.iter().rfold(0.0, |sum, term| sum * x + term);
         self.visit(first, count, |bytes, stride| {
-            for stored in bytes.chunks_exact(stride).map(|cell| encoding.value(cell)) {
+            let values = bytes.chunks_exact(stride).map(|cell| encoding.value(cell));
+            if missing.is_none() && scales.is_empty() {
+                return values.for_each(&mut take);
+            }
+            for stored in values {
                 take(if missing == Some(stored) { f64::NAN } else { scales.iter().fold(stored, scale) });
             }
         })

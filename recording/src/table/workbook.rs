@@ -1,8 +1,8 @@
-//! Excel workbooks, which `calamine` parses. A sheet is read as the text that it shows.
+//! Excel `.xlsx` workbooks, which `calamine` parses. A sheet is read as the text that it shows.
 
 use std::{fmt::Write, io::Cursor};
 
-use calamine::{Data, DataRef, Reader, Xls, Xlsx};
+use calamine::{Data, DataRef, Reader, Xlsx};
 use jiff::{SignedDuration, civil::date};
 
 use super::text;
@@ -28,10 +28,10 @@ struct Sheet {
 }
 
 fn damaged(error: impl std::fmt::Display) -> Error {
-    Error::Invalid(format!("the workbook is damaged or encrypted: {error}"))
+    Error::Invalid(format!("the workbook is damaged: {error}"))
 }
 
-pub(crate) fn open_xlsx(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
+pub(crate) fn open(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
     let (mut workbook, mut sheets, mut budget) = (Xlsx::new(bytes).map_err(damaged)?, Vec::new(), Budget::default());
     for name in workbook.sheet_names() {
         // A chart has no cells.
@@ -44,26 +44,11 @@ pub(crate) fn open_xlsx(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
         }
         sheets.push(sheet);
     }
-    open(sheets, options)
-}
-
-pub(crate) fn open_xls(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
-    let (mut sheets, mut budget) = (Vec::new(), Budget::default());
-    budget.spend(bytes.len())?;
-    let mut workbook = Xls::new(bytes).map_err(damaged)?;
-    for name in workbook.sheet_names() {
-        let cells = workbook.worksheet_range(&name).map_err(damaged)?;
-        let (mut sheet, (top, left)) = (Sheet { name, ..Sheet::default() }, cells.start().unwrap_or_default());
-        for (row, column, value) in cells.used_cells() {
-            sheet.push((top + row as u32, left + column as u32), value, &mut budget)?;
-        }
-        sheets.push(sheet);
-    }
-    open(sheets, options)
+    open_sheet(sheets, options)
 }
 
 /// Reads the first long sheet, or the first that has the channel.
-fn open(mut sheets: Vec<Sheet>, options: &ReadOptions) -> Result<Opened> {
+fn open_sheet(mut sheets: Vec<Sheet>, options: &ReadOptions) -> Result<Opened> {
     let (count, longest) = (sheets.len(), sheets.iter().map(|sheet| sheet.row).max().unwrap_or(0));
     sheets.retain(|sheet| sheet.row + 1 >= FEWEST_ROWS);
     sheets.sort_by_key(|sheet| sheet.row < longest / 2);

@@ -128,6 +128,12 @@ fn a_clock_in_columns_is_never_the_signal() {
 }
 
 #[test]
+fn stamps_without_a_heading_are_no_signal_though_some_go_back() {
+    let row = |n: usize, t: f64, x| format!("{:.6},{x}", if n % 500 == 7 { t - 2e-4 } else { t });
+    assert_clean(table("", ROWS, row), "", 8_000.0);
+}
+
+#[test]
 fn dates_may_name_their_month() {
     for form in [
         "\"May 1, 2024 12:00:{}\"",

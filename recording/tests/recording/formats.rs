@@ -28,7 +28,6 @@ fn every_format_gives_its_signal_and_rate_from_a_file_and_a_pipe() {
         ("binary.uff", "7-Z"),
         ("uneven.uff", "7-Z"),
         ("book.xlsx", "y"),
-        ("book.xls", "y"),
     ] {
         let first = if name == "version73.mat" { "signal" } else { "" };
         let file = Recording::open(fixture_path(&format!("formats/{name}")), &options(first, 0.0)).and_then(contents);

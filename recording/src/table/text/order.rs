@@ -50,9 +50,7 @@ pub(super) fn refuse_mixed(columns: &[Column], data: &[Line]) -> Result<()> {
         let is_name = |name: &&str| name.contains(char::is_alphabetic) && !name.eq_ignore_ascii_case("true");
         let changes = cells.windows(2).filter(|pair| pair[0] != pair[1]).count();
         if names.len() <= MOST_SENSORS && names.iter().all(is_name) && 4 * changes > cells.len() {
-            invalid!(
-                "{column} shows that the rows come from several sensors in turn, {names:?}; save each in its own file or column"
-            );
+            invalid!("{column} shows that the rows come from several sensors in turn, {names:?}; give each a file");
         }
     }
     Ok(())
