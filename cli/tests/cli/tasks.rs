@@ -31,7 +31,9 @@ fn an_autoencoder_has_no_label_until_it_is_calibrated_on_healthy_recordings() {
 
     let outcome = scratch.run("run raw.plan set/normal --json").succeeds();
     let line = &outcome.json_lines()[0];
-    assert!(outcome.stderr.contains("corehum calibrate") && line["status"] == "uncalibrated" && line["label"].is_null());
+    assert!(
+        outcome.stderr.contains("corehum calibrate") && line["status"] == "uncalibrated" && line["label"].is_null()
+    );
     assert!((line["reconstruction_error"].as_f64().unwrap() - 0.01 * 0.53125 / 8.0).abs() < 1e-8, "{line}");
     scratch.run("eval raw.plan set").fails("corehum calibrate");
 
@@ -51,7 +53,10 @@ fn several_labels_hold_at_once_or_none() {
     let scratch = Scratch::new();
     compile(&scratch, "two", &unlabelled(), &[half(false), half(true)], " --task multi-label --labels early,late");
     let window = |early: f32, late: f32| [hum(WINDOW / 2, early), hum(WINDOW / 2, late)].concat();
-    scratch.write("set/early+late/a.wav", wav(8_000, 1, &[window(0.1, 0.2), window(0.1, 0.2), window(0.1, -0.1)].concat()));
+    scratch.write(
+        "set/early+late/a.wav",
+        wav(8_000, 1, &[window(0.1, 0.2), window(0.1, 0.2), window(0.1, -0.1)].concat()),
+    );
     scratch.write("set/none/b.wav", wav(8_000, 1, &window(-0.1, -0.1)));
 
     let lines = scratch.run("run two.plan set --json").succeeds().json_lines();
@@ -86,14 +91,19 @@ fn a_baseline_of_an_x_y_z_file_finds_a_fault_on_z_alone() {
     scratch.write("healthy.csv", accelerometer(10, 1.0));
     scratch.write("later.csv", accelerometer(4, 1.0));
     scratch.write("loose.csv", accelerometer(4, 3.0));
-    scratch.run("baseline healthy.csv -o xyz.plan").succeeds().prints("of the channels x,y,z").prints("On z it catches");
+    scratch
+        .run("baseline healthy.csv -o xyz.plan")
+        .succeeds()
+        .prints("of the channels x,y,z")
+        .prints("On z it catches");
     scratch.run("run xyz.plan later.csv").succeeds().prints(": normal in 2 of 2");
     scratch.run("run xyz.plan loose.csv").succeeds().prints("abnormal in 2 of 2").prints("(200 Hz) +9.5 dB on z");
     assert_eq!(scratch.run("run xyz.plan loose.csv --json").json_lines()[0]["findings"][0]["channel"], 3);
     scratch.run("run xyz.plan loose.csv --channel z").fails("takes 3 channels");
     scratch.run("features xyz.plan loose.csv -o picture.png --stage spectrogram").succeeds();
 
-    let dead = (0..2_000).map(|index| format!("{:.3},{},0,{}\n", index as f32 / 1e3, (index as f32).sin(), (index as f32).cos()));
+    let dead = (0..2_000)
+        .map(|index| format!("{:.3},{},0,{}\n", index as f32 / 1e3, (index as f32).sin(), (index as f32).cos()));
     scratch.write("dead.csv", format!("time (s),x,y,z\n{}", dead.collect::<String>()));
     scratch.run("run xyz.plan dead.csv").succeeds().prints("no diagnosis (silent on y)");
 

@@ -68,7 +68,8 @@ impl<'a> Fields<'a> {
             0 => (0, None),
             0x21 => (1, None),
             0x08_000c => (8, None),
-            TIMESTAMP | 0x10_000d | 11 | 0x1b => (16, None),
+            TIMESTAMP | 0x10_000d => (16, None),
+            11 | 0x1b => (10, None),
             _ => {
                 return Err(Error::Invalid(format!(
                     "the TDMS file is damaged, or holds type {code:#x}, which is not read"
