@@ -1,8 +1,8 @@
 //! Running a network on several threads, with the results of one to the last bit.
 //!
-//! Each thread has an arena of its own, laid out like the session's, and an *agenda*: the rows of each step that fall to
-//! it, in the plan's order. What one thread computes and another needs goes to it in a *parcel*. The threads share no
-//! other memory, and wait for nothing but parcels.
+//! Each thread has an arena of its own, laid out like the session's, and an *agenda*: the rows of each step that fall
+//! to it, in the plan's order. What one thread computes and another needs goes to it in a *parcel*. The threads share
+//! no other memory, and wait for nothing but parcels.
 
 mod demand;
 mod division;

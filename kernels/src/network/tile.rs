@@ -220,7 +220,7 @@ impl<const TAP: u8, const PIXELS: usize, const VECTORS: usize> RawKernel for Fix
         let epilogue = Epilogue::new(activation, residual);
         // Hidden from the optimiser, which would otherwise rebuild these with a chain of adds in the inner loop.
         let mut pixel_offsets: [usize; PIXELS] = std::hint::black_box(std::array::from_fn(|m| m * input.pixel));
-        // That frees a register, which x86 is short of. On NEON it would lead to a load that takes a vector unit's time.
+        // This frees a register, which x86 is short of. On NEON it leads to a load that takes a vector unit's time.
         if cfg!(target_arch = "x86_64") {
             pixel_offsets[0] = 0;
         }

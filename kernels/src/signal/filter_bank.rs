@@ -163,7 +163,7 @@ impl PackedFilters {
     }
 
     /// Multiplies the band into a `spectrum` that starts with it, and folds the product onto the shorter circle of
-    /// `places` in `points`. Transforming that gives every few outputs of the filters, at a cost that falls with the hop.
+    /// `places` in `points`. Transforming that gives every few outputs, at a cost that falls with the hop.
     ///
     /// # Safety
     /// Every place must lie within `points`.
