@@ -5,7 +5,7 @@ use std::f32::consts::{LN_2, LOG2_E};
 use crate::simd::{ROUNDING_BIAS, Simd, Vector};
 
 /// A minimax fit of (2ʳ − 1) / r on −½…½, highest power first.
-const EXP2_TERMS: [f32; 5] = [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_146_97];
+pub(crate) const EXP2_TERMS: [f32; 5] = [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_146_97];
 /// A minimax fit of ln(1 + f) / f for 1 + f in √½…√2, highest power first.
 const LN_TERMS: [f32; 7] =
     [0.118_274_555, -0.189_019_68, 0.206_046_76, -0.248_813_4, 0.333_033, -0.500_019_67, 1.000_003_2];

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
-use super::functions::{self, NORMAL_LOGIT, TANH_LOGIT};
+use super::functions::{self, Gelu};
 use crate::math;
 use crate::simd::{Simd, Vector};
 
@@ -65,14 +65,16 @@ macro_rules! replace_each {
 
 /// Values that a function can be applied to.
 pub(super) trait Values<V> {
-    /// Replaces each by its `function`, which must be `#[inline(always)]`.
-    fn replace(self, function: impl Fn(V) -> V);
+    /// Has `function`, which must be `#[inline(always)]`, replace up to four vectors at a time.
+    fn replace(self, function: impl Fn(&mut [V]));
 }
 
 impl<V: Vector> Values<V> for &mut [V] {
     #[inline(always)]
-    fn replace(self, function: impl Fn(V) -> V) {
-        replace_each!(self, |x| function(x));
+    fn replace(self, function: impl Fn(&mut [V])) {
+        for vectors in self.chunks_mut(4) {
+            function(vectors);
+        }
     }
 }
 
@@ -127,7 +129,7 @@ impl Activation {
             (|$x:ident| $value:expr) => {
                 values.replace(
                     #[inline(always)]
-                    |$x| $value,
+                    |vectors| replace_each!(vectors, |$x| $value),
                 )
             };
         }
@@ -135,8 +137,14 @@ impl Activation {
             Self::Sigmoid => by!(|x| math::sigmoid(simd, x)),
             Self::Silu => by!(|x| x * math::sigmoid(simd, x)),
             Self::Tanh => by!(|x| math::tanh(simd, x)),
-            Self::Gelu => by!(|x| functions::gelu(simd, x, NORMAL_LOGIT)),
-            Self::GeluTanh => by!(|x| functions::gelu(simd, x, TANH_LOGIT)),
+            Self::Gelu => {
+                let gelu = Gelu::new(simd);
+                values.replace(
+                    #[inline(always)]
+                    |vectors| gelu.apply(simd, vectors),
+                );
+            }
+            Self::GeluTanh => by!(|x| functions::gelu_tanh(simd, x)),
             Self::Elu(factor) => by!(|x| functions::elu(simd, x, factor)),
             Self::Softplus => by!(|x| functions::softplus(simd, x)),
             Self::Mish => by!(|x| functions::mish(simd, x)),

@@ -4,12 +4,12 @@
 //! a vector, and the scores of those few queries stay in the nearest cache.
 
 use super::call::{Bounds, Call, Reach};
+use super::functions::Decay;
 use super::grid::{Grid, Grids, ShapeError, require};
 use super::plane::Plane;
 use super::product::{Matrices, widest};
 use super::raw::{self, RawKernel};
 use super::transpose::transpose;
-use crate::math::limited_exp;
 use crate::simd::{Simd, Vector};
 use crate::{ALIGNMENT, Isa};
 
@@ -155,7 +155,7 @@ impl Head {
     /// Replaces `VECTORS` of each key's scores by their weights, and returns one over the sum of those.
     #[inline(always)]
     unsafe fn exponentiate<S: Simd, const VECTORS: usize>(&self, simd: S, scores: Plane) -> [S::Vector; VECTORS] {
-        let Shape { keys, scale, .. } = self.shape;
+        let (keys, decay) = (self.shape.keys, Decay::new(simd, self.shape.scale));
         let (mut peaks, mut totals) = ([simd.splat(f32::NEG_INFINITY); VECTORS], [simd.splat(0.0); VECTORS]);
         // SAFETY: passed on from the caller.
         unsafe {
@@ -168,7 +168,10 @@ impl Head {
             for key in 0..keys {
                 let mut values: [S::Vector; VECTORS] = simd.read_many(scores.at(0, key));
                 for v in 0..VECTORS {
-                    values[v] = limited_exp(simd, values[v] - peaks[v], scale, 86.0);
+                    values[v] = values[v] - peaks[v];
+                }
+                decay.apply(simd, &mut values);
+                for v in 0..VECTORS {
                     totals[v] = totals[v] + values[v];
                 }
                 S::Vector::write_many(&values, scores.at(0, key));

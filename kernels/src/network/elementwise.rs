@@ -221,15 +221,15 @@ impl RawKernel for Exponential {
 
 impl<S: Simd> Values<S::Vector> for Running<S, Exponential> {
     #[inline(always)]
-    fn replace(self, function: impl Fn(S::Vector) -> S::Vector) {
+    fn replace(self, function: impl Fn(&mut [S::Vector])) {
         let Self(simd, Exponential(walk, _)) = self;
         // SAFETY: passed on from the caller of `Mapping::run`.
         unsafe {
             Walk { repeats: [false; 2], ..walk }.run::<S, false>(
                 simd,
                 #[inline(always)]
-                |value, _| function(value),
-                |_| {},
+                |value, _| value,
+                function,
             );
         }
     }
