@@ -48,6 +48,6 @@ pub use graph::{Graph, GraphBuilder, NodeId};
 pub use lower::Precision;
 pub use model_file::ModelFile;
 pub use onnx::{OnnxOptions, is_onnx};
-pub use operators::{BatchNorm, Interpolation, LstmDirection, LstmOutput, PadMode, PaddingRule, Sliding};
+pub use operators::{BatchNorm, GruDirection, Interpolation, LstmDirection, LstmOutput, PadMode, PaddingRule, Sliding};
 pub use options::Options;
 pub use pipeline::{METADATA_KEY, compile, compile_front_end, compile_graph, import, prepare, verified};

@@ -95,17 +95,28 @@ impl Model {
         layers: usize,
         directions: usize,
     ) -> &mut Self {
+        self.recurrent_tensors(name, 4, [features, hidden], [layers, directions])
+    }
+
+    /// Adds the tensors of a recurrent layer with this many `gates`.
+    pub fn recurrent_tensors(
+        &mut self,
+        name: &str,
+        gates: usize,
+        [features, hidden]: [usize; 2],
+        [layers, directions]: [usize; 2],
+    ) -> &mut Self {
         for layer in 0..layers {
             for direction in &["", "_reverse"][..directions] {
                 let tensor = |kind: &str| format!("{name}.{kind}_l{layer}{direction}");
                 self.weight(
                     &tensor("weight_ih"),
-                    &[4 * hidden, if layer == 0 { features } else { directions * hidden }],
+                    &[gates * hidden, if layer == 0 { features } else { directions * hidden }],
                 );
-                self.weight(&tensor("weight_hh"), &[4 * hidden, hidden]);
-                self.tensor(&tensor("bias_ih"), &[4 * hidden], -0.5, 0.5).tensor(
+                self.weight(&tensor("weight_hh"), &[gates * hidden, hidden]);
+                self.tensor(&tensor("bias_ih"), &[gates * hidden], -0.5, 0.5).tensor(
                     &tensor("bias_hh"),
-                    &[4 * hidden],
+                    &[gates * hidden],
                     -0.5,
                     0.5,
                 );

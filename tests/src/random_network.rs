@@ -101,8 +101,9 @@ fn add_layer(model: &mut Model, name: &str, values: &[Value]) {
             format!("{}, axis = {axis}", from("batch_norm"))
         }
         12 => {
-            model.lstm_tensors(name, last, width, random.usize(1..=2), random.usize(1..=2));
-            format!("{}, output = \"{}\"", from("lstm"), if random.bool() { "sequence" } else { "final" })
+            let (op, gates) = random.choice([("lstm", 4), ("gru", 3)]).unwrap();
+            model.recurrent_tensors(name, gates, [last, width], [random.usize(1..=2), random.usize(1..=2)]);
+            format!("{}, output = '{}'", from(op), random.choice(["sequence", "final", "sequence_and_cell"]).unwrap())
         }
         13 => {
             format!("{}, kernel = {kernel:?}, {sliding}, {dilation}, ceil_mode = {}", from("max_pool"), random.bool())

@@ -48,6 +48,9 @@ pub fn bench(criterion: &mut Criterion, isa: Isa) {
     let mut lstm = with_input(&[398, 20]);
     lstm.lstm_tensors("layer", 20, 64, 1, 2).layer("layer", "op = \"lstm\", output = \"final\"");
     network("BiLSTM, 20 to 64", &lstm, Precision::F32);
+    let mut gru = with_input(&[398, 20]);
+    gru.recurrent_tensors("layer", 3, [20, 64], [1, 2]).layer("layer", "op = 'gru', output = 'final'");
+    network("BiGRU, 20 to 64", &gru, Precision::F32);
 
     for (name, keys) in [
         ("max pool 2x2", "op = \"max_pool\", kernel = 2"),

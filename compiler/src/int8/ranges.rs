@@ -57,7 +57,7 @@ impl Ranges {
     pub fn rounded_by(layer: &Layer) -> Option<(String, usize)> {
         let (name, operand) = match layer.operator {
             Operator::Convolution(_) | Operator::IntegerConvolution(_) | Operator::Dense(_) => (layer.name.clone(), 1),
-            Operator::Lstm(_) => (hidden_state_of(&layer.name), 0),
+            Operator::Lstm(_) | Operator::Gru(_) => (hidden_state_of(&layer.name), 0),
             _ => return None,
         };
         Some((key(&name, layer.operator.footprint().operands[operand].operand.channels.count()), operand))

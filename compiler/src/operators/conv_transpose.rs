@@ -1,7 +1,7 @@
 //! Transposed convolutions, as ordinary ones.
 //!
-//! With a stride of `s`, every `s`-th output meets the same taps. Those outputs are a *phase*, and each phase is a small
-//! convolution of the input that writes straight to its own pixels. No zero is ever multiplied.
+//! With a stride of `s`, every `s`-th output meets the same taps. Those outputs are a *phase*, and each phase is a
+//! small convolution of the input that writes straight to its own pixels. No zero is ever multiplied.
 
 use corehum_engine::limits::{self, Limit};
 use corehum_engine::operators::Stencil;

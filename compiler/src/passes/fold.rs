@@ -5,7 +5,7 @@ use corehum_engine::operators::elementwise::Combine;
 
 use super::rewrite::{absorb_consumers, each_node};
 use crate::graph::Graph;
-use crate::operators::{Affine, Combination, Constant, Conv, Lstm, ZeroPadded, filter_of};
+use crate::operators::{Affine, Combination, Constant, Conv, Recurrence, ZeroPadded, filter_of};
 
 /// Arithmetic with a constant becomes a scale or a shift, which the other passes can fold. The constant must be one
 /// value, or vary only along the channels of the convolution or the scale before it.
@@ -55,14 +55,14 @@ pub fn fold_affine_into_producer(graph: &mut Graph) {
     });
 }
 
-/// `conv(affine(x))` becomes one convolution, and likewise for an LSTM's projection. Padding rules this out, because
-/// its zeros come after the shift.
+/// `conv(affine(x))` becomes one convolution, and likewise for a recurrent layer's projection. Padding rules this
+/// out, because its zeros come after the shift.
 pub fn fold_affine_into_consumer(graph: &mut Graph) {
     each_node(graph, |earlier, consumer| {
         let producer = &earlier[*consumer.inputs.first()?];
         let affine = producer.op::<Affine>()?;
-        let conv = if consumer.is::<Lstm>() {
-            &mut consumer.op_mut::<Lstm>()?.projection
+        let conv = if consumer.is::<Recurrence>() {
+            &mut consumer.op_mut::<Recurrence>()?.projection
         } else {
             consumer.op_mut::<Conv>()?
         };

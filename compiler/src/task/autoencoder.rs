@@ -5,7 +5,7 @@ use corehum_engine::format::{EMBEDDING, LOGITS, Reconstruction};
 use crate::array::size_of_shape;
 use crate::error::{Error, ensure};
 use crate::graph::{Graph, Input, NodeId};
-use crate::operators::{Conv, Lstm};
+use crate::operators::{Conv, Recurrence};
 
 const RECONSTRUCTION: &str = "reconstruction";
 const TARGET: &str = "target";
@@ -68,7 +68,7 @@ fn origins(graph: &Graph) -> Vec<Origin> {
         let inherited = node.inputs.iter().map(|&input| origins[input]).max().unwrap_or(Origin::Constant);
         origins.push(match inherited {
             _ if node.is::<Input>() => Origin::Features,
-            Origin::Features if node.is::<Conv>() || node.is::<Lstm>() => Origin::Learnt,
+            Origin::Features if node.is::<Conv>() || node.is::<Recurrence>() => Origin::Learnt,
             _ => inherited,
         });
     }

@@ -1,12 +1,12 @@
 //! The recurrent half of an LSTM.
 
-use corehum_kernels::network::{Recurrent, lstm as kernels};
+use corehum_kernels::network::{Grids, Recurrent, ShapeError, lstm as kernels};
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Access, Cost, Footprint, Mode, Operate, Preparation, Prepared, State};
 use super::operand::{ALIGNMENT, Operand, grids};
 use super::quantisation::Quantisation;
-use crate::constants::Constant;
+use crate::constants::{Constant, Constants};
 use crate::error::Error;
 
 /// Takes one step of time for each row. A convolution has projected the inputs.
@@ -28,14 +28,36 @@ pub struct Lstm {
     pub reverse: bool,
 }
 
+impl Lstm {
+    pub(super) fn grids(&self) -> Grids {
+        grids(&self.output, &self.gates, Some(&self.state))
+    }
+
+    pub(super) fn check_weights(&self) -> Result<(), Error> {
+        self.weights.require_len(self.gates.channels.count() * self.output.channels.count())
+    }
+
+    /// Makes a kernel from the weights, in whichever form they are stored.
+    pub(super) fn with_weights<Kernel>(
+        &self,
+        constants: &Constants,
+        make: impl FnOnce(Recurrent<'_>) -> Result<Kernel, ShapeError>,
+    ) -> Result<Kernel, Error> {
+        Ok(match &self.quantisation {
+            Some(quantisation) => make(Recurrent::Quantised(quantisation.of(self.weights, constants)?))?,
+            None => make(Recurrent::Floats(&constants.floats(self.weights)?))?,
+        })
+    }
+}
+
 impl Operate for Lstm {
     fn kind(&self) -> String {
         if self.quantisation.is_some() { "int8 lstm" } else { "lstm" }.into()
     }
 
     fn check(&self) -> Result<(), Error> {
-        kernels::Lstm::check(&grids(&self.output, &self.gates, Some(&self.state)))?;
-        self.weights.require_len(self.gates.channels.count() * self.output.channels.count())
+        kernels::Lstm::check(&self.grids())?;
+        self.check_weights()
     }
 
     fn footprint(&self) -> Footprint<'_> {
@@ -60,12 +82,8 @@ impl Operate for Lstm {
     }
 
     fn prepare(&self, preparation: &mut Preparation<'_>) -> Result<Prepared, Error> {
-        let (grids, constants) = (grids(&self.output, &self.gates, Some(&self.state)), preparation.constants);
-        let prepare = |weights: Recurrent<'_>| kernels::Lstm::new(preparation.isa, &grids, weights, self.reverse);
-        let kernel = match &self.quantisation {
-            Some(quantisation) => prepare(Recurrent::Quantised(quantisation.of(self.weights, constants)?))?,
-            None => prepare(Recurrent::Floats(&constants.floats(self.weights)?))?,
-        };
+        let make = |weights: Recurrent<'_>| kernels::Lstm::new(preparation.isa, &self.grids(), weights, self.reverse);
+        let kernel = self.with_weights(preparation.constants, make)?;
         Ok(Prepared::new(kernel.scratch_len(), move |call, _| kernel.run(call)))
     }
 }

@@ -22,6 +22,7 @@ pub mod elementwise;
 pub mod fill;
 pub mod gather;
 pub mod group_norm;
+pub mod gru;
 pub mod harmonics;
 pub mod integer_convolution;
 pub mod load;
@@ -94,6 +95,7 @@ operators! {
     fill::Fill,
     gather::Gather,
     group_norm::GroupNorm,
+    gru::Gru,
     harmonics::Harmonics,
     integer_convolution::IntegerConvolution,
     load::Load,

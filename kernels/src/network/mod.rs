@@ -22,6 +22,7 @@ mod feedback;
 mod functions;
 mod grid;
 pub mod group_norm;
+pub mod gru;
 mod integer;
 pub mod lstm;
 pub mod normalise;

@@ -1,6 +1,7 @@
 //! The kernels that multiply one vector at a time by a matrix.
 
 use corehum_kernels::network::dense::Dense;
+use corehum_kernels::network::gru::Gru;
 use corehum_kernels::network::lstm::Lstm;
 use corehum_kernels::network::{Activation, Call, Grid, Grids, Recurrent, Weights};
 use half::f16;
@@ -65,5 +66,34 @@ fn an_lstm_goes_both_ways_from_its_state_even_when_its_gates_saturate() {
                 (kernel.scratch_len(), move |call: Call<'_>| kernel.run(call))
             });
         }
+    }
+}
+
+#[test]
+fn a_gru_goes_both_ways_from_its_state_even_when_its_gates_saturate() {
+    const STEPS: usize = 4;
+    for (units, index) in CHANNELS.into_iter().flat_map(|units| (0..3).map(move |index| (units, index))) {
+        let (weights, bias) = (noise(3 * units * units, (units as f32).sqrt().recip()), noise(units, 0.5));
+        let (output, reverse) = (layouts(1, units)[index % 2].clone(), index == 1);
+        let grids = Grids { output, input: Grid::dense(1, 3 * units), other: Some(Grid::dense(1, units)) };
+        let mut case = Case::new(grids, Lstm::REACHES, STEPS).amplified(if index == 2 { 1e6 } else { 1.0 });
+        let mut state: Vec<_> = (0..units).map(|unit| case.at(OTHER, [0, 0, unit])).collect();
+        for step in (0..STEPS).map(|step| if reverse { STEPS - 1 - step } else { step }) {
+            let next = |unit: usize| {
+                let [reset, kept, new] = [0, 1, 2].map(|gate| gate * units + unit).map(|at| {
+                    let terms = state.iter().zip(weights.chunks(3 * units)).map(|(h, row)| h * f64::from(row[at]));
+                    (case.at(INPUT, [step, 0, at]), terms.sum::<f64>())
+                });
+                let [reset, kept] = [reset, kept].map(|(input, sum)| Activation::Sigmoid.exact(input + sum));
+                kept * state[unit] + (1.0 - kept) * (new.0 + reset * (new.1 + f64::from(bias[unit]))).tanh()
+            };
+            state = (0..units).map(next).collect();
+            (0..units).for_each(|unit| case.expect(OUTPUT, [step, 0, unit], state[unit]));
+        }
+        (0..units).for_each(|unit| case.expect(OTHER, [0, 0, unit], state[unit]));
+        case.check(|isa, grids| {
+            let kernel = Gru::new(isa, grids, Recurrent::Floats(&weights), &bias, reverse).unwrap();
+            (kernel.scratch_len(), move |call: Call<'_>| kernel.run(call))
+        });
     }
 }

@@ -78,6 +78,18 @@ fn a_product_with_a_constant_and_a_sum_with_another_are_one_linear_layer() {
 }
 
 #[test]
+fn recurrent_layers_start_from_given_states_for_one_sequence_or_several() {
+    let lstm = "op = 'lstm', inputs = ['x', 'hidden', 'cell'], output = 'sequence_and_cell'";
+    for (gates, keys) in [(4, lstm), (3, "op = 'gru', inputs = ['x', 'hidden'], output = 'final'")] {
+        for (input, hidden) in [(&[50, 3][..], &[4, 5][..]), (&[3, 50, 3], &[4, 3, 5]), (&[2, 1, 3], &[4, 5])] {
+            let mut model = Model::new(7);
+            model.input("x", input).input("hidden", hidden).input("cell", &[4, 1, 5]);
+            model.recurrent_tensors("out", gates, [3, 5], [2, 2]).layer("out", keys).assert_matches_reference();
+        }
+    }
+}
+
+#[test]
 fn long_reflections_and_large_upsamplings_keep_a_plan_small() {
     let mut signal = Model::new(5);
     signal.input("x", &[1, 100_000]).layer("out", "op = 'pad', padding = [[0, 0], [512, 2048]], mode = 'reflect'");
