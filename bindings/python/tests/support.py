@@ -30,7 +30,7 @@ def with_statistics(module, *inputs):
             if part.affine:
                 nn.init.uniform_(part.weight, 0.5, 1.5)
                 nn.init.uniform_(part.bias, -0.5, 0.5)
-        elif isinstance(part, nn.LayerNorm):
+        elif isinstance(part, nn.LayerNorm | nn.GroupNorm | nn.InstanceNorm2d):
             for parameter in part.parameters():
                 nn.init.uniform_(parameter, 0.5, 1.5)
     with torch.no_grad():

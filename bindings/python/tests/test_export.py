@@ -32,44 +32,24 @@ def head(outputs, *ending):
     return nn.Sequential(nn.Flatten(), nn.Linear(19 * 12, 8), nn.Tanh(), nn.Linear(8, outputs), *ending)
 
 
-def write_into_slice(_, x):
-    out = torch.zeros(x.shape)
-    out[:, :2] = x[:, 2:]
-    return out
-
-
-def write_through_view(_, x):
-    y = 2 * x
-    y[:, :2].relu_()
-    return y
-
-
 @pytest.mark.parametrize(
     ("module", "message"),
     [
         (nn.Sequential(nn.ReLU(), nn.Sequential(nn.RReLU())), r"layer `1.0` \(RReLU\): `rrelu` is not supported"),
-        (Net(lambda self, x: self.memory(x)[0], memory=nn.GRU(6, 2)), r"layer `memory` \(GRU\): `gru`"),
-        (nn.Sequential(nn.ConvTranspose1d(4, 2, 3)), r"ConvTranspose1d.*conv_transpose1d"),
         (nn.Sequential(nn.BatchNorm1d(4, track_running_stats=False)), r"layer `0`.*track_running_stats"),
         (nn.Sequential(nn.AvgPool2d(2, divisor_override=3)), "divisor_override"),
-        (nn.Sequential(nn.LogSoftmax(1), nn.ReLU()), r"layer `0`: `log_softmax`"),
         (Net(lambda self, x: self.rnn(x)[0], rnn=nn.LSTM(6, 5, batch_first=True, proj_size=2)), "`rnn`.*proj_size"),
-        (Net(lambda self, x: self.rnn(x)[1][1], rnn=nn.LSTM(6, 5, batch_first=True)), "c_n"),
         (Net(lambda self, x: self.rnn(x)[0], rnn=nn.LSTM(6, 5)), "batch_first=False"),
-        (
-            Net(lambda self, x: self.rnn(x, (torch.ones(1, 1, 5),) * 2)[0], rnn=nn.LSTM(6, 5, batch_first=True)),
-            "initial state",
-        ),
+        (Net(lambda _, x: x.sort()[0]), "`sort` is not supported"),
+        (Net(lambda _, x: x.sinc()), "`sinc` is not supported, as it needs `sin`"),
+        (nn.Sequential(nn.ReLU(), nn.Sequential(nn.Linear(5, 2))), r"layer `1.0` \(Linear\) raised RuntimeError: mat1"),
+        (Net(lambda _, x: {}["key"]), r"`Net.forward` raised KeyError: 'key' \(the input was \[1, 4, 6\]\)"),
         (Net(lambda _, x: F.dropout(x, 0.5)), r"`Net.forward`: `dropout`.*training=True"),
         (Net(lambda _, x: x + torch.randn(6)), "random numbers"),
-        (Net(lambda _, x: x / x.sum(1, keepdim=True)), "divisor that depends on the input"),
         (Net(lambda _, x: x.max(1)[1]), "positions of the maxima"),
         (Net(lambda _, x: x.long().float()), "torch.int64"),
         (Net(lambda _, x: x if x.sum() > 0 else -x), "torch.export cannot trace"),
-        (Net(lambda _, x: x @ x.mT), "`matmul` is not supported with operands other than"),
         (nn.Linear(6, 2).state_dict(), "expected an `nn.Module`"),
-        (Net(write_into_slice), "write into part of a tensor"),
-        (Net(write_through_view), "write into part of a tensor"),
         (Net(lambda _, x: x + x.mean(0)), "differs from that for its rows"),
     ],
 )
@@ -80,6 +60,30 @@ def test_refuses_by_name_and_writes_nothing(module, message, path):
         corehum.export(module, path, torch.randn(2, 4, 6))
     assert path.read_bytes() == b"the last good model"
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_module_that_was_written_for_a_gpu(path):
+    def forward(self, x, device="cuda"):
+        self.taps = torch.sin(torch.linspace(0, 1, 5).to(device) * self.rates).view(2, 4, 5)
+        return F.conv1d(x, self.taps.cuda() if device == "cuda" else self.taps) + torch.ones(1, device=device)
+
+    module, x = Net(forward, rates=nn.Parameter(torch.randn(8, 1))), torch.randn(2, 4, 9)
+    expected = forward(module, x, "cpu").detach()
+    np.testing.assert_allclose(corehum.export(module, path, x).forward(x), expected, atol=1e-5)
+
+
+def test_a_view_after_an_lstm_with_several_example_rows(path):
+    module = Net(lambda self, x: self.rnn(x)[0].tanh().view(len(x), -1), rnn=nn.LSTM(6, 5, batch_first=True))
+    x = torch.randn(2, 4, 6)
+    with pytest.raises(RuntimeError, match="view size"):
+        module(x)
+    expected = np.concatenate([in_pytorch(module, row[None]) for row in x])
+    np.testing.assert_allclose(corehum.export(module, path, x).forward(x), expected, atol=1e-5)
+
+
+def test_the_test_input_is_never_negative_if_the_examples_are_not(path):
+    model = corehum.export(Net(lambda _, x: (x + 1e-3).log()), path, torch.randn(2, 50) ** 2)
+    assert all(stage.agrees for stage in model.verify())
 
 
 def test_names_the_first_layer_that_differs_even_for_an_example_of_zeros(path, monkeypatch):

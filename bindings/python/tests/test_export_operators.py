@@ -72,8 +72,63 @@ def explicit_state(self, x):
     return self.rnn(x, state)[0][:, -1]
 
 
+def window_attention(self, x):
+    """Attention within shifted windows of three steps, which lie along the batch axis."""
+    windows = x.roll(-1, 1).reshape(-1, 3, 5)
+    query, key, value = self.qkv(windows).unflatten(-1, (3, 2, 4)).permute(2, 0, 3, 1, 4)
+    scores = (query * 0.5 @ key.mT).masked_fill(torch.ones(3, 3).triu(1) > 0, -torch.inf)
+    mixed = (scores.softmax(-1) @ value).transpose(1, 2).flatten(2)
+    return (mixed + self.local(mixed.mT).mT).reshape(len(x), 9, 8).roll(1, 1)
+
+
+def class_token(self, x):
+    x = torch.cat([self.token.expand(len(x), -1, -1), self.embed(x)], 1)
+    x += self.positions
+    return self.encoder(x)[:, 0]
+
+
+def attend(x, **options):
+    heads = x[..., :8].unflatten(-1, (2, 4)).transpose(1, 2)
+    return F.scaled_dot_product_attention(heads, heads.flip(2), heads[..., :3], **options)
+
+
+def sequence_to_sequence(self, x):
+    _, state = self.encoder(x)
+    return self.decoder(x.flip(1), state)[0]
+
+
+def step_by_step(self, x):
+    state, out = None, torch.zeros(len(x), 9, 3)
+    for step in range(9):
+        state = self.cell(x[:, step], state)
+        out[:, step] = state
+    return out
+
+
+def write_through_views(x):
+    y = 2 * x
+    top = y[:, :3]
+    y[:, 1:4].relu_()
+    y[:, :, 5] = 0
+    return y + top.repeat(1, 2, 1, 1)
+
+
+def frames(self, x):
+    """Each channel is convolved alone, and then read as a sequence of its own."""
+    features = self.layers(x.reshape(-1, 1, *x.shape[2:])).flatten(2).mT
+    return self.rnn(features)[1].transpose(0, 1).reshape(len(x), -1)
+
+
 def lstm(function, **options):
     return Net(lambda self, x: function(*self.rnn(x)), rnn=nn.LSTM(5, 7, batch_first=True, **options)), SEQUENCE
+
+
+def gru(function, **options):
+    return Net(lambda self, x: function(*self.rnn(x)), rnn=nn.GRU(5, 7, batch_first=True, **options)), SEQUENCE
+
+
+def each(*functions, shape=IMAGE):
+    return plain(lambda x: torch.cat([function(x).reshape(len(x), -1) for function in functions], 1), shape)
 
 
 def plain(function, shape=IMAGE):
@@ -170,6 +225,135 @@ CASES = {
         Net(convolution_into_lstm, conv=nn.Conv2d(6, 2, 3), rnn=nn.LSTM(18, 8, batch_first=True), head=nn.Linear(8, 3)),
         IMAGE,
     ),
+    "lstm cell states": lambda: lstm(
+        lambda _, state: torch.cat(state).transpose(0, 1), num_layers=2, bidirectional=True
+    ),
+    "lstm from another's states": lambda: (
+        Net(sequence_to_sequence, **{name: nn.LSTM(5, 7, 2, batch_first=True) for name in ("encoder", "decoder")}),
+        SEQUENCE,
+    ),
+    "gru sequence": lambda: gru(lambda out, _: out, num_layers=2, bidirectional=True),
+    "gru final state": lambda: gru(lambda _, state: state[-1], num_layers=2, bias=False),
+    "gru from a learnt state": lambda: (
+        Net(
+            lambda self, x: self.rnn(x.transpose(0, 1), self.start.repeat(1, len(x), 1))[0].transpose(0, 1),
+            rnn=nn.GRU(5, 7, bidirectional=True),
+            start=nn.Parameter(torch.randn(2, 1, 7)),
+        ),
+        SEQUENCE,
+    ),
+    "gru cell": lambda: (Net(step_by_step, cell=nn.GRUCell(5, 3)), SEQUENCE),
+    "plain rnn": lambda: (Net(lambda self, x: self.rnn(x)[0], rnn=nn.RNN(5, 3, batch_first=True)), SEQUENCE),
+    "frames of signals": lambda: (
+        Net(
+            frames,
+            layers=nn.Sequential(nn.Conv1d(1, 6, 5, 3, 2), nn.BatchNorm1d(6), nn.MaxPool1d(2), nn.GroupNorm(2, 6)),
+            rnn=nn.GRU(6, 3, batch_first=True, bidirectional=True),
+        ),
+        SIGNAL,
+    ),
+    "frames of images": lambda: (
+        Net(
+            frames,
+            layers=nn.Sequential(nn.Conv2d(1, 5, 3, 2, 1), nn.AvgPool2d(2), nn.ConvTranspose2d(5, 4, 3, 2, 1)),
+            rnn=nn.GRU(4, 3, batch_first=True),
+        ),
+        IMAGE,
+    ),
+    "transposed convolutions": lambda: chain(
+        IMAGE,
+        nn.ConvTranspose2d(6, 9, (3, 2), (2, 3), (1, 0), (1, 2), groups=3, dilation=(1, 2)),
+        nn.BatchNorm2d(9),
+        nn.ELU(0.7),
+        nn.ConvTranspose2d(9, 1, 4, 2, 1),
+    ),
+    "transposed in one dimension": lambda: chain(
+        SIGNAL, nn.ConvTranspose1d(4, 8, 7, 3, 2), nn.ConvTranspose1d(8, 2, 2)
+    ),
+    "upsampling": lambda: each(
+        nn.Upsample(scale_factor=2),
+        nn.Upsample((7, 33)),
+        nn.Upsample(scale_factor=1.7),
+        nn.Upsample((20, 9), mode="nearest-exact"),
+        nn.Upsample(scale_factor=1.7, mode="bilinear"),
+        nn.Upsample((22, 5), mode="bilinear", align_corners=True),
+        lambda x: F.interpolate(x[:, 0], 40, mode="linear"),
+        lambda x: F.pixel_shuffle(x[:, :4], 2),
+    ),
+    "group and instance norms": lambda: (
+        Net(
+            lambda self, x: self.groups(x) + self.own(x) + self.tracked(x) + F.rms_norm(x, [14]),
+            groups=nn.GroupNorm(2, 6),
+            own=nn.InstanceNorm2d(6, eps=0.1, affine=True),
+            tracked=nn.InstanceNorm2d(6, track_running_stats=True),
+        ),
+        IMAGE,
+    ),
+    "smooth activations": lambda: each(
+        F.selu, nn.CELU(2), F.softplus, nn.Softplus(3), F.mish, F.logsigmoid, F.softsign, F.glu, torch.erf, torch.expm1
+    ),
+    "roots and logarithms": lambda: each(
+        *(lambda x, f=f: f(x.abs() + 0.1) for f in (torch.sqrt, torch.rsqrt, torch.log, torch.log10, torch.log1p)),
+        lambda x: x.exp() / (1 + x**4) + x**3 + (x * x) ** 0.3 + 2**x + 1 / (x.abs() + 1) ** x.tanh(),
+    ),
+    "soft threshold": lambda: each(
+        lambda x: x.sign() * torch.max(x.abs() - x.abs().mean((2, 3), keepdim=True), torch.zeros_like(x)),
+        F.softshrink,
+    ),
+    "comparisons": lambda: each(
+        lambda x: torch.where(x > 0, x.sqrt(), torch.minimum(x, x.flip(1))),
+        lambda x: x * ((x <= 1) & ~(x < -1) | (x == x.amax(1, keepdim=True))),
+        lambda x: x.relu().bool().float() + (x != x.clamp(x[:, :1], None)),
+        torch.round,
+        torch.ceil,
+    ),
+    "statistics": lambda: each(
+        lambda x: (x - x.mean((1, 2, 3), keepdim=True)) / x.std((1, 2, 3), keepdim=True),
+        lambda x: x.var(1, unbiased=False) + x.min(1)[0] + x.logsumexp(1) + x.norm(1, 1),
+        lambda x: torch.mul(*torch.std_mean(x, -1)) + torch.linalg.norm(x, dim=-1),
+        lambda x: F.normalize(x) + x.log_softmax(2),
+        lambda x: F.cosine_similarity(x[:, :3], x[:, 3:]),
+    ),
+    "products": lambda: each(
+        lambda x: x @ x.mT[:, :1],
+        lambda x: torch.linspace(-1, 1, 33).view(3, 11) @ x,
+        lambda x: torch.baddbmm(x[:, 0, :, :11], x[:, 1], x[:, 2].mT, beta=0.5, alpha=2),
+        lambda x: torch.einsum("bchw,bdhw->bdc", x, x[:, :2]),
+        lambda x: torch.einsum("...hw,wk,...h->...k", x, torch.eye(14, 3), x[..., 0]),
+    ),
+    "scaled dot products": lambda: each(
+        attend,
+        lambda x: attend(x, is_causal=True, scale=0.3),
+        lambda x: attend(x, attn_mask=torch.linspace(-2, 2, 16).view(4, 4)),
+        lambda x: attend(x, attn_mask=x[:, None, :, :4] >= x[:, None, :, :1]),
+        shape=SIGNAL,
+    ),
+    "multi-head attention": lambda: (
+        Net(
+            lambda self, x: torch.cat(self.attention(x[:, :4, :4], x, x), 2),
+            attention=nn.MultiheadAttention(4, 2, kdim=5, vdim=5, batch_first=True),
+        ),
+        SEQUENCE,
+    ),
+    "transformer encoder": lambda: (
+        Net(
+            class_token,
+            embed=nn.Linear(5, 8),
+            token=nn.Parameter(torch.randn(1, 1, 8)),
+            positions=nn.Parameter(torch.randn(10, 8)),
+            encoder=nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 12, batch_first=True), 2),
+        ),
+        SEQUENCE,
+    ),
+    "encoder layer": lambda: (nn.TransformerEncoderLayer(8, 2, 12, batch_first=True, norm_first=True), (9, 8)),
+    "window attention": lambda: (Net(window_attention, qkv=nn.Linear(5, 24), local=nn.Conv1d(8, 8, 3, 1, 1)), SEQUENCE),
+    "patches and indices": lambda: each(
+        lambda x: x.unfold(2, 4, 3),
+        lambda x: F.unfold(x, 3, stride=2, padding=1),
+        lambda x: x[:, [0, 5], :, [2, 1]].transpose(0, 1),
+        lambda x: x.repeat_interleave(2, 1).roll((2, -3), (1, 3)),
+    ),
+    "writes through views": lambda: plain(write_through_views),
 }
 
 
@@ -196,8 +380,13 @@ def test_matches_pytorch(case, tmp_path):
         ),
         ("lstm final state", 2 * ["convolution", "lstm"]),
         ("normalised sequence", ["convolution"]),
+        ("lstm both results", ["convolution", "lstm", "pooling", "elementwise"]),
+        (
+            "encoder layer",
+            ["standardise", "convolution", "attention", "convolution", "standardise", *2 * ["convolution"]],
+        ),
         ("lstm stacked final state", 3 * ["convolution", "lstm"]),
-        ("squeeze and excite", ["gather", "pooling", "dense", "dense", "gather", "elementwise", "gather"]),
+        ("squeeze and excite", ["total", "dense", "dense", "gather", "elementwise", "gather"]),
     ],
 )
 def test_idioms_cost_only_the_operators_that_they_mean(case, operators, tmp_path):

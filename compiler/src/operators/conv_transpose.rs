@@ -106,8 +106,8 @@ impl GraphBuilder {
         let apart = self.reshape_to(merged, vec![stride[0], stride[1], outputs, blocks[0], blocks[1]])?;
         let turned = self.transpose(apart, &[2, 3, 0, 4, 1])?;
         let mut result = self.reshape_to(turned, vec![outputs, blocks[0] * stride[0], blocks[1] * stride[1]])?;
-        for axis in 0..2 {
-            result = self.slice_range(result, axis + 1, op.start[axis]..op.start[axis] + size[axis], 1)?;
+        for (axis, (start, len)) in (1..).zip(op.start.into_iter().zip(size)) {
+            result = self.slice_range(result, axis, start..start + len, 1)?;
         }
         self.reshape_to(result, shape)
     }

@@ -9,3 +9,8 @@ class ExportError(Error):
 
 class Unsupported(Exception):
     """An operator, option or result that no layer computes. The converter adds where it is."""
+
+
+def place(path: str, kind: str) -> str:
+    """Names a module by its path and its class, or by its class alone if it is the outermost."""
+    return f"layer `{path}` ({kind})" if path else f"`{kind}.forward`"

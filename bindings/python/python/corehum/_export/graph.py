@@ -12,9 +12,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from corehum._types import Floats, Shape
+import numpy as np
+
+from corehum._types import Floats, Shape, floats
 
 INPUT = "input"
+_LARGEST = np.finfo(np.float32).max
 
 
 @dataclass(eq=False)
@@ -33,6 +36,8 @@ class Layer:
 class Value:
     layer: Layer
     shape: Shape
+    # Whether PyTorch holds it as `bool`, which a layer holds as ones and zeros.
+    is_truth: bool = False
 
     @property
     def size(self) -> int:
@@ -58,6 +63,8 @@ class Graph:
         self.layers: list[Layer] = []
         # The path of the module whose operators are being converted.
         self.scope = ""
+        # Which results of the current operator are used, if it has several.
+        self.wanted: set[int] = set()
         self._reshaped: dict[tuple[Layer, Shape], Layer] = {}
 
     def add(
@@ -76,7 +83,8 @@ class Graph:
         """Returns a layer that holds `operand` in `shape`."""
         shape = tuple(shape)
         if not isinstance(operand, Value):
-            return self.add("constant", [], shape, {"": operand.reshape(shape)})
+            # A model's tensors are finite, and the largest float masks a score as well as infinity does.
+            return self.add("constant", [], shape, {"": floats(operand).clip(-_LARGEST, _LARGEST).reshape(shape)})
         layer = operand.layer
         if layer.shape != shape and (layer, shape) not in self._reshaped:
             self._reshaped[layer, shape] = self.add("reshape", [layer], shape, shape_=list(shape))

@@ -81,5 +81,7 @@ def test_patterns(examples: Sequence[Floats]) -> list[Floats]:
     for seed, example in enumerate(examples):
         noise = _native.test_pattern(example[0].size, seed)
         spread = float(example.std(dtype=np.float64)) or 1.0
-        patterns.append(floats(float(example.mean(dtype=np.float64)) + noise * spread / (float(noise.std()) or 1.0)))
+        pattern = float(example.mean(dtype=np.float64)) + noise * spread / (float(noise.std()) or 1.0)
+        # The module may take the root or the logarithm of an input that is never negative.
+        patterns.append(floats(np.abs(pattern) if example.any() and example.min() >= 0 else pattern))
     return patterns

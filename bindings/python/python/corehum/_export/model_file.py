@@ -96,11 +96,6 @@ class _Draft:
             graph, returned, self.marks["labels"], self.marks["task"], self.front_end is not None
         )
         self.layers, self.network = graph.describe(self.outputs.layers, reserved=self.sources)
-        for layer in self.layers:
-            if layer.op == "log_softmax":
-                raise ExportError(
-                    f"layer `{layer.name}`: `log_softmax` is supported only as the last step to the logits"
-                )
         if not all(np.isfinite(values).all() for values in self.outputs.references.values()):
             raise ExportError("the module gives NaN or infinity in PyTorch; check its weights")
 
@@ -135,7 +130,11 @@ def _check_rows_are_independent(module: nn.Module, rows: Sequence[Sequence[Float
     """A model that mixes the rows of a batch was trained on something that one window at a time cannot give."""
     if len(rows) < 2:
         return
-    together = trace.run(module, [np.concatenate(column) for column in zip(*rows, strict=True)])[outputs.LOGITS]
+    try:
+        together = trace.run(module, [np.concatenate(column) for column in zip(*rows, strict=True)])[outputs.LOGITS]
+    except trace.ModuleFailure:
+        # Each row has run alone, so the module takes one at a time, and cannot mix them.
+        return
     alone = np.stack([trace.run(module, row)[outputs.LOGITS] for row in rows])
     if apart := compare.difference(alone, together):
         raise ExportError(

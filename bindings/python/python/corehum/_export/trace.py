@@ -1,6 +1,7 @@
 """Tracing a module with `torch.export`."""
 
 import copy
+import traceback
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,10 +10,17 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.node import map_arg
 
-from corehum._export.errors import ExportError
+from corehum._export.device import OnCpu
+from corehum._export.errors import ExportError, place
 from corehum._export.outputs import LOGITS, TARGET
 from corehum._types import Floats, floats
+
+
+class ModuleFailure(ExportError):
+    """The user's module raised an exception."""
 
 
 @contextmanager
@@ -50,8 +58,12 @@ def batches(example_inputs: Any) -> list[Floats]:
 
 def run(module: nn.Module, inputs: Sequence[Floats]) -> dict[str, Floats]:
     """Returns the module's outputs by name, in its own order. The first is `logits`, unless another has that name."""
-    with torch.no_grad():
-        result = module(*(torch.from_numpy(values.copy()) for values in inputs))
+    try:
+        with torch.no_grad(), OnCpu():
+            result = module(*(torch.from_numpy(values.copy()) for values in inputs))
+    except Exception as cause:
+        shapes = ", ".join(str(list(values.shape)) for values in inputs)
+        raise ModuleFailure(f"{_culprit(module, cause)} raised {_summary(cause)} (the input was {shapes})") from cause
     if isinstance(result, Mapping) or hasattr(result, "_asdict"):
         named = {
             str(name): item for name, item in (result if isinstance(result, Mapping) else result._asdict()).items()
@@ -65,6 +77,17 @@ def run(module: nn.Module, inputs: Sequence[Floats]) -> dict[str, Floats]:
     return {LOGITS if name == first else name: floats(item.detach()).copy() for name, item in named.items()}
 
 
+def _culprit(module: nn.Module, cause: Exception) -> str:
+    """The innermost part of `module` that was running when `cause` was raised."""
+    parts = {id(part): place(path, type(part).__name__) for path, part in module.named_modules()}
+    running = [id(frame.f_locals.get("self")) for frame, _ in traceback.walk_tb(cause.__traceback__)]
+    return next(parts[part] for part in [*reversed(running), id(module)] if part in parts)
+
+
+def _summary(cause: Exception) -> str:
+    return f"{type(cause).__name__}: " + str(cause).strip().partition("\n")[0]
+
+
 def _flattened(result: Any) -> list[Any]:
     return [item for part in result for item in _flattened(part)] if isinstance(result, tuple | list) else [result]
 
@@ -75,13 +98,12 @@ class Trace:
     def __init__(self, module: nn.Module, inputs: Sequence[Floats]) -> None:
         try:
             # With gradients off, a `no_grad` block around a frozen backbone leaves no mark on the graph.
-            with torch.no_grad(), warnings.catch_warnings():
-                # Tracing any `nn.LSTM` warns about a cache of PyTorch's own.
-                warnings.filterwarnings("ignore", "The tensor attributes? self.*_flat_weights")
+            with torch.no_grad(), OnCpu(), warnings.catch_warnings():
+                # Tracing any `nn.LSTM` warns about a cache of PyTorch's own. State that matters fails the comparison.
+                warnings.filterwarnings("ignore", "The tensor attributes? self.*assigned during export")
                 program = torch.export.export(module, tuple(torch.tensor(values) for values in inputs), strict=False)
         except Exception as cause:
-            reason = str(cause).strip().partition("\n")[0]
-            raise ExportError(f"torch.export cannot trace the module: {reason}") from cause
+            raise ExportError(f"torch.export cannot trace {_culprit(module, cause)}: {_summary(cause)}") from cause
 
         self.graph = program.graph
         self.leaves = {path for path, part in module.named_modules() if path and next(part.children(), None) is None}
@@ -92,3 +114,24 @@ class Trace:
         self.constants = {node: stored[key].detach() for node, key in zip(placeholders, targets, strict=True) if key}
         returned: Any = self.graph.output_node().args[0]
         self.outputs = [node for node in returned if node is not None]
+
+
+def decomposed(node: torch.fx.Node, operands: Sequence[Any]) -> torch.fx.Graph | None:
+    """The simpler operators that PyTorch makes `node` of, with a placeholder for each of its input nodes."""
+    rules: Mapping[Any, Any] = torch.export.default_decompositions()
+    if node.target not in rules:
+        return None
+
+    def apply(*tensors: Any) -> Any:
+        given = dict(zip(node.all_input_nodes, tensors, strict=True))
+        positional, keywords = map_arg((node.args, node.kwargs), given.__getitem__)
+        return rules[node.target](*positional, **keywords)
+
+    # Operators that are composed in C++ come apart only in the second way, which also takes the steps further apart.
+    for keeps_steps_whole in (True, False):
+        # Each placeholder needs a tensor of its own.
+        tensors = [operand.detach() for operand in operands]
+        graph: torch.fx.Graph = make_fx(apply, pre_dispatch=keeps_steps_whole)(*tensors).graph
+        if all(step.target is not node.target for step in graph.nodes):
+            return graph
+    return None

@@ -1,113 +1,131 @@
-"""Activations, and arithmetic between tensors and numbers."""
+"""Arithmetic and logic between tensors and numbers. Truth is 1, and falsehood 0."""
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from corehum._export.errors import Unsupported
 from corehum._export.graph import Graph, Operand, Value
-from corehum._export.operators.registry import HANDLERS, converts, require, require_fixed
-from corehum._types import Floats, Shape, floats
+from corehum._export.operators.registry import HANDLERS, converts, require
+from corehum._types import Shape, floats
 
-_ACTIVATIONS = {"hardsigmoid": "hard_sigmoid", "hardswish": "hard_swish"} | {
-    name: name for name in ("relu", "relu6", "sigmoid", "tanh", "silu")
-}
+Side: TypeAlias = Operand | float
 
 
-def _activation(op: str, graph: Graph, _: Shape, x: Value) -> Value:
-    return graph.map(op, x)
+def combine(op: str, graph: Graph, shape: Shape, *sides: Side) -> Value:
+    """Applies an operator whose inputs broadcast to `shape`."""
+    operands = [side if isinstance(side, Value) else floats(side).reshape(np.shape(side)) for side in sides]
+    x = next(operand for operand in operands if isinstance(operand, Value))
+    if x.size == math.prod(shape) and all(operand.size in (1, x.size) for operand in operands):
+        held = x.layer.shape
+        layers = [graph.take(operand, held if operand.size == x.size else [1]) for operand in operands]
+        return Value(graph.add(op, layers, held), shape)
+    batch = int(len(shape) > 1 and shape[0] == 1)
+    layers = [graph.take(operand, _ranked(operand.shape, shape)[batch:] or [1]) for operand in operands]
+    return Value(graph.add(op, layers, shape[batch:] or [1]), shape)
 
 
-HANDLERS.update({name: partial(_activation, op) for name, op in _ACTIVATIONS.items()})
+def _ranked(shape: Shape, like: Shape) -> Shape:
+    return (1,) * (len(like) - len(shape)) + shape
 
 
-@converts("gelu")
-def gelu(graph: Graph, _: Shape, x: Value, approximate: str) -> Value:
-    return graph.map("gelu_tanh" if approximate == "tanh" else "gelu", x)
-
-
-@converts("leaky_relu")
-def leaky_relu(graph: Graph, _: Shape, x: Value, slope: float) -> Value:
-    return graph.map("leaky_relu", x, slope=float(slope))
-
-
-@converts("prelu")
-def prelu(graph: Graph, shape: Shape, x: Value, slopes: Floats) -> Value:
-    require_fixed(slopes)
-    layer, axis = graph.along(x, 1)
-    return Value(graph.add("prelu", [layer], layer.shape, {"weight": slopes.ravel()}, axis=axis), shape)
-
-
-@converts("clamp.default", "clip.default", "hardtanh", "clamp_min.default")
-def clamp(graph: Graph, _: Shape, x: Value, low: float | None, high: float | None = None) -> Value:
-    low, high = (None if bound is None or math.isinf(bound) else float(bound) for bound in (low, high))
-    if low == 0 and high in (None, 6):
-        return graph.map("relu6" if high else "relu", x)
-    return x if low is None and high is None else graph.map("clamp", x, min=low, max=high)
-
-
-@converts("clamp_max.default")
-def clamp_max(graph: Graph, shape: Shape, x: Value, high: float) -> Value:
-    return clamp(graph, shape, x, None, high)
-
-
-@converts("abs")
-def absolute(graph: Graph, shape: Shape, x: Value) -> Value:
-    return leaky_relu(graph, shape, x, -1)
-
-
-@converts("softmax")
-def softmax(graph: Graph, shape: Shape, x: Value, axis: int, _dtype: Any) -> Value:
-    layer, axis = graph.along(x, axis)
-    return Value(graph.add("softmax", [layer], layer.shape, axis=axis), shape)
-
-
-@converts("log_softmax")
-def log_softmax(graph: Graph, shape: Shape, x: Value, axis: int, _dtype: Any) -> Value:
-    layer, axis = graph.along(x, axis)
-    return Value(graph.add("log_softmax", [layer], layer.shape, axis=axis), shape)
+def _commuting(op: str, scalar_key: str, graph: Graph, shape: Shape, *pair: Side) -> Value:
+    x, other = pair if isinstance(pair[0], Value) else pair[::-1]
+    assert isinstance(x, Value)
+    if not isinstance(other, Value) and np.size(other) == 1:
+        return graph.map("affine", x, **{scalar_key: floats(other).item()}).view(shape)
+    return combine(op, graph, shape, x, other)
 
 
 @converts("add")
-def add(graph: Graph, shape: Shape, a: Operand | float, b: Operand | float, alpha: float = 1) -> Value:
+def add(graph: Graph, shape: Shape, a: Side, b: Side, alpha: float = 1) -> Value:
+    if alpha == -1 and isinstance(b, Value):
+        return combine("subtract", graph, shape, a, b)
     if alpha != 1:
-        b = multiply(graph, b.shape, b, alpha) if isinstance(b, Value) else floats(b) * np.float32(alpha)
-    return _combine(graph, shape, "add", "shift", a, b)
+        b = multiply(graph, b.shape, b, alpha) if isinstance(b, Value) else np.float32(alpha) * np.asarray(b)
+    return _commuting("add", "shift", graph, shape, a, b)
 
 
 @converts("sub", "subtract")
-def subtract(graph: Graph, shape: Shape, a: Operand | float, b: Operand | float, alpha: float) -> Value:
+def subtract(graph: Graph, shape: Shape, a: Side, b: Side, alpha: float) -> Value:
     return add(graph, shape, a, b, -alpha)
 
 
 @converts("rsub")
-def subtract_from(graph: Graph, shape: Shape, a: Operand | float, b: Operand | float, alpha: float) -> Value:
+def subtract_from(graph: Graph, shape: Shape, a: Side, b: Side, alpha: float) -> Value:
     return add(graph, shape, b, a, -alpha)
 
 
 @converts("mul", "multiply")
-def multiply(graph: Graph, shape: Shape, a: Operand | float, b: Operand | float) -> Value:
-    return _combine(graph, shape, "multiply", "scale", a, b)
+def multiply(graph: Graph, shape: Shape, a: Side, b: Side) -> Value:
+    return _commuting("multiply", "scale", graph, shape, a, b)
 
 
-@converts("div.Tensor", "div.Scalar", "true_divide")
-def divide(graph: Graph, shape: Shape, a: Operand, b: Operand | float) -> Value:
-    if isinstance(b, Value):
-        raise Unsupported("a divisor that depends on the input")
-    return multiply(graph, shape, a, floats(1 / floats(b)))
+@converts("div", "divide", "true_divide")
+def divide(graph: Graph, shape: Shape, a: Side, b: Side, rounding: str | None = None) -> Value:
+    require(rounding is None, f"rounding_mode={rounding!r}")
+    return combine("divide", graph, shape, a, b)
 
 
-@converts("neg")
+@converts("neg", "negative")
 def negate(graph: Graph, shape: Shape, x: Value) -> Value:
     return multiply(graph, shape, x, -1)
 
 
-@converts("pow.Tensor_Scalar", "square")
-def square(graph: Graph, shape: Shape, x: Value, exponent: float = 2) -> Value:
-    require(exponent == 2, f"exponent={exponent}")
-    return multiply(graph, shape, x, x)
+@converts("pow")
+def power(graph: Graph, shape: Shape, base: Side, exponent: Side) -> Value:
+    if isinstance(base, Value) and not isinstance(exponent, Value) and np.size(exponent) == 1:
+        return graph.map("power", base, exponent=floats(exponent).item()).view(shape)
+    return combine("power", graph, shape, base, exponent)
+
+
+def _swapped(op: str, graph: Graph, shape: Shape, a: Side, b: Side) -> Value:
+    return combine(op, graph, shape, b, a)
+
+
+for _op, _names in {
+    "maximum": ("maximum", "max.other", "clamp_min.Tensor", "bitwise_or", "__or_", "__ior_"),
+    "minimum": ("minimum", "min.other", "clamp_max.Tensor", "bitwise_and", "__and_", "__iand_"),
+    "less": ("lt", "less"),
+    "less_or_equal": ("le", "less_equal"),
+    "equal": ("eq",),
+    "where": ("where.self", "where.ScalarSelf", "where.ScalarOther", "where.Scalar"),
+}.items():
+    converts(*_names)(partial(combine, _op))
+converts("gt", "greater")(partial(_swapped, "less"))
+converts("ge", "greater_equal")(partial(_swapped, "less_or_equal"))
+
+
+@converts("logical_not", "bitwise_not")
+def negation(graph: Graph, shape: Shape, x: Value) -> Value:
+    return combine("equal", graph, shape, x, 0)
+
+
+@converts("ne", "not_equal")
+def differs(graph: Graph, shape: Shape, a: Side, b: Side = 0) -> Value:
+    return negation(graph, shape, combine("equal", graph, shape, a, b))
+
+
+def _logic(op: str, graph: Graph, shape: Shape, *pair: Operand) -> Value:
+    truths = [differs(graph, side.shape, side) if isinstance(side, Value) else side != 0 for side in pair]
+    return combine(op, graph, shape, *truths)
+
+
+HANDLERS.update(logical_and=partial(_logic, "minimum"), logical_or=partial(_logic, "maximum"))
+
+
+@converts("masked_fill")
+def masked_fill(graph: Graph, shape: Shape, x: Operand, mask: Operand, fill: Side) -> Value:
+    return combine("where", graph, shape, mask, fill, x)
+
+
+@converts("clamp.Tensor", "clip.Tensor")
+def clamp_by_tensors(graph: Graph, shape: Shape, x: Value, low: Operand | None, high: Operand | None) -> Value:
+    require(isinstance(x, Value), "a constant input")
+    for op, bound in (("maximum", low), ("minimum", high)):
+        x = x if bound is None else combine(op, graph, np.broadcast_shapes(x.shape, bound.shape), x, bound)
+    return x
 
 
 @converts("expand", "expand_as", "broadcast_to")
@@ -115,20 +133,6 @@ def expand(graph: Graph, shape: Shape, x: Value, *_: Any) -> Value:
     return x.view(shape) if x.size == math.prod(shape) else graph.resize("broadcast", x, shape, "shape_", shape)
 
 
-def _combine(graph: Graph, shape: Shape, op: str, scalar_key: str, *pair: Operand | float) -> Value:
-    x, other = pair if isinstance(pair[0], Value) else pair[::-1]
-    assert isinstance(x, Value)
-    if not isinstance(other, Value):
-        other = floats(other)
-        if other.size == 1:
-            return graph.map("affine", x, **{scalar_key: other.item()}).view(shape)
-
-    if x.size == other.size == math.prod(shape):
-        return Value(graph.add(op, [x.layer, graph.take(other, x.layer.shape)], x.layer.shape), shape)
-    batch = int(shape[0] == 1)
-    operands = [graph.take(operand, _ranked(operand.shape, shape)[batch:]) for operand in (x, other)]
-    return Value(graph.add(op, operands, shape[batch:]), shape)
-
-
-def _ranked(shape: Shape, like: Shape) -> Shape:
-    return (1,) * (len(like) - len(shape)) + shape
+@converts("copy", "fill")
+def overwrite(graph: Graph, shape: Shape, _old: Operand, new: Value, *_: Any) -> Value:
+    return expand(graph, shape, new)

@@ -6,15 +6,19 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corehum._export.graph import Graph, Operand, Value, unbatched
 from corehum._export.operators.registry import converts, require, require_fixed
 from corehum._types import Floats, Shape
 
+# Up to this many runs of neighbours are written as slices, and more as a list of every index.
+_MOST_RUNS = 64
+
 
 @converts(
     *("view.default", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze", "ravel"),
-    *("alias", "clone", "contiguous", "detach", "to", "_to_copy", "type_as", "_unsafe_view"),
+    *("alias", "clone", "contiguous", "detach", "to", "_to_copy", "type_as", "_unsafe_view", "lift_fresh_copy"),
 )
 def view(_: Graph, shape: Shape, x: Operand, *_arguments: Any) -> Operand:
     return x.view(shape) if isinstance(x, Value) else x.reshape(shape)
@@ -116,7 +120,7 @@ def select(graph: Graph, shape: Shape, x: Value, axis: int, index: int) -> Value
     return narrow(graph, shape, x, axis, index, 1).view(shape)
 
 
-@converts("chunk", "split", "split_with_sizes", "tensor_split")
+@converts("chunk", "split", "split_with_sizes", "tensor_split", "unsafe_chunk", "unsafe_split")
 def split(graph: Graph, shapes: list[Shape], x: Value, _sizes: Any, axis: int) -> list[Value]:
     edges = itertools.accumulate((shape[axis] for shape in shapes), initial=0)
     return [cut(graph, x, axis, range(start, end)) for start, end in itertools.pairwise(edges)]
@@ -164,14 +168,66 @@ def gather(graph: Graph, shape: Shape, x: Value, axis: int, indices: Iterable[fl
     )
 
 
-@converts("index.Tensor")
+@converts("index.Tensor", "_unsafe_index.Tensor")
 def index(graph: Graph, shape: Shape, x: Value, indices: list[Floats | None]) -> Value:
+    require_fixed(*indices)
     chosen = [(axis, positions) for axis, positions in enumerate(indices) if positions is not None]
-    require(len(chosen) == 1, "lists of indices on more than one axis")
-    axis, positions = chosen[0]
-    require_fixed(positions)
-    positions = positions.nonzero()[0] if positions.dtype == bool else positions  # type: ignore[assignment]
-    return gather(graph, shape, x, axis, positions.ravel()).view(shape)
+    if len(chosen) == 1 and chosen[0][1].dtype.kind != "b":
+        return gather(graph, shape, x, chosen[0][0], chosen[0][1].ravel()).view(shape)
+    key: Any = tuple(slice(None) if positions is None else positions for positions in indices)
+    return pick(graph, shape, x, _numbered(x)[key])
+
+
+@converts("gather")
+def take_along(graph: Graph, shape: Shape, x: Value, axis: int, indices: Any, _sparse: bool) -> Value:
+    require_fixed(indices)
+    key = list(np.indices(shape, sparse=True))
+    key[axis] = indices
+    return pick(graph, shape, x, _numbered(x)[tuple(key)])
+
+
+def _numbered(x: Operand) -> NDArray[np.intp]:
+    return np.arange(x.size).reshape(x.shape)
+
+
+def pick(graph: Graph, shape: Shape, x: Value, positions: NDArray[np.intp]) -> Value:
+    """The numbers at `positions` of the flattened `x`."""
+    require(positions.size, "an empty result")
+    flat, runs = x.view([x.size]), _runs(positions.ravel().tolist())
+    if len(runs) > _MOST_RUNS:
+        return gather(graph, shape, flat, 0, positions.ravel())
+    return concatenate(graph, (), [cut(graph, flat, 0, run) for run in runs], 0).view(shape)
+
+
+def rewritten(graph: Graph, operands: Sequence[Operand], addresses: Sequence[NDArray[np.intp]]) -> Value:
+    """The first operand, after the second was written to the same memory. Each number of both has an address there."""
+    (old, new), both = operands, np.concatenate(addresses)
+    latest = np.zeros(both.max() + 1, np.intp)
+    latest[addresses[0]], latest[addresses[1]] = np.split(np.arange(both.size), [old.size])
+    positions = latest[addresses[0]]
+    if isinstance(new, Value) and positions.min() >= old.size:
+        return pick(graph, old.shape, new, positions - old.size)
+    joined = concatenate(graph, (), [view(graph, (part.size,), part) for part in operands], 0)
+    return pick(graph, old.shape, joined, positions)
+
+
+@converts("unfold")
+def unfold(graph: Graph, shape: Shape, x: Value, axis: int, size: int, step: int) -> Value:
+    axis %= len(x.shape)
+    starts = step * np.arange(shape[axis])
+    framed = (*shape[: axis + 1], size, *shape[axis + 1 : -1])
+    frames = gather(graph, framed, x, axis, np.add.outer(starts, np.arange(size)).ravel())
+    return move_axes(graph, shape, frames, axis + 1, -1)
+
+
+@converts("roll")
+def roll(graph: Graph, shape: Shape, x: Value, shifts: list[int], axes: list[int]) -> Value:
+    if not axes:
+        return roll(graph, (x.size,), x.view([x.size]), shifts, [0]).view(shape)
+    for shift, axis in zip(shifts, axes, strict=True):
+        layer, own = graph.along(x, axis)
+        x = Value(graph.add("roll", [layer], layer.shape, axis=own, shift=shift), shape)
+    return x
 
 
 @converts("flip")
@@ -192,3 +248,8 @@ def pad(graph: Graph, shape: Shape, x: Value, margins: list[int], mode: str, fil
     # PyTorch lists the last axis first, and may leave the first ones out.
     pairs = [margins[side : side + 2] or [0, 0] for side in range(0, 2 * len(shape), 2)][::-1]
     return graph.resize("pad", x, shape, "padding", pairs, mode=mode, value=fill)
+
+
+@converts("constant_pad_nd")
+def pad_with_value(graph: Graph, shape: Shape, x: Value, margins: list[int], fill: float) -> Value:
+    return pad(graph, shape, x, margins, "constant", fill)

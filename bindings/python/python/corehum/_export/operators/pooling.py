@@ -1,16 +1,12 @@
-"""Pools and reductions, matrix products among them."""
+"""Pools."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from corehum._export.errors import Unsupported
-from corehum._export.graph import Graph, Operand, Value, unbatched
-from corehum._export.operators.arithmetic import multiply
-from corehum._export.operators.moves import view
+from corehum._export.graph import Graph, Value
 from corehum._export.operators.registry import compact, converts, require
-from corehum._export.operators.weighted import linear
-from corehum._types import Shape, floats
+from corehum._types import Shape
 
 _INDICES = Unsupported("the positions of the maxima")
 
@@ -54,49 +50,3 @@ def _register(axes: int) -> None:
 
 _register(1)
 _register(2)
-
-
-def _reduce(graph: Graph, op: str, shape: Shape, x: Value, axes: Sequence[int] | None) -> Value:
-    axes = sorted({axis % len(x.shape) for axis in axes or range(len(x.shape)) if x.shape[axis] > 1})
-    if not axes:
-        return x.view(shape)
-    held = x.layer.shape
-    if math.prod(x.shape[: axes[0]]) == math.prod(shape) == held[0] and len(held) > 1:
-        # All that follows the layer's first axis goes, however the module has viewed it.
-        return Value(graph.add(op, [x.layer], held[:1], axes=list(range(1, len(held)))), shape)
-    source = graph.take(x, unbatched(x.shape))
-    axes = [axis - len(x.shape) + len(source.shape) for axis in axes]
-    kept = [length for axis, length in enumerate(source.shape) if axis not in axes]
-    return Value(graph.add(op, [source], kept or [1], axes=axes), shape)
-
-
-@converts("mean.dim")
-def mean(graph: Graph, shape: Shape, x: Value, axes: Sequence[int] | None, *_: Any) -> Value:
-    return _reduce(graph, "mean", shape, x, axes)
-
-
-@converts("sum.dim_IntList")
-def total(graph: Graph, shape: Shape, x: Value, axes: Sequence[int] | None, *_: Any) -> Value:
-    return _reduce(graph, "sum", shape, x, axes)
-
-
-@converts("matmul", "mm", "bmm")
-def matrix_product(graph: Graph, shape: Shape, left: Operand, right: Operand) -> Value:
-    if isinstance(left, Value) and not isinstance(right, Value) and right.ndim <= 2:
-        return linear(graph, shape, left, floats(right.T))
-    # Attention weighs the steps of a sequence this way.
-    require(left.size == left.shape[-1], "operands other than a constant matrix on the right, or one row on the left")
-    require(math.prod(right.shape[:-2]) == 1, "a stack of matrices")
-    rows = (left.size, right.size // left.size)
-    terms = multiply(graph, rows, view(graph, rows, right), view(graph, (left.size, 1), left))
-    return total(graph, shape, terms, [0])
-
-
-@converts("amax")
-def maximum(graph: Graph, shape: Shape, x: Value, axes: Sequence[int], *_: Any) -> Value:
-    return _reduce(graph, "max", shape, x, axes)
-
-
-@converts("max.dim")
-def maximum_and_index(graph: Graph, shapes: list[Shape], x: Value, axis: int, _keep: bool) -> list[Value | Unsupported]:
-    return [maximum(graph, shapes[0], x, [axis]), _INDICES]

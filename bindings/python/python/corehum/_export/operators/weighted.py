@@ -1,45 +1,32 @@
-"""Convolutions, linear layers and normalisation."""
+"""Convolutions and normalisation."""
 
 import math
 from typing import Any
 
-from corehum._export.graph import Graph, Value
+from corehum._export.graph import Graph, Value, unbatched
 from corehum._export.operators.registry import compact, converts, require, require_fixed
 from corehum._types import Floats, Shape
 
 
+def _slide(op: str, graph: Graph, shape: Shape, x: Value, weight: Floats, bias: Floats | None, **options: Any) -> Value:
+    require_fixed(weight, bias)
+    # The batch axis stays if frames or channels are folded into it.
+    rank = weight.ndim - (math.prod(x.shape[: 1 - weight.ndim]) == 1)
+    options = {key: compact(option) if isinstance(option, list) else option for key, option in options.items()}
+    source, tensors = graph.take(x, x.shape[-rank:]), {"weight": weight, "bias": bias}
+    return Value(graph.add(op, [source], shape[-rank:], tensors, **options), shape)
+
+
 @converts("conv1d", "conv2d")
-def convolution(
-    graph: Graph,
-    shape: Shape,
-    x: Value,
-    weight: Floats,
-    bias: Floats | None,
-    stride: list[int],
-    padding: list[int] | str,
-    dilation: list[int],
-    groups: int,
-) -> Value:
-    require_fixed(weight, bias)
-    axes = weight.ndim - 2
-    require(math.prod(x.shape[: -axes - 1]) == 1, "frames or channels folded into the batch axis")
-    padding_option = padding if isinstance(padding, str) else compact(padding)
-    options: dict[str, Any] = {"stride": compact(stride), "dilation": compact(dilation), "groups": groups}
-    source, tensors = graph.take(x, x.shape[-axes - 1 :]), {"weight": weight, "bias": bias}
-    return Value(graph.add("conv", [source], shape[-axes - 1 :], tensors, padding=padding_option, **options), shape)
+def convolution(graph: Graph, shape: Shape, x: Value, weight: Floats, bias: Floats | None, *options: Any) -> Value:
+    keys = ("stride", "padding", "dilation", "groups")
+    return _slide("conv", graph, shape, x, weight, bias, **dict(zip(keys, options, strict=True)))
 
 
-@converts("linear")
-def linear(graph: Graph, shape: Shape, x: Value, weight: Floats, bias: Floats | None = None) -> Value:
-    require_fixed(weight, bias)
-    weight = weight.reshape(-1, x.shape[-1])
-    outputs, inputs = weight.shape
-    if x.size == inputs:
-        rows: Shape = ()
-    else:
-        rows = x.layer.shape[:-1] if x.layer.shape[-1] == inputs else (x.size // inputs,)
-    layer = graph.add("linear", [graph.take(x, (*rows, inputs))], (*rows, outputs), {"weight": weight, "bias": bias})
-    return Value(layer, shape)
+@converts("conv_transpose1d", "conv_transpose2d")
+def transposed(graph: Graph, shape: Shape, x: Value, weight: Floats, bias: Floats | None, *options: Any) -> Value:
+    keys = ("stride", "padding", "output_padding", "groups", "dilation")
+    return _slide("conv_transpose", graph, shape, x, weight, bias, **dict(zip(keys, options, strict=True)))
 
 
 @converts("layer_norm")
@@ -78,3 +65,21 @@ def batch_norm(
     layer, axis = graph.along(x, 1)
     tensors = {"weight": weight, "bias": bias, "running_mean": mean, "running_var": variance}
     return Value(graph.add("batch_norm", [layer], layer.shape, tensors, eps=eps, axis=axis), shape)
+
+
+@converts("group_norm")
+def group_norm(
+    graph: Graph, shape: Shape, x: Value, groups: int, weight: Floats | None, bias: Floats | None, eps: float, *_: Any
+) -> Value:
+    require_fixed(weight, bias)
+    source, tensors = graph.take(x, unbatched(shape)), {"weight": weight, "bias": bias}
+    axis = int(source.shape == shape)
+    return Value(graph.add("group_norm", [source], source.shape, tensors, groups=groups, axis=axis, eps=eps), shape)
+
+
+@converts("instance_norm")
+def instance_norm(graph: Graph, shape: Shape, x: Value, *options: Any) -> Value:
+    weight, bias, mean, variance, uses_own_statistics, momentum, eps, cudnn = options
+    if uses_own_statistics:
+        return group_norm(graph, shape, x, shape[1], weight, bias, eps)
+    return batch_norm(graph, shape, x, weight, bias, mean, variance, False, momentum, eps, cudnn)
