@@ -102,6 +102,12 @@ impl Direction {
         let (functions, clip) = (functions(call, cell, index)?, call.attribute("clip").map(|clip| clip.float));
         Ok(Self { cell, reverse, hidden, weights, biases, peepholes, initial, functions, clip })
     }
+
+    /// Whether it is the LSTM or the GRU that PyTorch and Keras make by default.
+    pub fn has_kernel(&self) -> bool {
+        let is_usual = self.functions == self.cell.usual_functions() && self.clip.is_none() && self.peepholes.is_none();
+        is_usual && matches!(self.cell, Cell::Lstm | Cell::Gru { resets_last: true })
+    }
 }
 
 fn functions(call: &Call<'_>, cell: Cell, direction: usize) -> Result<Vec<Function>, Error> {

@@ -1,6 +1,7 @@
 //! LSTMs, GRUs and plain recurrent layers.
 
 mod direction;
+mod fused;
 mod unrolled;
 
 use direction::{Cell, Direction, Run};
@@ -36,7 +37,8 @@ fn layer(algebra: &mut Algebra, call: &Call<'_>, cell: Cell) -> Result<Vec<Value
     let mut runs = Vec::new();
     for (index, &reverse) in reversals.iter().enumerate() {
         let direction = Direction::read(algebra, call, cell, &x, index, reverse)?;
-        runs.push(unrolled::run(algebra, call, &direction, &x)?);
+        let run = if direction.has_kernel() { fused::run } else { unrolled::run };
+        runs.push(run(algebra, call, &direction, &x)?);
     }
     let sequences: Vec<_> = runs.iter().map(|run: &Run| run.sequence.clone()).collect();
     let sequence = algebra.stack(&sequences, 2)?;
