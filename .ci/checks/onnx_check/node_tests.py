@@ -73,6 +73,7 @@ def outcome(case: Any, data_inputs: int, folder: Path) -> tuple[str, str]:
 
 
 def main(manual: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     text = manual.read_text()
     listed = set(re.findall(r"`(\w+)`", text.partition("## Operators")[2].partition("\n### ")[0]))
     with warnings.catch_warnings(action="ignore"):

@@ -47,6 +47,16 @@ pub enum Item {
     Sequence(Rc<[Value]>),
 }
 
+impl Item {
+    /// How many numbers it has, if it is a constant tensor.
+    pub fn known_size(&self) -> usize {
+        match self {
+            Self::Tensor(value) if value.numbers().is_some() => value.size(),
+            _ => 0,
+        }
+    }
+}
+
 impl Numbers {
     pub fn at(&self, index: usize) -> f64 {
         match self {

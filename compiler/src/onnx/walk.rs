@@ -16,6 +16,7 @@ use crate::error::{Error, ensure};
 
 const DEPTH: Limit = Limit::new("the depth of nested ONNX graphs and functions", 32);
 const VISITS: Limit = Limit::new("the number of ONNX nodes and their operands, with loops written out", 1 << 21);
+const READS: Limit = Limit::new("the number of constants that ONNX nodes read, with loops written out", 1 << 31);
 
 #[derive(Clone)]
 enum Slot<'model> {
@@ -46,6 +47,7 @@ pub struct Walk<'a, 'model> {
     refusals: Refusals<'model>,
     depth: usize,
     visits: usize,
+    reads: usize,
 }
 
 impl<'a, 'model> Walk<'a, 'model> {
@@ -71,6 +73,7 @@ impl<'a, 'model> Walk<'a, 'model> {
             refusals: Refusals::default(),
             depth: 0,
             visits: 0,
+            reads: 0,
         };
         let outputs = walk.graph(&file.graph, inputs, wanted);
         walk.refusals.into_result()?;
@@ -155,6 +158,8 @@ impl<'a, 'model> Walk<'a, 'model> {
         let Some(inputs) = self.look_up_all(node.inputs.iter().map(String::as_str))? else {
             return self.refuse_unknown_within(node, self.depth).map(|()| None);
         };
+        self.reads += inputs.iter().flatten().map(Item::known_size).sum::<usize>();
+        READS.check(self.reads)?;
         let attributes = node.attributes.iter().filter_map(|attribute| {
             let value =
                 if attribute.reference.is_empty() { attribute } else { self.arguments.get(&*attribute.reference)? };
