@@ -24,7 +24,7 @@ use crate::{
 /// Save what the network sees of a recording, as tensors or as a picture
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan, or a self-describing safetensors model
+    /// A plan, or a self-describing safetensors or ONNX model
     plan: PathBuf,
     /// A recording, or - for standard input
     recording: PathBuf,

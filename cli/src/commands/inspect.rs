@@ -15,7 +15,7 @@ use crate::{model, output, table::Table, words::size};
 /// Show a plan's steps, what was fused, and its work and memory
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan, or a self-describing safetensors model
+    /// A plan, or a self-describing safetensors or ONNX model
     plan: PathBuf,
     /// Print JSON
     #[arg(long)]

@@ -10,7 +10,7 @@ use crate::{model, output, table::Table};
 /// Replay the model's own test signal on this CPU, and compare every stage
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan, or a self-describing safetensors model
+    /// A plan, or a self-describing safetensors or ONNX model
     plan: PathBuf,
 }
 

@@ -12,7 +12,7 @@ use crate::{output, words::printable};
 /// Learn what input is familiar to a classifier, or what error is healthy for an autoencoder
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan, or a self-describing safetensors model
+    /// A plan, or a self-describing safetensors or ONNX model
     plan: PathBuf,
     /// Recordings of every class, as FOLDER/label/recording. For an autoencoder, a folder or a file of healthy sound.
     folder: PathBuf,

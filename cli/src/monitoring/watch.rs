@@ -26,7 +26,7 @@ use crate::{args::label, model};
 #[command(after_help = "A settings file can state all of these and more, such as several sensors; flags win over it. \
                   SIGHUP reloads both it and the plan.")]
 pub struct Args {
-    /// A plan, or a self-describing safetensors model
+    /// A plan, or a self-describing safetensors or ONNX model
     #[arg(required_unless_present = "config")]
     plan: Option<PathBuf>,
     /// A TOML file of settings

@@ -37,7 +37,7 @@ const PROFILED_RUNS: usize = 5;
 /// Time a plan on this machine, and check it against a latency budget
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan, or a self-describing safetensors model
+    /// A plan, or a self-describing safetensors or ONNX model
     plan: PathBuf,
     /// Rotate through this recording's windows [default: seeded noise]
     #[arg(long, value_name = "RECORDING")]

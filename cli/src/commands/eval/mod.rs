@@ -31,7 +31,7 @@ use crate::{
 /// Score a plan on labelled recordings, per window and per recording
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan, or a self-describing safetensors model
+    /// A plan, or a self-describing safetensors or ONNX model
     plan: PathBuf,
     /// Recordings arranged as FOLDER/label/recording. A multi-label model's folders may be `a+b` and `none`.
     folder: PathBuf,

@@ -18,7 +18,7 @@ use crate::{
 /// Diagnose recordings, window by window
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan, or a self-describing safetensors model
+    /// A plan, or a self-describing safetensors or ONNX model
     plan: PathBuf,
     /// Sound, text, Excel, NumPy, MATLAB, TDMS, UFF or COMTRADE files; folders of them; or - for standard input
     #[arg(value_name = "RECORDING", required = true)]
