@@ -3,12 +3,11 @@
 import pickle
 from pathlib import Path
 
+import corehum
 import numpy as np
 import onnx
 import onnx.parser
 import pytest
-
-import corehum
 
 GAINS = np.array([2, -3], np.float32)
 GRAPH = """
