@@ -23,7 +23,7 @@ mod _native {
     #[pymodule_export]
     use crate::plan::Plan;
     #[pymodule_export]
-    use crate::signal::{channel_indices, find_known, find_labelled, find_recordings, read_recording};
+    use crate::signal::{channel_indices, find_known, find_labelled, find_recordings, read_recording, read_stretches};
     #[pymodule_export]
     use crate::weather::weather;
 

@@ -120,32 +120,53 @@ impl Reader<'_> {
 /// A file's samples, one channel after another, with the names of the channels, the rate and the notes.
 type Read<'py> = (Bound<'py, PyArray1<f32>>, Vec<String>, f64, Vec<String>);
 
-/// Reads a whole file. With a `plan`, the samples are those of its channels, and are resampled to its rate.
+/// Reads a whole file. Any gaps in it are closed up.
 #[pyfunction]
-pub fn read_recording<'py>(
-    py: Python<'py>,
-    path: PathBuf,
-    options: Options,
-    plan: Option<&crate::plan::Plan>,
-) -> PyResult<Read<'py>> {
-    let windowing = plan.map(|plan| plan.windowing(None, true)).transpose()?;
+pub fn read_recording(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Read<'_>> {
     let read = || {
-        let options = plan.iter().fold(options.for_reading(), |options, plan| options.for_plan(plan.engine()));
-        let mut recording = Recording::open(&path, &options)?;
-        let (rate, names) =
-            (recording.info().rate, Vec::from_iter(recording.info().channels.iter().map(Channel::text)));
-        // This refuses the wrong channels, or too low a rate, before the file is read.
-        windowing.as_ref().map(|windowing| recording.stream(windowing)).transpose()?;
-        let resampler = windowing.map(|windowing| windowing.resampler(rate)).transpose()?;
-        let mut samples = one_after_another(recording.read_to_end()?, names.len());
-        if let Some(resampler) = resampler {
-            let channels = samples.chunks((samples.len() / names.len()).max(1));
-            samples = channels.map(|channel| resampler.resample(channel)).collect::<Vec<_>>().concat();
-        }
-        Ok((samples, names, windowing.map_or(rate, |windowing| windowing.rate), recording.notes().to_vec()))
+        let mut recording = Recording::open(&path, &options.for_reading())?;
+        let names = Vec::from_iter(recording.info().channels.iter().map(Channel::text));
+        let samples = one_after_another(recording.read_to_end()?, names.len());
+        Ok((samples, names, recording.info().rate, recording.notes().to_vec()))
     };
     let (samples, names, rate, notes) = py.detach(read).map_err(|cause| error::of_recording(&path, cause))?;
     Ok((PyArray1::from_vec(py, samples), names, rate, notes))
+}
+
+/// The stretches between a file's gaps, each with one channel after another, and the notes.
+type Stretches<'py> = (Vec<Bound<'py, PyArray1<f32>>>, Vec<String>);
+
+/// Reads the channels that `plan` takes from a whole file, and resamples them to its rate.
+#[pyfunction]
+pub fn read_stretches<'py>(
+    py: Python<'py>,
+    path: PathBuf,
+    options: Options,
+    plan: &crate::plan::Plan,
+) -> PyResult<Stretches<'py>> {
+    let windowing = plan.windowing(None, true)?;
+    let read = || {
+        let mut recording = Recording::open(&path, &options.for_reading().for_plan(plan.engine()))?;
+        // This refuses the wrong channels before the file is read.
+        recording.stream(&windowing)?;
+        let resampler = windowing.resampler(recording.info().rate)?;
+        let resample = |frames: Vec<f32>| {
+            let samples = one_after_another(frames, windowing.channels);
+            let channels = samples.chunks((samples.len() / windowing.channels).max(1));
+            channels.map(|channel| resampler.resample(channel)).collect::<Vec<_>>().concat()
+        };
+        let (mut stretches, mut frames) = (Vec::new(), Vec::new());
+        while let count @ 1.. = recording.read(&mut frames)? {
+            if recording.gap().is_some() {
+                let after = frames.split_off(frames.len() - count);
+                stretches.push(resample(std::mem::replace(&mut frames, after)));
+            }
+        }
+        stretches.push(resample(frames));
+        Ok((stretches, recording.notes().to_vec()))
+    };
+    let (stretches, notes) = py.detach(read).map_err(|cause| error::of_recording(&path, cause))?;
+    Ok((stretches.into_iter().map(|stretch| PyArray1::from_vec(py, stretch)).collect(), notes))
 }
 
 fn one_after_another(frames: Vec<f32>, channels: usize) -> Vec<f32> {

@@ -44,7 +44,7 @@ AUTOENCODERS = {
     "frames": framewise,
     "flat": lambda: nn.Sequential(nn.Flatten(), nn.Linear(192, 8), nn.ReLU(), nn.Linear(8, 192)),
     "sigmoid": lambda: nn.Sequential(nn.Flatten(), nn.Linear(192, 8), nn.Linear(8, 192), nn.Sigmoid()),
-    "convolutions": lambda: nn.Sequential(nn.Conv2d(1, 2, 3, padding=1), nn.ReLU(), nn.Conv2d(2, 1, 3, padding=1)),
+    "convolutions": lambda: nn.Sequential(nn.Conv2d(1, 2, 3, 2, 1), nn.ReLU(), nn.ConvTranspose2d(2, 1, 4, 2, 1)),
 }
 
 
@@ -72,6 +72,14 @@ def test_an_autoencoder_may_name_its_own_target_or_compute_its_own_error(path, f
     model = corehum.export(Net(function, coder=coder), path, features_of(samples)[:2], front_end=MEL, task=task)
     found = [window.reconstruction_error for window in model.run(samples, RATE)]
     np.testing.assert_allclose(found, error(coder, features_of(samples) / 4 + 1), rtol=1e-4)
+
+
+def test_an_autoencoder_that_turns_its_input_is_compared_in_that_order(path):
+    coder, samples = AUTOENCODERS["flat"](), whole(hum(1, RATE))
+    module = Net(lambda self, x: self.coder(x.transpose(2, 3)), coder=coder)
+    model = corehum.export(module, path, features_of(samples)[:2], front_end=MEL)
+    found = [window.reconstruction_error for window in model.run(samples, RATE)]
+    np.testing.assert_allclose(found, error(coder, features_of(samples).swapaxes(2, 3)), rtol=1e-4)
 
 
 def test_a_trained_autoencoder_finds_a_new_tone_once_it_is_calibrated(path, tmp_path):

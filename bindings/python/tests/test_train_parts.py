@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from corehum import RecordingWarning
 from corehum.train.augment import Augmentation, Sampler, converted
 from corehum.train.background import Background, Exposure, weather
 from corehum.train.cwt_cnn import CwtCnnRecipe
-from corehum.train.dataset import Recording, hold_out
+from corehum.train.dataset import Options, Recording, hold_out, read
 from corehum.train.doubt import NOISE_EXAMPLES, Doubt, noise_loss
 from corehum.train.foreign import buzz
 from corehum.train.lightdd import LightDDRecipe
@@ -190,3 +191,19 @@ def test_a_converter_adds_noise_to_some_examples_and_clips_others():
     same, clipped = sum(own is signal for own in heard), sum((own == own.max()).sum() > 1 for own in heard)
     assert 250 < same < 310
     assert 35 < clipped < 85
+
+
+def test_no_training_window_spans_a_gap_and_a_fault_after_it_is_found_in_its_place(tmp_path):
+    front_end = CwtCnnRecipe().front_end
+    window, random = front_end.window, np.random.default_rng(0)
+    before, after = random.standard_normal(5 * window // 2), random.standard_normal(3 * window)
+    after[:window] = 0
+    times = np.concatenate([np.arange(len(before)), 4 * window + np.arange(len(after))]) / front_end.rate
+    rows = np.column_stack([times, np.concatenate([before, after])])
+    np.savetxt(tmp_path / "a.csv", rows, "%.6f", ",", header="time (s),x", comments="")
+    with pytest.warns(RecordingWarning):
+        (found,) = read(
+            [("a", tmp_path / "a.csv")], front_end, Options(channel=None, rate=None, ignore_times=False), print
+        )
+    for stretch, expected in zip(found.stretches, [before, after[window:]], strict=True):
+        np.testing.assert_allclose(stretch, expected, atol=1e-5)

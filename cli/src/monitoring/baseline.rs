@@ -55,7 +55,8 @@ impl Args {
         let channels = channels.map(|channels| format!(" of the channels {channels}")).unwrap_or_default();
         output::print(format!("{name}: a baseline{channels} at {rate} Hz, {how} {extent}\n"))?;
         for (index, sensitivity) in Sensitivity::of_each_channel(&plan)?.iter().enumerate() {
-            let subject = if plan.channels() > 1 { &format!("On {} it", plan.channel_name(index)) } else { "It" };
+            let subject =
+                if plan.channels() > 1 { &format!("On channel {} it", plan.channel_name(index)) } else { "It" };
             output::print(format!("{} catches {sensitivity}\n", printable(subject)))?;
         }
         Ok(())

@@ -95,9 +95,13 @@ fn a_baseline_of_an_x_y_z_file_finds_a_fault_on_z_alone() {
         .run("baseline healthy.csv -o xyz.plan")
         .succeeds()
         .prints("of the channels x,y,z")
-        .prints("On z it catches");
+        .prints("On channel z it catches");
     scratch.run("run xyz.plan later.csv").succeeds().prints(": normal in 2 of 2");
-    scratch.run("run xyz.plan loose.csv").succeeds().prints("abnormal in 2 of 2").prints("(200 Hz) +9.5 dB on z");
+    scratch
+        .run("run xyz.plan loose.csv")
+        .succeeds()
+        .prints("abnormal in 2 of 2")
+        .prints("(200 Hz) +9.5 dB on channel z");
     assert_eq!(scratch.run("run xyz.plan loose.csv --json").json_lines()[0]["findings"][0]["channel"], 3);
     scratch.run("run xyz.plan loose.csv --channel z").fails("takes 3 channels");
     scratch.run("features xyz.plan loose.csv -o picture.png --stage spectrogram").succeeds();
@@ -105,7 +109,7 @@ fn a_baseline_of_an_x_y_z_file_finds_a_fault_on_z_alone() {
     let dead = (0..2_000)
         .map(|index| format!("{:.3},{},0,{}\n", index as f32 / 1e3, (index as f32).sin(), (index as f32).cos()));
     scratch.write("dead.csv", format!("time (s),x,y,z\n{}", dead.collect::<String>()));
-    scratch.run("run xyz.plan dead.csv").succeeds().prints("no diagnosis (silent on y)");
+    scratch.run("run xyz.plan dead.csv").succeeds().prints("no diagnosis (silent on channel y)");
 
     scratch.run("baseline healthy.csv --channel x -o x.plan").succeeds().prints("a baseline at");
     scratch.run("run x.plan loose.csv").succeeds().prints(": normal in 2 of 2");

@@ -5,7 +5,7 @@ use corehum_engine::format::{EMBEDDING, LOGITS, Reconstruction};
 use crate::array::size_of_shape;
 use crate::error::{Error, ensure};
 use crate::graph::{Graph, Input, NodeId};
-use crate::operators::{Conv, Recurrence};
+use crate::operators::{Conv, Recurrence, Reshape, Transpose};
 
 const RECONSTRUCTION: &str = "reconstruction";
 const TARGET: &str = "target";
@@ -27,9 +27,14 @@ pub fn recognise(graph: &mut Graph, is_stated: bool, layers_are_exposed: bool) -
         _ => origins[*id] == Origin::Learnt && (name == LOGITS || !layers_are_exposed),
     };
     let target_of = |id: NodeId| {
-        let mut targets =
-            stated_target.map_or_else(|| features_of(graph, &origins, id), |target| vec![target]).into_iter();
-        targets.find(|&target| line_up(&graph.nodes[id].shape, &graph.nodes[target].shape))
+        let (shape, targets) = (&graph.nodes[id].shape, stated_target.map(|target| vec![target]));
+        let targets = targets.unwrap_or_else(|| features_of(graph, &origins, id)).into_iter();
+        // An input that is transposed and then flattened is rebuilt in its new order.
+        let is_in_its_order = |target: NodeId| {
+            origins[target] == Origin::Input && long_axes(shape) == long_axes(&graph.nodes[target].shape)
+        };
+        let fitting = targets.filter(|&target| line_up(shape, &graph.nodes[target].shape));
+        fitting.min_by_key(|&target| (!is_in_its_order(target), target))
     };
     let mut candidates = graph.outputs.iter().filter(is_candidate);
     if let Some((output, target)) = candidates.clone().find_map(|(name, id)| Some((name.clone(), target_of(*id)?))) {
@@ -57,7 +62,9 @@ pub fn may_be_one(graph: &Graph, classes: usize) -> bool {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Origin {
     Constant,
-    /// An input, or what is made of one without a trained layer.
+    /// An input, in any order.
+    Input,
+    /// What else is made of one without a trained layer.
     Features,
     Learnt,
 }
@@ -67,8 +74,9 @@ fn origins(graph: &Graph) -> Vec<Origin> {
     for node in &graph.nodes {
         let inherited = node.inputs.iter().map(|&input| origins[input]).max().unwrap_or(Origin::Constant);
         origins.push(match inherited {
-            _ if node.is::<Input>() => Origin::Features,
-            Origin::Features if node.is::<Conv>() || node.is::<Recurrence>() => Origin::Learnt,
+            _ if node.is::<Input>() => Origin::Input,
+            Origin::Input | Origin::Features if node.is::<Conv>() || node.is::<Recurrence>() => Origin::Learnt,
+            Origin::Input if !(node.is::<Reshape>() || node.is::<Transpose>()) => Origin::Features,
             _ => inherited,
         });
     }
@@ -84,13 +92,19 @@ fn features_of(graph: &Graph, origins: &[Origin], id: NodeId) -> Vec<NodeId> {
             node.inputs.iter().for_each(|&input| is_needed[input] = true);
         }
     }
-    (0..id).filter(|&earlier| is_needed[earlier] && origins[earlier] == Origin::Features).collect()
+    (0..id)
+        .filter(|&earlier| is_needed[earlier] && matches!(origins[earlier], Origin::Input | Origin::Features))
+        .collect()
 }
 
 /// Whether two shapes hold the same values in the same order: they differ in axes of length 1, or one is flat.
 fn line_up(a: &[usize], b: &[usize]) -> bool {
-    let [long_a, long_b] = [a, b].map(|shape| Vec::from_iter(shape.iter().filter(|&&length| length > 1)));
+    let [long_a, long_b] = [a, b].map(long_axes);
     size_of_shape(a) == size_of_shape(b) && (long_a == long_b || long_a.len().min(long_b.len()) == 1)
+}
+
+fn long_axes(shape: &[usize]) -> Vec<usize> {
+    shape.iter().copied().filter(|&length| length > 1).collect()
 }
 
 fn output(graph: &Graph, name: &str) -> Option<NodeId> {

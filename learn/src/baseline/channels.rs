@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use corehum_engine::{Plan, Session, Status};
-use corehum_recording::{Channel, Excerpt};
+use corehum_recording::{Channel, Excerpt, Windowing};
 
 use super::window::Window;
 use crate::corpus::{Corpus, Measured, Observer, Reading, count_of_windows, warn};
@@ -76,6 +76,21 @@ impl Tracks {
     }
 }
 
+impl Candidates {
+    /// `None` if the `samples` are too large to measure.
+    fn of(samples: &[f32], sessions: &mut [Session]) -> Result<Option<Self>, corehum_engine::Error> {
+        let mut windows = Vec::new();
+        for session in sessions {
+            let diagnosis = session.diagnose(samples)?;
+            if diagnosis.status() == Status::NonFinite {
+                return Ok(None);
+            }
+            windows.push(Window::of(&diagnosis));
+        }
+        Ok(Some(Self { windows, power: power(samples) }))
+    }
+}
+
 impl Track {
     fn window_count(&self) -> usize {
         self.recordings.iter().map(Vec::len).sum()
@@ -95,20 +110,17 @@ pub fn of_channel(name: &str, count: usize) -> String {
 type Measurement = Vec<Result<Candidates, Useless>>;
 
 fn measure(excerpt: &Excerpt, sessions: &mut [Session]) -> Measured<Measurement> {
-    let channels: Vec<_> = excerpt.samples().chunks(sessions[0].plan().window().unwrap_or(1)).collect();
+    let (windowing, source) = (Windowing::of(sessions[0].plan())?, excerpt.source());
+    let channels: Vec<_> = excerpt.samples().chunks(windowing.window).collect();
+    let source_rate = (source.samples.len() / channels.len()) as f64 / windowing.window_seconds();
+    let checks = source.check_each(channels.len(), windowing.isa, source_rate as f32);
     let mut measurement = Vec::new();
-    for (index, source) in excerpt.source().channels(channels.len()).enumerate() {
-        let mut windows = Ok(Vec::new());
-        for session in &mut *sessions {
-            let Ok(measured) = &mut windows else { break };
-            let diagnosis = session.diagnose_from(channels[index], source)?;
-            match diagnosis.status() {
-                Status::Ok if channels[..index].contains(&channels[index]) => windows = Err(Useless::Copy),
-                Status::Ok => measured.push(Window::of(&diagnosis)),
-                fault => windows = Err(Useless::Fault(fault.name())),
-            }
-        }
-        measurement.push(windows.map(|windows| Candidates { windows, power: power(channels[index]) }));
+    for (index, (check, &samples)) in checks.zip(&channels).enumerate() {
+        measurement.push(match check.status {
+            Status::Ok if channels[..index].contains(&samples) => Err(Useless::Copy),
+            Status::Ok => Candidates::of(samples, sessions)?.ok_or(Useless::Fault(Status::NonFinite.name())),
+            fault => Err(Useless::Fault(fault.name())),
+        });
     }
     Ok(Ok(measurement))
 }

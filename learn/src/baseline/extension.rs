@@ -10,8 +10,8 @@ use super::{finish, hum, load, spectrum, warn_of_unclear};
 use crate::corpus::{Corpus, Learnt, Observer};
 use crate::error::{Error, ensure};
 
-/// For each recording, each window's channels.
-type Recordings = [Vec<Vec<Window>>];
+/// Each channel of one window.
+type Channels = Vec<Window>;
 
 /// A baseline with more to know.
 struct Extended {
@@ -78,12 +78,12 @@ fn require_baseline(plan: &Plan) -> Result<(), Error> {
 }
 
 /// `None` if the sensor is at fault.
-fn channels_of(diagnosis: &Diagnosis<'_>, plan: &Plan) -> Option<Vec<Window>> {
+fn channels_of(diagnosis: &Diagnosis<'_>, plan: &Plan) -> Option<Channels> {
     (!diagnosis.status().is_sensor_fault()).then(|| Window::of_each_channel(diagnosis, plan))
 }
 
 /// The `windows` from a working sensor, and those among them that are abnormal.
-fn sort_out(plan: &Plan, windows: &[impl AsRef<[f32]>]) -> Result<(Vec<Vec<Window>>, Vec<Vec<Window>>), Error> {
+fn sort_out(plan: &Plan, windows: &[impl AsRef<[f32]>]) -> Result<(Vec<Channels>, Vec<Channels>), Error> {
     let (mut session, mut working, mut abnormal) = (Session::new(plan), Vec::new(), Vec::new());
     for samples in windows {
         let diagnosis = session.diagnose(samples.as_ref())?;
@@ -96,7 +96,7 @@ fn sort_out(plan: &Plan, windows: &[impl AsRef<[f32]>]) -> Result<(Vec<Vec<Windo
     Ok((working, abnormal))
 }
 
-fn extend(plan: &Plan, measured: &Recordings) -> Result<Extended, Error> {
+fn extend(plan: &Plan, measured: &[Vec<Channels>]) -> Result<Extended, Error> {
     let mut program = plan.program().clone();
     let (mut baselines, constants) = (program.screening.baselines().to_vec(), &mut program.constants);
     let (mut unclear, mut windows) = (Vec::new(), 0);

@@ -88,3 +88,15 @@ fn a_dead_channel_is_left_out_with_a_word_and_a_copy_without_one() {
         assert_eq!(plan.channels(), stored.map_or(1, |stored| stored.split(',').count()));
     }
 }
+
+#[test]
+fn a_quiet_axis_under_gravity_is_learnt_and_a_tone_on_it_is_found() {
+    let mut studio = Studio::new(RATE, 50.0, 8);
+    let quiet = |studio: &mut Studio| Vec::from_iter(studio.rain(-20.0).into_iter().map(|hiss| hiss + 1.0));
+    let (plan, _) = learn_all(&[&studio.hum(), &quiet(&mut studio)]);
+    assert_eq!(plan.channels(), 2);
+    studio.seconds = 3;
+    let (x, z) = (studio.hum(), quiet(&mut studio));
+    expect(&plan, &windows(&plan, &[&x, &z]), "normal");
+    expect(&plan, &windows(&plan, &[&x, &mix(&[&z, &studio.tone(300.0, 10.0)])]), "abnormal");
+}

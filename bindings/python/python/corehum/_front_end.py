@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from corehum import _native
@@ -44,9 +45,15 @@ class FrontEnd:
         self, path: StrPath, *, channel: Channel = None, rate: float | None = None, ignore_times: bool = False
     ) -> Floats:
         """Reads a recording as `read_recording` does, and resamples it to the front end's rate."""
-        samples, _, _, notes = _native.read_recording(path, file_options(channel, rate, ignore_times), self._plan)
+        return np.concatenate(self.read_stretches(path, channel=channel, rate=rate, ignore_times=ignore_times), axis=-1)
+
+    def read_stretches(
+        self, path: StrPath, *, channel: Channel = None, rate: float | None = None, ignore_times: bool = False
+    ) -> list[Floats]:
+        """Like `read`, but cuts the recording wherever samples were lost, so that no window need span a gap."""
+        stretches, notes = _native.read_stretches(path, file_options(channel, rate, ignore_times), self._plan)
         warn_of(notes, path)
-        return by_channel(samples, self.channels)
+        return [by_channel(stretch, self.channels) for stretch in stretches]
 
     def sensor_states(
         self,

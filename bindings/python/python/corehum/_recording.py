@@ -43,7 +43,7 @@ def read_recording(
         rate: The rate in hertz, for a file that states none.
         ignore_times: Whether to take a table's rows as evenly spaced, whatever its time column says.
     """
-    samples, names, rate, notes = _native.read_recording(path, file_options(channel, rate, ignore_times), None)
+    samples, names, rate, notes = _native.read_recording(path, file_options(channel, rate, ignore_times))
     warn_of(notes, path)
     return by_channel(samples, len(names)), rate
 

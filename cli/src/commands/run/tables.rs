@@ -33,7 +33,9 @@ impl Verdict {
         printable(match self {
             Self::Labels(classes) => plan.program().labels.name_of(classes),
             Self::Status(status, None) => format!("no diagnosis ({status})"),
-            Self::Status(status, Some(index)) => format!("no diagnosis ({status} on {})", plan.channel_name(*index)),
+            Self::Status(status, Some(index)) => {
+                format!("no diagnosis ({status} on channel {})", plan.channel_name(*index))
+            }
         })
     }
 }
@@ -47,7 +49,9 @@ fn details(diagnosis: &Diagnosis, plan: &Plan, room: usize) -> String {
         text.extend(diagnosis.score().map(|score| format!("  score {score:.2}")));
         for finding in diagnosis.findings() {
             text += &format!(", {}", words::moved(&finding));
-            text.extend(finding.channel.map(|number| format!(" on {}", plan.channel_name(number as usize - 1))));
+            text.extend(
+                finding.channel.map(|number| format!(" on channel {}", plan.channel_name(number as usize - 1))),
+            );
         }
     }
     if !diagnosis.status().is_sensor_fault() {

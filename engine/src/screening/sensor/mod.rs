@@ -10,6 +10,7 @@ use corehum_kernels::Isa;
 use corehum_kernels::signal::extremes;
 
 use self::counts::DEAD_COUNTS;
+use crate::limits::CHANNELS;
 use crate::status::Status;
 
 /// A window is judged in this many parts, so that a click does not pass a dead sensor for a live one.
@@ -64,13 +65,26 @@ impl<'a> Source<'a> {
         (0..count).map(move |channel| Self { samples: &self.samples[channel * len..][..len], ..self })
     }
 
-    /// Checks each of `count` channels as [`check_at`](Self::check_at) does, and gives the first fault.
+    /// Checks each of `count` channels as [`check_at`](Self::check_at) does, but in the light of the others.
+    ///
+    /// A level with hiss is no fault beside a channel that works: it is what a quiet axis reads under gravity.
+    pub fn check_each(self, count: usize, isa: Isa, rate: f32) -> impl Iterator<Item = SensorCheck> {
+        let mut checks = [None; CHANNELS.most as usize];
+        for (check, channel) in checks.iter_mut().zip(self.channels(count)) {
+            *check = Some(channel.examine(isa, rate));
+        }
+        let one_works = checks.iter().flatten().any(|(check, _)| check.status == Status::Ok);
+        checks.into_iter().flatten().map(move |(check, is_level_with_hiss)| {
+            if is_level_with_hiss && one_works { SensorCheck { status: Status::Ok, ..check } } else { check }
+        })
+    }
+
+    /// The first fault that [`check_each`](Self::check_each) finds.
     ///
     /// One that is not finite goes before any other. If there are several channels, the fault's comes with it.
     pub fn check_channels(self, count: usize, isa: Isa, rate: f32) -> (SensorCheck, Option<usize>) {
         let (mut whole, mut faulty) = (SensorCheck { status: Status::Ok, clipping: false }, None);
-        for (index, channel) in self.channels(count).enumerate() {
-            let SensorCheck { status, clipping } = channel.check_at(isa, rate);
+        for (index, SensorCheck { status, clipping }) in self.check_each(count, isa, rate).enumerate() {
             whole.clipping |= clipping;
             if status != whole.status && (whole.status == Status::Ok || status == Status::NonFinite) {
                 (whole.status, faulty) = (status, Some(index));
@@ -86,13 +100,18 @@ impl<'a> Source<'a> {
 
     /// Checks a sensor that gives `rate` samples a second, as every diagnosis does first.
     pub fn check_at(self, isa: Isa, rate: f32) -> SensorCheck {
+        self.examine(isa, rate).0
+    }
+
+    /// The check of one channel, and whether it is stuck only in that it is a level with hiss.
+    fn examine(self, isa: Isa, rate: f32) -> (SensorCheck, bool) {
         let parts = self.samples.chunks(self.samples.len().div_ceil(PARTS).max(1));
         let (count, mut silent, mut stuck) = (parts.len(), 0, 0);
         let (mut lowest, mut highest) = (Extreme::new(f32::INFINITY), Extreme::new(f32::NEG_INFINITY));
         for part in parts {
             let [low, high] = extremes(isa, part);
             if low.is_nan() {
-                return SensorCheck { status: Status::NonFinite, clipping: false };
+                return (SensorCheck { status: Status::NonFinite, clipping: false }, false);
             }
             if low == high && high != 0.0 {
                 stuck += 1;
@@ -110,12 +129,12 @@ impl<'a> Source<'a> {
             None => slip::floats_have_slipped(self.samples),
         };
         if has_slipped {
-            return SensorCheck { status: Status::Garbled, clipping: false };
+            return (SensorCheck { status: Status::Garbled, clipping: false }, false);
         }
         let at_full_scale = self.count_at_full_scale(high.max(-low));
         if 2 * (silent + stuck) >= count {
             let status = if stuck > silent { Status::Stuck } else { Status::Silent };
-            return SensorCheck { status, clipping: at_full_scale >= CLIPPING_SAMPLES };
+            return (SensorCheck { status, clipping: at_full_scale >= CLIPPING_SAMPLES }, false);
         }
         let at_rail = at_full_scale.max(lowest.count_at_rail(self.samples) + highest.count_at_rail(self.samples));
         let status = if at_rail as f32 >= CLIPPED_SHARE * self.samples.len() as f32 {
@@ -127,7 +146,7 @@ impl<'a> Source<'a> {
         } else {
             Status::Ok
         };
-        SensorCheck { status, clipping: at_rail >= CLIPPING_SAMPLES }
+        (SensorCheck { status, clipping: at_rail >= CLIPPING_SAMPLES }, status == Status::Stuck)
     }
 
     /// Whether `part` spans only a few counts. Floats of any size are alive, unless they are a converter's counts.

@@ -58,6 +58,11 @@ fn the_first_faulty_channel_is_named_unless_a_later_one_is_not_finite() {
     assert_eq!(check(&[&live, &dead, &live, &dead]), (Status::Silent, Some(1)));
     assert_eq!(check(&[&dead, &live, &broken]), (Status::NonFinite, Some(2)));
     assert_eq!(check(&[&dead]), (Status::Silent, None));
+
+    let (quiet_axis, frozen) = (mapped(sound(&[], 0.01, 1), |hiss| hiss + 9.81), vec![9.81; 4_000]);
+    assert_eq!(check(&[&live, &quiet_axis[..4_000]]), (Status::Ok, None));
+    assert_eq!(check(&[&live, &frozen]), (Status::Stuck, Some(1)));
+    assert_eq!(check(&[&quiet_axis[..4_000], &dead]), (Status::Stuck, Some(0)));
 }
 
 #[test]

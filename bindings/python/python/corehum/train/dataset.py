@@ -89,7 +89,7 @@ def choose_channels(path: Path, options: Options, note: Note) -> tuple[Options, 
     asked = options["channel"]
     try:
         probe = file_options("all" if asked is None else asked, options["rate"], options["ignore_times"])
-        _, names, _, _ = _native.read_recording(path, probe, None)
+        _, names, _, _ = _native.read_recording(path, probe)
     except Error:
         if asked is not None:
             raise
@@ -105,20 +105,24 @@ def read(files: Sequence[tuple[str, Path]], front_end: FrontEnd, options: Option
     recordings = []
     seen: dict[bytes, Recording] = {}
     for label, path in tqdm(files, desc="reading", unit="file", leave=False, disable=None):
-        signal = front_end.read(path, **options)
-        if signal.shape[-1] < front_end.window:
+        signals = [own for own in front_end.read_stretches(path, **options) if own.shape[-1] >= front_end.window]
+        if not signals:
             note(f"{path} is shorter than one window of {front_end.window / front_end.rate:g} s, and is left out")
             continue
-        states = _states(signal, front_end.sensor_states(path, **options), front_end.window)
+        checked, stretches, states = iter(front_end.sensor_states(path, **options)), [], []
+        for signal in signals:
+            own = _states(signal, checked, front_end.window)
+            # The samples after the last whole window are worth having when recordings are only a few windows long.
+            tail_is_ok = front_end.sensor_states(signal[..., -front_end.window :], front_end.rate) == ["ok"]
+            stretches += _stretches(signal, own, tail_is_ok, front_end.window)
+            states += own
         if faults := Counter(state for state in states if state != "ok"):
             counts = ", ".join(f"{count} {state}" for state, count in faults.items())
             note(f"{path}: {faults.total()} of {len(states)} windows are left out ({counts})")
-        # The samples after the last whole window are worth having when recordings are only a few windows long.
-        tail_is_ok = front_end.sensor_states(signal[..., -front_end.window :], front_end.rate) == ["ok"]
-        recording = Recording(label, path, _stretches(signal, states, tail_is_ok, front_end.window), front_end.window)
+        recording = Recording(label, path, stretches, front_end.window)
         if not recording.stretches:
             continue
-        original = seen.setdefault(hashlib.sha256(signal.data).digest(), recording)
+        original = seen.setdefault(hashlib.sha256(b"".join(signal.data for signal in signals)).digest(), recording)
         if original is recording:
             recordings.append(recording)
         elif original.label == label:
@@ -145,11 +149,11 @@ def _whole_windows(signal: Floats, window: int) -> Floats:
     return np.moveaxis(signal[..., : count * window].reshape(*signal.shape[:-1], count, window), -2, 0)
 
 
-def _states(signal: Floats, states: list[str], window: int) -> list[str]:
-    """Resampling spreads a NaN into the windows next to it, which the sensor check has passed."""
+def _states(signal: Floats, checked: Iterator[str], window: int) -> list[str]:
+    """Takes each whole window's state from `checked`. Resampling spreads a NaN into windows that passed the check."""
     return [
         "non-finite" if state == "ok" and not np.isfinite(samples).all() else state
-        for state, samples in zip(states, _whole_windows(signal, window), strict=False)
+        for samples, state in zip(_whole_windows(signal, window), checked, strict=False)
     ]
 
 
