@@ -189,9 +189,9 @@ size_t corehum_plan_window(const corehum_plan *plan);
 // Channels in a window, such as 3 for a three-axis accelerometer.
 size_t corehum_plan_channel_count(const corehum_plan *plan);
 
-// What kind of answer it gives: "classifier", "multi-label", "autoencoder" or "baseline". It lasts as long as the plan.
+// What kind of answer it gives: "classifier", "multi-label", "autoencoder" or "baseline".
 //
-// Null for a model without labels.
+// It lasts as long as the plan, and is null for a model without labels.
 const char *corehum_plan_task(const corehum_plan *plan);
 
 // How many labels the model has.

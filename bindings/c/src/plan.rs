@@ -96,9 +96,9 @@ pub extern "C" fn corehum_plan_channel_count(plan: Option<&Plan>) -> usize {
     get(0, || Ok(required(plan, "plan")?.engine.channels()))
 }
 
-/// What kind of answer it gives: "classifier", "multi-label", "autoencoder" or "baseline". It lasts as long as the plan.
+/// What kind of answer it gives: "classifier", "multi-label", "autoencoder" or "baseline".
 ///
-/// Null for a model without labels.
+/// It lasts as long as the plan, and is null for a model without labels.
 #[unsafe(no_mangle)]
 pub extern "C" fn corehum_plan_task(plan: Option<&Plan>) -> *const c_char {
     get(null(), || Ok(required(plan, "plan")?.task.as_ref().map_or(null(), |task| task.as_ptr())))

@@ -44,7 +44,7 @@ AUTOENCODERS = {
     "frames": framewise,
     "flat": lambda: nn.Sequential(nn.Flatten(), nn.Linear(192, 8), nn.ReLU(), nn.Linear(8, 192)),
     "sigmoid": lambda: nn.Sequential(nn.Flatten(), nn.Linear(192, 8), nn.Linear(8, 192), nn.Sigmoid()),
-    "convolutions": lambda: nn.Sequential(nn.Conv2d(1, 2, 3, 2, 1), nn.ReLU(), nn.ConvTranspose2d(2, 1, 4, 2, 1)),
+    "convolutions": lambda: nn.Sequential(nn.Conv2d(1, 2, 3, padding=1), nn.ReLU(), nn.Conv2d(2, 1, 3, padding=1)),
 }
 
 
