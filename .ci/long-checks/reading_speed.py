@@ -122,7 +122,7 @@ FORMATS = {
         LARGE_TEXT // 4,
         "pandas",
         lambda path, x: table(x).to_excel(path, index=False),
-        lambda path: pd.read_excel(path)["x"],
+        lambda path: pd.read_excel(path, engine="openpyxl")["x"],
     ),
     "npy-float32": Format("npy", LARGE, "NumPy", lambda path, x: np.save(path, x.astype("f4")), np.load),
     "npy-float64": Format("npy", LARGE, "NumPy", np.save, np.load),
