@@ -2,7 +2,7 @@
 
 const VERDICTS = {
   healthy: ["Healthy", "No alarm is active."],
-  unknown: ["Cannot tell", "No alarm is active, but a sensor does not hear the machine clearly."],
+  unknown: ["Cannot tell", "No alarm is active, but a sensor has not heard the machine to be healthy lately."],
   silenced: ["Silenced", "No alarm is active, and none would be raised."],
   warning: ["Drifting", "No alarm is active, but a score is creeping towards one."],
   unfamiliar: ["Unfamiliar input", "A model hears something that it was not trained on, so it cannot judge."],
@@ -19,7 +19,9 @@ const ENDINGS = {
 
 const badge = (verdict, text = VERDICTS[verdict][0]) => element("span", { className: `badge ${verdict}` }, text);
 const onSensor = ({ sensor }) => (sensor ? ` on ${sensor}` : "");
-const alarmName = (alarm) => `${capitalised(alarm.title)}${onSensor(alarm)}${alarm.critical ? " (critical)" : ""}`;
+/** A model's label stays as its owner spelt it. */
+const asHeading = (text, { label }) => (label && text.startsWith(label) ? text : capitalised(text));
+const alarmName = (alarm) => `${asHeading(alarm.title, alarm)}${onSensor(alarm)}${alarm.critical ? " (critical)" : ""}`;
 
 /** Shows the verdict, and a line for each of the `alarms`, `warnings` and `silences` that are active. */
 function showVerdict(verdict, remark, { alarms, warnings, silences }) {

@@ -62,7 +62,7 @@ function reportedAlarm(alarm) {
 function episodeRow({ kind, titles, began, ended, alarms: indices }, place) {
   const own = indices.map((index) => alarms[index]);
   const names = [...new Set(own.map((alarm) => alarm.sensor))].filter(Boolean);
-  const title = `${capitalised(titles.join("; "))}${onSensor({ sensor: names.join(", ") })} `;
+  const title = `${asHeading(titles.join("; "), own[0])}${onSensor({ sensor: names.join(", ") })} `;
   const extent = `${when(began)}, for ${duration(Math.max(0, ended - began))}. ${counted(own.length, "alarm")}.`;
   const isActive = own.some((alarm) => alarm.is_active);
   const summary = element(

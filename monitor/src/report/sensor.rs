@@ -30,7 +30,8 @@ impl SensorHistory {
     }
 
     pub fn add(&mut self, span: [f64; 2], heartbeat: Heartbeat, healthy_labels: &BTreeSet<String>) {
-        self.verdict = Verdict::at_rest(heartbeat.statuses.values().sum::<f64>() < heartbeat.seconds / 2.0);
+        let has_healthy_label = || heartbeat.labels.keys().any(|label| healthy_labels.contains(label));
+        self.verdict = Verdict::at_rest(heartbeat.healthy.map_or_else(has_healthy_label, |seconds| seconds > 0.0));
         self.trends.add(span, &heartbeat, healthy_labels);
         heartbeat.spectra.into_iter().for_each(|spectrum| self.spectra.add(span, spectrum));
     }

@@ -20,7 +20,7 @@ pub struct Gauges {
     windows: u64,
     longest_delay: Duration,
     latest: Reading,
-    /// For how many more windows without a label the last one with a label still counts.
+    /// For how many more windows the last healthy one still counts.
     trust: usize,
     /// Those of the last windows, oldest first.
     spectra: Vec<Vec<Spectrum>>,
@@ -53,7 +53,7 @@ impl Gauges {
             novelty: diagnosis.novelty().filter(|_| !status.is_sensor_fault()),
             indicators,
         };
-        self.trust = if status == Status::Ok { SPAN } else { self.trust.saturating_sub(1) };
+        self.trust = if diagnosis.is_healthy() { SPAN } else { self.trust.saturating_sub(1) };
         (self.windows, self.longest_delay) = (self.windows + 1, self.longest_delay.max(delay));
         self.spectra.push(spectra);
         self.spectra.drain(..self.spectra.len().saturating_sub(SPAN));

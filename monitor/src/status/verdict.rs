@@ -8,9 +8,9 @@ use crate::record::Condition;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// No alarm is active, and the machine is heard.
+    /// No alarm is active, and a recent window was healthy.
     Healthy = 1,
-    /// No alarm is active, but the latest windows had no label.
+    /// No alarm is active, but no recent window was healthy.
     #[default]
     Unknown,
     /// No alarm is active, and none would be raised.
@@ -44,8 +44,8 @@ impl Verdict {
     }
 
     /// The verdict of a sensor with no alarm, warning or silence.
-    pub(crate) fn at_rest(has_labels: bool) -> Self {
-        if has_labels { Self::Healthy } else { Self::Unknown }
+    pub(crate) fn at_rest(was_healthy: bool) -> Self {
+        if was_healthy { Self::Healthy } else { Self::Unknown }
     }
 
     /// This verdict, or a graver one for what is active.

@@ -90,7 +90,8 @@ fn an_acknowledgement_outlasts_a_restart_and_goes_with_its_alarm() {
         |id: Option<&str>| Request::Acknowledge { id: id.map(Into::into), note: Some("crew sent".into()) };
     run(folder.path(), "", |station| {
         assert_eq!(station.control.metadata().unwrap().permissions().mode() & 0o777, 0o700);
-        assert_eq!(station.hear(healthy(1)).verdict, Verdict::Healthy);
+        assert_eq!(station.hear(faulty(1)).verdict, Verdict::Unknown);
+        assert_eq!(station.hear(healthy(2)).verdict, Verdict::Healthy);
         assert!(station.ask(acknowledge(None)).unwrap_err().contains("no alarm waits"));
         let status = station.hear(faulty(10));
         assert_eq!((status.verdict, status.alarms[0].state), (Verdict::Fault, AlarmState::New));
@@ -165,6 +166,6 @@ fn an_alarm_can_be_marked_normal_after_it_has_cleared_but_not_without_its_sound(
         assert!(mark_last(station).unwrap_err().contains("not in memory"));
         station.hear([faulty(10), healthy(20)].concat());
         mark_last(station).unwrap();
-        assert_eq!(station.hear(faulty(12)).verdict, Verdict::Healthy);
+        assert_eq!(station.hear(faulty(12)).sensors[0].alarms_raised, 1);
     });
 }

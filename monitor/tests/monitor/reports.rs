@@ -53,6 +53,8 @@ fn the_verdict_is_that_of_the_periods_end_and_close_alarms_are_one_episode() {
     let episodes: Vec<_> = page["episodes"].as_array().unwrap().iter().map(describe).collect();
     assert_eq!(episodes, [json!([["bands moved"], [0, 1]]), json!([["bands moved"], [2]])]);
     assert_eq!([&page["verdict"], &page["has_stopped"]], [&json!("fault"), &json!(true)]);
+    replay(&[faulty(3)], &settings("log.file = 'brief'", folder.path())).unwrap();
+    assert_eq!(data(&folder.path().join("brief"), ..)["verdict"], "unknown");
     let until = |time: &str| data(&log, ..time.parse::<Time>().unwrap())["verdict"].clone();
     assert_eq!(["2027-03-01T00:02:12", "2027-03-02"].map(until), ["fault", "healthy"]);
 
