@@ -51,7 +51,8 @@ def settings(microphone: str, suffix: str) -> str:
 def learn(corehum: str) -> None:
     for name, rate in [("microphone", 16_000), ("tank", TANK_RATE)]:
         np.save("healthy.npy", hum(300, rate, seed=9) / 32768)
-        subprocess.run([corehum, "baseline", "healthy.npy", "--rate", str(rate), "-o", f"{name}.plan"], check=True)
+        options = ["--rate", str(rate), "--window", "1", "-o", f"{name}.plan"]
+        subprocess.run([corehum, "baseline", "healthy.npy", *options], check=True)
 
 
 def day(corehum: str) -> None:

@@ -79,3 +79,19 @@ fn a_plan_of_three_axes_names_the_one_that_moved_or_died_and_keeps_all_as_eviden
     let (row, shade) = pixels.iter().step_by(frame.line_size).enumerate().max_by_key(|(_, shade)| **shade).unwrap();
     assert!((row as f32 / frame.height as f32 - 0.75).abs() < 0.01 && shade.abs_diff(227) <= 1, "{row}: {shade}");
 }
+
+#[test]
+fn a_recording_with_gaps_has_the_windows_that_run_finds() {
+    let scratch = Scratch::new();
+    scratch.run("compile sum.safetensors --spec sum.toml --healthy low -o low.plan").succeeds();
+    let frames = (0..1_000).chain(9_000..9_050).chain(20_000..21_000);
+    let rows = frames.zip(hum(2_050, -0.125)).map(|(frame, sample)| format!("{},{sample}\n", f64::from(frame) / 8e3));
+    scratch.write("gaps.csv", "time,sound\n".to_owned() + &rows.collect::<String>());
+    let starts = |lines: Vec<Value>| {
+        Vec::from_iter(lines.iter().map(|line| (line["start"].as_f64().unwrap() * 8e3).round() as u32))
+    };
+    let watched = starts(events(&scratch, "low.plan --input gaps.csv", "window"));
+    assert_eq!(watched, starts(scratch.run("run low.plan gaps.csv --json").succeeds().json_lines()));
+    assert_eq!(watched[11..14], [880, 920, 20_000]);
+    assert_eq!(events(&scratch, "low.plan --input gaps.csv", "gap").len(), 2);
+}

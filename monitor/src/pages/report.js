@@ -110,7 +110,10 @@ function showTotals() {
   const seconds = (series) =>
     series.reduce((sum, { values }) => values.reduce((sum, value, row) => sum + value * shares[row], sum), 0);
   const [labels, statuses] = [ofKind(chosen, "healthy", "label"), ofKind(chosen, "status")];
-  const [watched, well] = [lengths.reduce((a, b) => a + b, 0), seconds(labels.filter((one) => one.healthy))];
+  // A gap leaves a row with less than its length, and labels that hold at once give it more.
+  const known = (row) => [...labels, ...statuses].reduce((sum, { values }) => sum + values[row], 0) * shares[row];
+  const watched = lengths.reduce((sum, length, row) => sum + Math.min(length, known(row)), 0);
+  const well = seconds(labels.filter((one) => one.healthy));
   // A rare state must not round away.
   const percent = (share) =>
     share > 0 && share < 0.001

@@ -59,13 +59,20 @@ impl Source {
             }
             Feed::Frames(frames, arrived) => self.deliver(&frames, arrived, sensors, stop, reporter)?,
             Feed::Gap(message, lost) => {
-                self.seconds += lost.unwrap_or(0.0);
+                if let Some(lost) = lost {
+                    self.seconds += lost;
+                    // Each stretch of a recording ends as a whole one does, and may be too short for a window.
+                    let _ = self.drain(sensors, reporter)?;
+                }
                 self.gap(&message, lost, sensors, reporter)?;
             }
             Feed::Notice(message) => reporter.notice(message)?,
             // Ctrl-C also ends whatever writes to the pipe.
             Feed::End(_) if stop.load(Ordering::Relaxed) => {}
-            Feed::End(Ok(())) => self.end = Some(self.drain(sensors, reporter)?),
+            Feed::End(Ok(())) => {
+                self.end = Some(self.drain(sensors, reporter)?);
+                self.wiring.taps.iter().try_for_each(|tap| sensors[tap.sensor].beat(reporter))?;
+            }
             Feed::End(failure) => self.end = Some(failure),
         }
         Ok(true)
@@ -114,7 +121,7 @@ impl Source {
         Ok(())
     }
 
-    /// Diagnoses the last windows of an input that has ended, and gives what is wrong with the input, if anything.
+    /// Diagnoses the last windows of a signal that has ended, and gives what is wrong with the input, if anything.
     fn drain(&self, sensors: &mut [Sensor], reporter: &mut Reporter<'_, impl Observer>) -> Result<Result<()>> {
         let mut end = Ok(());
         for tap in &self.wiring.taps {
@@ -130,7 +137,6 @@ impl Source {
                     Ok(None) | Err(_) => break,
                 }
             }
-            sensor.beat(reporter)?;
         }
         Ok(end)
     }

@@ -176,7 +176,7 @@ def test_an_accelerometer_is_recorded_learnt_and_watched_on_all_axes(
     pipe.parent.mkdir()
     pipe.write_bytes(axes(hum(40)))
     assert "40.0 s" in corehum("record", "--config", "t1.toml", "--sensor", "tank", "-o", "t.wav", cwd=tmp_path).stdout
-    assert corehum("baseline", "t.wav", "--channel", "all", "-o", "tank.plan", cwd=tmp_path).returncode == 0
+    assert corehum("baseline", "t.wav", "-o", "tank.plan", cwd=tmp_path).returncode == 0
     pipe.unlink()
 
     one = watch(source=("--config", "t1.toml"), plan="tank.plan")
