@@ -86,7 +86,7 @@ fn a_recording_with_gaps_has_the_windows_that_run_finds() {
     scratch.run("compile sum.safetensors --spec sum.toml --healthy low -o low.plan").succeeds();
     let frames = (0..1_000).chain(9_000..9_050).chain(20_000..21_000);
     let rows = frames.zip(hum(2_050, -0.125)).map(|(frame, sample)| format!("{},{sample}\n", f64::from(frame) / 8e3));
-    scratch.write("gaps.csv", "time,sound\n".to_owned() + &rows.collect::<String>());
+    scratch.write("gaps.csv", "time (s),sound\n".to_owned() + &rows.collect::<String>());
     let starts = |lines: Vec<Value>| {
         Vec::from_iter(lines.iter().map(|line| (line["start"].as_f64().unwrap() * 8e3).round() as u32))
     };

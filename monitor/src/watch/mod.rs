@@ -145,7 +145,7 @@ impl<O: Observer> Watch<'_, O> {
             let (source, others_go_on) = (&self.sources[index], self.sources.iter().any(|source| source.end.is_none()));
             let why = match &source.end {
                 Some(Err(error)) if was_open && others_go_on => error.to_string(),
-                Some(Ok(())) if was_open && others_go_on => {
+                Some(Ok(())) if was_open && others_go_on && !self.reporter.clock.is_replay() => {
                     format!("{}: the signal ended", source.capture.input.name())
                 }
                 _ => continue,
