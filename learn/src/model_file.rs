@@ -7,25 +7,25 @@ use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
 use crate::error::Error;
 
-/// A tensor of two axes.
-pub(crate) struct Matrix {
+/// A tensor to add.
+pub(crate) struct Added {
+    pub name: String,
+    pub shape: Vec<usize>,
     pub values: Vec<f32>,
-    pub columns: usize,
 }
 
 /// A copy of `model` without the tensors that are `outdated`, and with `added` and `metadata`.
 pub(crate) fn amended<'a>(
     model: &[u8],
     outdated: impl Fn(&str) -> bool,
-    added: Vec<(String, Matrix)>,
+    added: Vec<Added>,
     metadata: impl IntoIterator<Item = (&'a str, String)>,
 ) -> Result<Vec<u8>, Error> {
     let amend = || -> Result<_, SafeTensorError> {
         let mut tensors: BTreeMap<_, _> = SafeTensors::deserialize(model)?.tensors().into_iter().collect();
         tensors.retain(|name, _| !outdated(name));
-        for (name, Matrix { values, columns }) in &added {
-            let shape = vec![values.len() / columns, *columns];
-            tensors.insert(name.clone(), TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values))?);
+        for Added { name, shape, values } in &added {
+            tensors.insert(name.clone(), TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values))?);
         }
         let mut all = SafeTensors::read_metadata(model)?.1.metadata().clone().unwrap_or_default();
         all.extend(metadata.into_iter().map(|(key, text)| (key.to_owned(), text)));

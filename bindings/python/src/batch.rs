@@ -3,7 +3,7 @@
 use corehum_engine::Tensors;
 use corehum_engine::format::Tensor;
 use numpy::ndarray::ArrayD;
-use numpy::{IntoPyArray, PyArrayDyn};
+use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
@@ -20,8 +20,39 @@ pub fn batch_of(name: &str, shape: &[usize], found: &[usize]) -> PyResult<Option
     }
 }
 
-pub fn names(tensors: &[Tensor]) -> String {
+fn names(tensors: &[Tensor]) -> String {
     tensors.iter().map(|tensor| format!("`{}`", tensor.name)).collect::<Vec<_>>().join(", ")
+}
+
+/// One array for each of a network's inputs.
+pub struct Batch<'a> {
+    inputs: &'a [Tensor],
+    arrays: Vec<&'a [f32]>,
+    /// The length of the batch axis, if the arrays have one.
+    pub count: Option<usize>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(inputs: &'a [Tensor], arrays: &'a [PyReadonlyArrayDyn<'_, f32>]) -> PyResult<Self> {
+        if arrays.len() != inputs.len() {
+            return Err(refused(format_args!("the model takes {}, but got {} arrays", names(inputs), arrays.len())));
+        }
+        let counts = inputs.iter().zip(arrays).map(|(input, array)| batch_of(&input.name, &input.shape, array.shape()));
+        let counts = counts.collect::<PyResult<Vec<_>>>()?;
+        let count = counts.first().copied().flatten();
+        if counts.iter().any(|&other| other != count) {
+            return Err(refused(format_args!("the batch sizes of {} differ", names(inputs))));
+        }
+        Ok(Self { inputs, arrays: arrays.iter().map(|array| array.as_slice()).collect::<Result<_, _>>()?, count })
+    }
+
+    /// The inputs of each run.
+    pub fn rows(&self) -> impl Iterator<Item = Vec<&'a [f32]>> {
+        (0..self.count.unwrap_or(1)).map(|row| {
+            let sizes = self.inputs.iter().map(Tensor::size);
+            self.arrays.iter().zip(sizes).map(|(array, size)| &array[row * size..][..size]).collect()
+        })
+    }
 }
 
 /// Chosen tensors, each gathered over many runs.

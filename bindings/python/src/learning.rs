@@ -10,7 +10,7 @@ use crate::plan::Plan;
 use crate::signal::{Options, Signal};
 
 /// The recordings, and how to read the files among them.
-type Recordings<'py> = (Vec<Signal<'py>>, Options);
+pub type Recordings<'py> = (Vec<Signal<'py>>, Options);
 
 /// The plan file of a new baseline, or of the baseline `extend` with more recordings.
 #[pyfunction]
@@ -43,17 +43,28 @@ pub fn calibrate(
     run(&corpus, warn, |corpus, observer| learn::calibrate(model, corpus, &labels, options, observer))
 }
 
-/// Learns with the GIL released. Ctrl-C stops it, and so does an exception from `warn`.
+pub fn corpus_of<'a>((signals, options): &'a Recordings<'_>) -> PyResult<Corpus<'a>> {
+    let signals = signals.iter().map(Signal::for_learning).collect::<PyResult<_>>()?;
+    Ok(Corpus { signals, options: options.for_reading() })
+}
+
 fn run<T: Send>(
-    (signals, options): &Recordings<'_>,
+    recordings: &Recordings<'_>,
     warn: Bound<'_, PyAny>,
     learn: impl FnOnce(&Corpus<'_>, Observer<'_>) -> Result<Learnt<T>, learn::Error> + Send,
 ) -> PyResult<T> {
-    let signals = signals.iter().map(Signal::for_learning).collect::<PyResult<_>>()?;
-    let corpus = Corpus { signals, options: options.for_reading() };
+    let corpus = corpus_of(recordings)?;
+    observed(warn, |observer| learn(&corpus, observer)).map(|learnt| learnt.result)
+}
+
+/// Learns with the GIL released. Ctrl-C stops it, and so does an exception from `warn`.
+pub fn observed<T: Send>(
+    warn: Bound<'_, PyAny>,
+    learn: impl FnOnce(Observer<'_>) -> Result<T, learn::Error> + Send,
+) -> PyResult<T> {
     let (py, warn, mut raised) = (warn.py(), warn.unbind(), Ok(()));
     let learnt = py.detach(|| {
-        learn(&corpus, &mut |event| {
+        learn(&mut |event| {
             raised = Python::attach(|py| match event {
                 Event::Progress(_) => py.check_signals(),
                 Event::Warning(text) => warn.call1(py, (text,)).map(drop),
@@ -62,5 +73,5 @@ fn run<T: Send>(
         })
     });
     raised?;
-    learnt.map(|learnt| learnt.result).map_err(of_learning)
+    learnt.map_err(of_learning)
 }

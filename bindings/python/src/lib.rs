@@ -4,6 +4,7 @@
 
 mod batch;
 mod error;
+mod int8;
 mod learning;
 mod model_file;
 mod plan;
@@ -16,6 +17,8 @@ mod weather;
 mod _native {
     #[pymodule_export]
     use crate::error::Error;
+    #[pymodule_export]
+    use crate::int8::Ranges;
     #[pymodule_export]
     use crate::learning::{baseline, calibrate};
     #[pymodule_export]

@@ -10,15 +10,20 @@ use corehum_recording::Windowing;
 use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use crate::batch::{Array, Stacks, batch_of, names};
+use crate::batch::{Array, Batch, Stacks, batch_of};
 use crate::error::refused;
+use crate::int8::Ranges;
 use crate::row::Row;
 use crate::sessions::Sessions;
 use crate::signal::Signal;
 
 type Shapes<'a> = Vec<(&'a str, &'a [usize])>;
 /// A model's path, a description for it, and the shapes and fixed values of its inputs.
-type Source = (Option<PathBuf>, Option<String>, Vec<(String, Vec<usize>)>, Vec<(String, f64)>);
+pub type Source = (Option<PathBuf>, Option<String>, Vec<(String, Vec<usize>)>, Vec<(String, f64)>);
+
+pub fn options_of((path, description, shapes, values): Source) -> Options {
+    Options { description, onnx: OnnxOptions { shapes, values, path }, ..Options::default() }
+}
 
 /// A verified plan, which any number of threads may run at once.
 #[pyclass(frozen, module = "corehum._native")]
@@ -31,25 +36,34 @@ pub struct Plan {
 impl Plan {
     /// Loads a plan, or compiles a model.
     #[new]
-    #[pyo3(signature = (data, *, threads = 1, f16 = false, expose_layers = false, source = None))]
+    #[pyo3(signature = (data, *, threads = 1, weights = "f32", ranges = None, expose_layers = false, source = None))]
     pub fn new(
         py: Python<'_>,
         data: &[u8],
         threads: usize,
-        f16: bool,
+        weights: &str,
+        ranges: Option<&Ranges>,
         expose_layers: bool,
         source: Option<Source>,
     ) -> PyResult<Self> {
-        let (path, description, shapes, values) = source.unwrap_or_default();
-        let is_changed = description.is_some() || !shapes.is_empty() || !values.is_empty();
-        let precision = if f16 { Precision::F16 } else { Precision::F32 };
+        let options = options_of(source.unwrap_or_default());
+        let is_changed =
+            options.description.is_some() || !options.onnx.shapes.is_empty() || !options.onnx.values.is_empty();
+        let precision = match weights {
+            "f32" => Precision::F32,
+            "f16" => Precision::F16,
+            "int8" => Precision::Int8,
+            _ => return Err(refused(format_args!(r#"weights are "f32", "f16" or "int8", not {weights:?}"#))),
+        };
         py.detach(|| match data.starts_with(&MAGIC) {
-            true if f16 => Err(refused("a plan's weights were fixed when it was compiled; open the model file")),
+            true if precision != Precision::F32 => {
+                Err(refused("a plan's weights were fixed when it was compiled; open the model file"))
+            }
             true if is_changed => Err(refused("a plan was fixed when it was compiled; open the model file")),
             true => Self::load(Program::from_bytes(data).map_err(refused)?, threads),
             false => {
-                let onnx = OnnxOptions { shapes, values, path };
-                let options = Options { description, precision, expose_layers, onnx, ..Options::default() };
+                let ranges = ranges.map(|learnt| learnt.0.ranges.clone());
+                let options = Options { precision, ranges, expose_layers, ..options };
                 Ok(Self::serve(corehum_compiler::prepare(data, &options, isa()?).map_err(refused)?, threads))
             }
         })
@@ -176,25 +190,11 @@ impl Plan {
         arrays: Vec<PyReadonlyArrayDyn<'py, f32>>,
         outputs: Vec<String>,
     ) -> PyResult<Vec<Array<'py>>> {
-        let inputs = self.plan.inputs();
-        if arrays.len() != inputs.len() {
-            return Err(refused(format_args!("the model takes {}, but got {} arrays", names(inputs), arrays.len())));
-        }
-        let counts =
-            inputs.iter().zip(&arrays).map(|(input, array)| batch_of(&input.name, &input.shape, array.shape()));
-        let counts = counts.collect::<PyResult<Vec<_>>>()?;
-        let count = counts.first().copied().flatten();
-        if counts.iter().any(|&other| other != count) {
-            return Err(refused(format_args!("the batch sizes of {} differ", names(inputs))));
-        }
-        let batches = arrays.iter().map(|array| array.as_slice()).collect::<Result<Vec<_>, _>>()?;
+        let batch = Batch::new(self.plan.inputs(), &arrays)?;
+        let count = batch.count;
         let mut stacks = Stacks::new(self.plan.outputs(), &outputs, "output", count.unwrap_or(1))?;
         self.sessions.lend(py, |session| {
-            (0..count.unwrap_or(1)).try_for_each(|row| {
-                let sizes = inputs.iter().map(Tensor::size);
-                let row: Vec<_> = batches.iter().zip(sizes).map(|(batch, size)| &batch[row * size..][..size]).collect();
-                session.forward(&row).map(|found| stacks.push(found)).map_err(refused)
-            })
+            batch.rows().try_for_each(|row| session.forward(&row).map(|found| stacks.push(found)).map_err(refused))
         })?;
         stacks.into_arrays(py, count.is_some())
     }

@@ -7,8 +7,6 @@ mod tests;
 mod threshold;
 mod whitening;
 
-use std::collections::BTreeMap;
-
 use corehum_compiler::calibration::{
     CENTRES_TENSOR, CHANNEL_KEY, THRESHOLD_TENSOR, WHITENING_TENSOR, check_tolerance, embedding_width, widen,
 };
@@ -17,12 +15,11 @@ use corehum_engine::format::{EMBEDDING, MAGIC, Program, Reconstruction, Region, 
 use corehum_engine::{Isa, Plan, Session, Task};
 use corehum_recording::{Excerpt, Windowing};
 pub use known::find_known;
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
 
 use self::fit::Fit;
 use crate::corpus::{Corpus, Learnt, Measured, Observer, count_of_windows, count_windows, warn};
 use crate::error::{Error, ensure};
+use crate::model_file::{Added, amended};
 use crate::statistics::median;
 
 /// An error above this share of the target's own mean square is hardly better than that of a model that gives zeros.
@@ -80,8 +77,7 @@ pub fn calibrate(
         _ => learn_familiar(&plan, &known, &labels, tolerance, observer),
     }?;
     let result = if options.keeps_model {
-        in_model(&calibration, known.channel(), model)
-            .map_err(|error| Error::new(format_args!("not a whole safetensors file: {error}")))?
+        in_model(&calibration, known.channel(), model)?
     } else {
         in_plan(&calibration, Program { channel: known.channel(), ..plan.program().clone() })?.to_bytes()
     };
@@ -159,23 +155,14 @@ fn in_plan(calibration: &Calibration, mut program: Program) -> Result<Program, E
 }
 
 /// Compiling the result keeps the calibration.
-fn in_model(
-    calibration: &Calibration,
-    channel: Option<String>,
-    model: &[u8],
-) -> Result<Vec<u8>, safetensors::SafeTensorError> {
+fn in_model(calibration: &Calibration, channel: Option<String>, model: &[u8]) -> Result<Vec<u8>, Error> {
+    let tensor = |name: &str, shape, values: &[f32]| Added { name: name.into(), shape, values: values.to_vec() };
     let added = match calibration {
         Calibration::Familiar(Fit { width, centres, whitening }) => vec![
-            (CENTRES_TENSOR, vec![centres.len() / width, *width], &centres[..]),
-            (WHITENING_TENSOR, vec![*width; 2], &whitening[..]),
+            tensor(CENTRES_TENSOR, vec![centres.len() / width, *width], centres),
+            tensor(WHITENING_TENSOR, vec![*width; 2], whitening),
         ],
-        Calibration::Threshold(threshold) => vec![(THRESHOLD_TENSOR, vec![1], std::slice::from_ref(threshold))],
+        Calibration::Threshold(threshold) => vec![tensor(THRESHOLD_TENSOR, vec![1], &[*threshold])],
     };
-    let mut tensors: BTreeMap<_, _> = SafeTensors::deserialize(model)?.tensors().into_iter().collect();
-    for (name, shape, values) in added {
-        tensors.insert(name.into(), TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values))?);
-    }
-    let mut metadata = SafeTensors::read_metadata(model)?.1.metadata().clone().unwrap_or_default();
-    metadata.extend(channel.map(|channel| (CHANNEL_KEY.to_owned(), channel)));
-    safetensors::serialize(tensors, Some(metadata))
+    amended(model, |_| false, added, channel.map(|channel| (CHANNEL_KEY, channel)))
 }

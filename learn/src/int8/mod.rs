@@ -15,7 +15,7 @@ pub use examples::Examples;
 
 use crate::corpus::{Event, Observer, tell};
 use crate::error::{Error, ensure};
-use crate::model_file::{self, Matrix};
+use crate::model_file::{self, Added};
 
 /// Each layer's own harm is measured on at most this many examples.
 const EXAMPLES_FOR_A_LAYER: usize = 64;
@@ -79,7 +79,8 @@ pub fn learn_ranges(
 impl LearntRanges {
     /// A copy of the safetensors file `model` that carries them, in place of any that it had.
     pub fn stored_in(&self, model: &[u8]) -> Result<Vec<u8>, Error> {
-        let tensors = self.ranges.tensors().map(|(name, rows)| (name, Matrix { values: rows.concat(), columns: 3 }));
+        let tensors =
+            self.ranges.tensors().map(|(name, rows)| Added { name, shape: vec![rows.len(), 3], values: rows.concat() });
         let is_outdated = |name: &str| name.starts_with(RANGE_PREFIX);
         model_file::amended(model, is_outdated, tensors.collect(), [(COST_KEY, self.cost.to_string())])
     }

@@ -9,6 +9,7 @@ from corehum import _native
 from corehum._description import architecture
 from corehum._export import ExportError, export
 from corehum._front_end import FrontEnd
+from corehum._int8 import learn_ranges
 from corehum._learning import baseline, calibrate
 from corehum._model import Model
 from corehum._native import Error
@@ -34,5 +35,6 @@ __all__ = [
     "export",
     "find_recordings",
     "labelled_recordings",
+    "learn_ranges",
     "read_recording",
 ]

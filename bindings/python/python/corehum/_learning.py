@@ -1,7 +1,6 @@
 """Learning from recordings: what familiar input looks like, and a baseline."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -9,16 +8,10 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from corehum import _native
+from corehum._corpus import Recordings, listed, native_corpus, refuse_one_array, warn
 from corehum._model import Model
 from corehum._native import Error
-from corehum._recording import (
-    RecordingWarning,
-    Selected,
-    default_channels,
-    file_options,
-    find_recordings,
-    native_signal,
-)
+from corehum._recording import Selected, file_options
 from corehum._types import Channel, StrPath
 
 
@@ -46,18 +39,20 @@ def calibrate(
         tolerance: How many times further than usual input may lie from the recordings.
         ignore_times: Whether to take a table's rows as evenly spaced, whatever its time column says.
     """
-    _refuse_one_array(recordings)
+    refuse_one_array(recordings)
     given = _native.find_known(recordings) if isinstance(recordings, (str, os.PathLike)) else recordings
     labelled = [_labelled(item) for item in given]
     data, suffix = _native.read_file(model), Path(output).suffix
     keeps_model = suffix == ".safetensors" or not (suffix == ".plan" or data.startswith(_native.PLAN_MAGIC))
-    corpus = _corpus((signal for _, signal in labelled), file_options(channel, rate, ignore_times), _native.Plan(data))
+    corpus = native_corpus(
+        (signal for _, signal in labelled), file_options(channel, rate, ignore_times), _native.Plan(data)
+    )
     labels = [label for label, _ in labelled]
-    _native.write_atomically(output, _native.calibrate(data, corpus, labels, tolerance, keeps_model, _warn))
+    _native.write_atomically(output, _native.calibrate(data, corpus, labels, tolerance, keeps_model, warn))
 
 
 def baseline(
-    recordings: StrPath | Iterable[ArrayLike | StrPath],
+    recordings: Recordings,
     *,
     extend: Model | None = None,
     channel: Channel = None,
@@ -84,32 +79,11 @@ def baseline(
     choices = (detector, plan_rate, window, tolerance)
     if extend is not None and any(choice is not None for choice in choices):
         raise Error("a baseline that is extended keeps its detector, rate, window and tolerance")
-    _refuse_one_array(recordings)
-    if isinstance(recordings, (str, os.PathLike)):
-        recordings = find_recordings(recordings) if Path(recordings).is_dir() else [recordings]
     old = None if extend is None else extend._plan
-    corpus = _corpus(recordings, file_options(channel, rate, ignore_times), old)
-    return Model.from_bytes(_native.baseline(corpus, old, choices, _warn))
-
-
-def _refuse_one_array(recordings: object) -> None:
-    if hasattr(recordings, "shape"):
-        raise Error("pass a list of arrays, such as [samples]")
+    corpus = native_corpus(listed(recordings), file_options(channel, rate, ignore_times), old)
+    return Model.from_bytes(_native.baseline(corpus, old, choices, warn))
 
 
 def _labelled(item: Any) -> tuple[str, ArrayLike | StrPath | Selected]:
     is_pair = isinstance(item, (tuple, list)) and len(item) == 2 and isinstance(item[0], str)
     return (item[0], item[1]) if is_pair else ("", item)
-
-
-def _corpus(
-    signals: Iterable[ArrayLike | StrPath | Selected], options: "_native._Options", plan: _native.Plan | None
-) -> "_native._Corpus":
-    """An array that has just as many channels as were chosen is taken to hold those, if the choice does not fit it."""
-    channel, rate, ignore_times = options
-    default = channel or ("all" if plan is None else default_channels(plan))
-    return [native_signal(signal, (None, rate, ignore_times), default) for signal in signals], options
-
-
-def _warn(text: str) -> None:
-    warnings.warn(text, RecordingWarning, stacklevel=3)

@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
 
-from corehum import _native
+from corehum import _int8, _native
+from corehum._corpus import Recordings
 from corehum._native import Error
 from corehum._recording import default_channels, file_options, native_signal, warn_of
 from corehum._results import Comparison, Diagnosis, diagnosis_of
@@ -21,7 +22,12 @@ class Model:
         spec: The path of a description, in place of any that the model's file holds.
         shapes: The shape of each ONNX input that has open axes, with its batch axis.
         values: A number for each ONNX input that is a setting, such as a sample rate.
-        weights: The precision to compile the model's weights to.
+        weights: The precision to compile the model's weights to. `"int8"` needs the ranges of each layer's input. A model
+            from `corehum-train` carries them, and any other learns them from `recordings` or `examples`.
+        recordings: Typical recordings of every class: a file, a folder, or a list of paths and arrays.
+        examples: Typical input for the network: one array for each of its inputs, with a batch axis.
+        channel: The channel of `recordings` to read. The default is the model's.
+        rate: The rate in hertz of arrays among `recordings`, and of files that state none.
         threads: Each call shares a large network among up to this many threads, and at most four.
 
     Attributes:
@@ -37,6 +43,7 @@ class Model:
         outputs: The shape of each of the network's outputs.
         channel: The channels that it was learnt on, such as `"2"` or `"x,y,z"`, which it reads by default, or `None`.
         isa: The kernel set in use.
+        remarks: What int8 weights cost on `recordings` or `examples`, in sentences.
     """
 
     def __init__(
@@ -46,16 +53,24 @@ class Model:
         spec: StrPath | None = None,
         shapes: Mapping[str, Sequence[int]] | None = None,
         values: Mapping[str, float] | None = None,
-        weights: Literal["f32", "f16"] = "f32",
+        weights: Literal["f32", "f16", "int8"] = "f32",
+        recordings: Recordings | None = None,
+        examples: Sequence[ArrayLike] | ArrayLike | None = None,
+        channel: Channel = None,
+        rate: float | None = None,
         threads: int = 1,
     ) -> None:
-        if weights not in ("f32", "f16"):
-            raise Error(f'weights are "f32" or "f16", not {weights!r}')
+        if (recordings is not None) + (examples is not None) > (weights == "int8"):
+            raise Error('only weights="int8" takes `recordings` or `examples`, and only one of the two')
         data = _native.read_file(path)
         description = None if spec is None else _native.read_file(spec).decode()
         source = (path, description, list((shapes or {}).items()), list((values or {}).items()))
         try:
-            self._adopt(_native.Plan(data, threads=threads, f16=weights == "f16", source=source), threads)
+            ranges = None if examples is None else _int8.of_examples(data, source, examples)
+            if recordings is not None:
+                ranges = _int8.of_recordings(data, source, recordings, file_options(channel, rate, False))
+            self._adopt(_native.Plan(data, threads=threads, weights=weights, ranges=ranges, source=source), threads)
+            self.remarks += [] if ranges is None else ranges.remarks()
         except Error as cause:
             raise Error(f"{path}: {cause}") from None
 
@@ -80,6 +95,7 @@ class Model:
         self.channel, self.channels, self.task = plan.channel(), plan.channels(), plan.task()
         self._default_channels = default_channels(plan)
         self.isa = plan.isa()
+        self.remarks = list[str]()
 
     def run(
         self,

@@ -26,6 +26,7 @@ __all__ = [
     "VERSION",
     "Error",
     "Plan",
+    "Ranges",
     "architecture",
     "baseline",
     "calibrate",
@@ -55,7 +56,8 @@ class Plan:
         data: bytes,
         *,
         threads: int = 1,
-        f16: bool = False,
+        weights: str = "f32",
+        ranges: Ranges | None = None,
         expose_layers: bool = False,
         source: _Source | None = None,
     ) -> Self: ...
@@ -79,6 +81,17 @@ class Plan:
     def transform(self, windows: Floats, stages: Sequence[str]) -> list[Floats]: ...
     def forward(self, arrays: Sequence[Floats], outputs: Sequence[str]) -> list[Floats]: ...
     def self_check(self) -> list[tuple[str, float, float]] | None: ...
+
+@final
+class Ranges:
+    @staticmethod
+    def of_recordings(model: bytes, source: _Source, corpus: _Corpus, warn: Callable[[str], object]) -> Ranges: ...
+    @staticmethod
+    def of_examples(
+        model: bytes, source: _Source, exact: Plan, arrays: Sequence[Floats], warn: Callable[[str], object]
+    ) -> Ranges: ...
+    def remarks(self) -> list[str]: ...
+    def stored_in(self, model: bytes) -> bytes: ...
 
 def baseline(
     corpus: _Corpus,

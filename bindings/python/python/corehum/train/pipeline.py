@@ -10,7 +10,7 @@ import torch
 from tqdm import tqdm
 
 import corehum
-from corehum import Error
+from corehum import Error, _native
 from corehum._types import Channel
 from corehum.train import dataset, report
 from corehum.train.background import Background, weather
@@ -84,9 +84,15 @@ def train(
             critical=critical,
             front_end=recipe.front_end.table,
         )
-        corehum.calibrate(
-            uncalibrated, familiar.signals, output, channel=options["channel"], rate=recipe.front_end.rate
-        )
+        signals, rate = [signal for _, signal in familiar.signals], recipe.front_end.rate
+        calibrated = Path(scratch, "calibrated.safetensors")
+        corehum.calibrate(uncalibrated, familiar.signals, calibrated, channel=options["channel"], rate=rate)
+        try:
+            corehum.learn_ranges(calibrated, signals, output, rate=rate)
+        except Error as cause:
+            # The model is as good without them, and took minutes to train.
+            _note(f"the model carries no ranges for int8 weights: {cause}")
+            _native.write_atomically(output, calibrated.read_bytes())
 
     roles = (
         f"Healthy: {', '.join(healthy)}."
