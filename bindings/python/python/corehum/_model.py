@@ -22,8 +22,8 @@ class Model:
         spec: The path of a description, in place of any that the model's file holds.
         shapes: The shape of each ONNX input that has open axes, with its batch axis.
         values: A number for each ONNX input that is a setting, such as a sample rate.
-        weights: The precision to compile the model's weights to. `"int8"` needs the ranges of each layer's input. A model
-            from `corehum-train` carries them, and any other learns them from `recordings` or `examples`.
+        weights: The precision to compile the model's weights to. `"int8"` needs the ranges of each layer's input.
+            A model from `corehum-train` carries them, and any other learns them from `recordings` or `examples`.
         recordings: Typical recordings of every class: a file, a folder, or a list of paths and arrays.
         examples: Typical input for the network: one array for each of its inputs, with a batch axis.
         channel: The channel of `recordings` to read. The default is the model's.
