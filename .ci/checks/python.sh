@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Builds the wheel, installs it outside the checkout, and runs the package's tests against that copy.
+# Builds the wheel, installs it outside the checkout, and runs the package's tests and the tutorial with that copy.
 # An argument names the Cargo profile.
 set -euo pipefail
 . .ci/lib.sh
-package=$PWD/bindings/python
+root=$PWD
+package=$root/bindings/python
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -25,3 +26,4 @@ unset PYTHONPATH
 env/bin/python -m mypy.stubtest corehum._native
 env/bin/corehum-train --version
 env/bin/python -B -m pytest --quiet -p no:cacheprovider "$package/tests"
+PATH=$scratch/env/bin:$(dirname "$COREHUM"):$PATH env/bin/python "$root/.ci/checks/tutorial.py" "$root/docs/tutorial.md"

@@ -39,7 +39,10 @@ fn a_hum_baseline_never_allocates() {
 #[test]
 fn running_never_allocates() {
     a_hum_baseline_never_allocates();
-    for (model, precision) in MODELS.into_iter().flat_map(|model| [(model, Precision::F32), (model, Precision::F16)]) {
+    for (model, precision) in MODELS
+        .into_iter()
+        .flat_map(|model| [Precision::F32, Precision::F16, Precision::Int8].map(|precision| (model, precision)))
+    {
         let program = compile(model, &Options { precision, ..Options::default() }).unwrap();
         for (isa, threads) in Isa::available().flat_map(|isa| [(isa, 1), (isa, 2), (isa, 4)]) {
             let plan = Plan::from_program(program.clone(), isa).unwrap();

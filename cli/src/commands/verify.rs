@@ -33,6 +33,9 @@ impl Args {
         printed?;
         let reference = match plan.program().self_check.as_ref().map(|check| check.reference) {
             Some(Reference::Export) => "the values stored when the model was exported",
+            _ if plan.summary().iter().any(|layer| layer.int8) => {
+                "the portable kernels. That checks this CPU; to compare the model with PyTorch, verify its f32 plan"
+            }
             _ => {
                 "the portable kernels. That checks this CPU; the model file has no values from PyTorch to compare with"
             }

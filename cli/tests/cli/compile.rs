@@ -26,6 +26,27 @@ fn inspect_shows_what_the_flags_asked_for() {
 }
 
 #[test]
+fn int8_takes_its_ranges_from_the_model_or_from_recordings_and_says_what_they_cost() {
+    let scratch = Scratch::new();
+    let compile = "compile weights/cwt-cnn-simulated.safetensors -o small.plan --weights int8";
+    let labels = |plan: &str| {
+        let lines = scratch.run(&format!("run {plan} weights/clips --stride 2 --json")).succeeds().json_lines();
+        lines.iter().map(|line| line["label"].clone()).collect::<Vec<_>>()
+    };
+    scratch.run("simulate -o known --recordings 1 --seconds 1").succeeds();
+    for (ranges, remark) in [("", "when it was trained"), (" --recordings known", "windows keep their top label")] {
+        let told = scratch.run(&format!("{compile}{ranges}")).succeeds().stderr;
+        assert!(told.contains("int8 in ") && told.contains(remark), "{told}");
+        scratch.run("verify small.plan").succeeds();
+        assert_eq!(labels("small.plan"), labels("weights/cwt-cnn-simulated.safetensors"));
+    }
+    scratch.run("compile sum.safetensors --spec sum.toml --weights int8 -o new.plan").fails("--recordings FOLDER");
+    scratch.run("compile sum.safetensors --spec sum.toml --recordings known -o new.plan").fails("--weights int8");
+    scratch.run(&format!("{compile} --recordings absent")).fails("absent");
+    assert!(!scratch.path("new.plan").exists());
+}
+
+#[test]
 fn a_failed_compile_says_why_and_leaves_the_old_plan() {
     let scratch = Scratch::new();
     let plan = scratch.read("sum.plan");
