@@ -1,4 +1,4 @@
-"""Times corehum beside its peers. docs/performance.md describes the method and what each command needs."""
+"""Times corehum beside its peers. docs/benchmark-method.md describes the method and what each command needs."""
 
 from __future__ import annotations
 
@@ -16,21 +16,15 @@ WEIGHTS = ROOT / "weights"
 ARCHITECTURES = ("lightdd", "cwt-cnn")
 COMMANDS = {
     "peers": "time corehum and the peers in turns on this machine",
-    "a72": "model corehum and the peers on a Cortex-A72 (default: the reference cases)",
+    "a72": "model them on a Raspberry Pi 4's Cortex-A72 (default: the reference, mobile and field cases)",
+    "pi5": "model them on a Raspberry Pi 5 (default: the reference cases)",
     "process": "time the start of a process and an hour of WAV, with their memory",
-    "kernels": "run the Criterion benchmarks",
     "page": "write the latest figures into docs/performance.md",
     "all": "all of the above",
     "build": "only build what `all` needs",
-    "models": "write each case's self-describing model file, and print its path",
+    "prepare": "only convert each case for the peers, and compile corehum's plans",
 }
-# Which commands need each build.
-BUILDS = {
-    builds.package: ("peers", "a72", "process", "models"),
-    builds.command: ("process",),
-    builds.aarch64_command: ("a72",),
-    builds.criterion: ("kernels",),
-}
+MODELLED_BY_DEFAULT = {"a72": ["reference", "mobile", "field"], "pi5": ["reference"]}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -45,12 +39,18 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
     parser.add_argument("cases", nargs="*", metavar="CASE", help="a case or a group (default: all)")
     parser.add_argument("--stage", choices=STAGES, help="this stage alone")
-    parser.add_argument("--only", default="", metavar="NAME", help="the engines whose names hold NAME")
-    parser.add_argument("--busy", action="store_true", help="other programs are running: `peers` counts CPU time")
+    only = "the engines whose name, precision and settings hold these words, as in 'ncnn int8'; may be repeated"
+    parser.add_argument("--only", action="append", default=[], metavar="WORDS", help=only)
+    parser.add_argument("--avx2", action="store_true", help="peers: hold each engine to AVX2, if it has a setting")
+    parser.add_argument("--busy", action="store_true", help="for a busy machine: `peers` takes the least CPU time")
     parser.add_argument("--no-build", action="store_true", help="use the last builds, even if the code has changed")
-    parser.add_argument("--blocks", type=int, default=0, metavar="N", help="a72: list corehum's N costliest blocks")
+    for name, what in ("wheel", "Python package"), ("corehum", "command"), ("aarch64-corehum", "aarch64 command"):
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=f"a release build of the {what}")
+    parser.add_argument(
+        "--blocks", type=int, default=0, metavar="N", help="a72, pi5: list corehum's N costliest blocks"
+    )
     for name in ARCHITECTURES:
-        default = WEIGHTS / f"{name}-bldc.safetensors"
+        default = WEIGHTS / f"{name}-simulated.safetensors"
         parser.add_argument(f"--{name}", dest=name, type=Path, default=default, metavar="FILE", help="other weights")
     parser.add_argument(
         "--recordings", type=Path, default=WEIGHTS / "clips", metavar="FOLDER", help="other WAV or FLAC files"
@@ -72,42 +72,52 @@ def main() -> None:
     if not recordings:
         commands.error(f"{options.recordings} holds no WAV or FLAC file")
     weights = {name: getattr(options, name) for name in ARCHITECTURES}
-    for path in weights.values():
+    for path in filter(None, [*weights.values(), options.wheel, options.corehum, options.aarch64_corehum]):
         if not path.is_file():
             commands.error(f"{path} is not a file")
     sources = Sources(weights, recordings)
 
-    for build, users in BUILDS.items():
-        if options.command in (*users, "all", "build") and not options.no_build:
-            build()
+    build(options)
     sys.path.insert(0, str(builds.PACKAGE))
 
     # Each command imports its own modules, so that timing one case starts quickly.
-    if options.command == "models":
-        from harness.cases import model_file
+    if options.command == "prepare":
+        from harness import product
 
         for case in select(options.cases):
-            print(model_file.write(case, sources), flush=True)
+            precisions = {own.precision for stage in case.stages for own in product.contenders(case, stage, sources)}
+            print(*(product.compiled(case, each, sources) for each in sorted(precisions)), sep="\n", flush=True)
     if options.command in ("peers", "all"):
         from harness import compare
 
-        compare.compare(select(options.cases), sources, options.stage, options.only, options.busy)
-    if options.command in ("a72", "all"):
-        from harness.a72 import compare as a72
+        compare.compare(select(options.cases), sources, options.stage, options.only, options.busy, options.avx2)
+    for cpu, default in MODELLED_BY_DEFAULT.items():
+        if options.command in (cpu, "all"):
+            from harness.cost_model import compare as modelled
 
-        a72.compare(select(options.cases or ["reference"]), sources, options.stage, options.only, options.blocks)
+            cases, command = select(options.cases or default), options.aarch64_corehum or builds.AARCH64_COMMAND
+            modelled.compare(cases, sources, command, cpu, options.stage, options.only, options.blocks)
     if options.command in ("process", "all"):
         from harness import process
 
-        process.measure(sources, options.busy)
-    if options.command in ("kernels", "all"):
-        from harness import kernels
-
-        kernels.measure(options.busy)
+        process.measure(sources, options.corehum or builds.COMMAND)
     if options.command in ("page", "all"):
         from harness import page
 
         page.write()
+
+
+def build(options: argparse.Namespace) -> None:
+    """Builds what the command needs and was not given."""
+    if options.wheel:
+        builds.unpack(options.wheel)
+    for make, given, users in (
+        (builds.package, options.wheel, ("peers", "a72", "pi5", "process", "prepare")),
+        (builds.command, options.corehum, ("process",)),
+        (builds.aarch64_command, options.aarch64_corehum, ("a72", "pi5")),
+    ):
+        if options.command in (*users, "all", "build") and not (given or options.no_build):
+            make()
 
 
 if __name__ == "__main__":

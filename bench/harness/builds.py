@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from harness.paths import OUTPUT, ROOT
 
@@ -13,17 +14,20 @@ AARCH64 = "aarch64-unknown-linux-gnu"
 PACKAGE = OUTPUT / "package"
 COMMAND = ROOT / "target/release/corehum"
 AARCH64_COMMAND = ROOT / "target/cross" / AARCH64 / "release/corehum"
-CRITERION = ["cargo", "bench", "-p", "corehum-bench", "--features", "criterion", "--bench", "criterion"]
 
 
 def package() -> None:
-    """The Python package is unpacked rather than installed, since checkouts may share an environment."""
     wheels = OUTPUT / "wheels"
     shutil.rmtree(wheels, ignore_errors=True)
     maturin = [sys.executable, "-m", "maturin", "build", "--release", "--auditwheel=skip", "--out", str(wheels)]
     subprocess.run(maturin, cwd=ROOT / "bindings/python", check=True)
+    unpack(next(wheels.glob("*.whl")))
+
+
+def unpack(wheel: Path) -> None:
+    """The Python package is unpacked rather than installed, since checkouts may share an environment."""
     shutil.rmtree(PACKAGE, ignore_errors=True)
-    shutil.unpack_archive(next(wheels.glob("*.whl")), PACKAGE, "zip")
+    shutil.unpack_archive(wheel, PACKAGE, "zip")
 
 
 def command() -> None:
@@ -37,7 +41,3 @@ def aarch64_command() -> None:
         environment["PATH"] = toolchain + os.pathsep + environment["PATH"]
     build = ["cargo", "build", "--release", "-p", "corehum", "--target", AARCH64, "--target-dir", "target/cross"]
     subprocess.run(build, cwd=ROOT, env=environment, check=True)
-
-
-def criterion() -> None:
-    subprocess.run([*CRITERION, "--no-run"], cwd=ROOT, check=True)

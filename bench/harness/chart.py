@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from harness.cases import Case
+from harness.contender import PRECISIONS
 from harness.results import COREHUM, Figures, rounded
 
 OWN, FRONT_END, NETWORK = "#0b6e99", "#d0d4d8", "#8a9299"
@@ -22,7 +23,7 @@ STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": COREHUM, "font.size": 9}
 
 def draw(cases: Sequence[Case], panels: Mapping[str, Mapping[str, Figures]], path: Path) -> None:
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(9, 4.6), layout="constrained")
+        figure = Figure(figsize=(9, 2.4 * len(panels)), layout="constrained")
         grid = figure.subplots(len(panels), len(cases), squeeze=False)
         for row, (kind, by_case) in zip(grid, panels.items(), strict=True):
             for axes, case in zip(row, cases, strict=True):
@@ -34,13 +35,15 @@ def draw(cases: Sequence[Case], panels: Mapping[str, Mapping[str, Figures]], pat
 
 
 def _bars(axes: Axes, figures: Figures) -> None:
-    front_end = figures.fastest_peer("front-end") or 0
-    if own := figures.time("all", COREHUM):
-        axes.bar_label(axes.barh(COREHUM, own, color=OWN), [f"{rounded(own)} ms"], padding=3, fontweight="bold")
-    networks = ((figures.time("network", peer), peer) for peer in figures.peers("network"))
-    for time, peer in sorted((time, peer) for time, peer in networks if time):
-        axes.barh(peer, front_end, color=FRONT_END)
-        bar = axes.barh(peer, time, left=front_end, color=NETWORK)
+    """Each peer is shown at its fastest precision."""
+    for time, _, precision in sorted(filter(None, (figures.best("all", COREHUM, each) for each in PRECISIONS))):
+        bar = axes.barh(f"{COREHUM}, {precision}", time, color=OWN)
+        axes.bar_label(bar, [f"{rounded(time)} ms"], padding=3, fontweight="bold")
+    front_end = fastest.milliseconds if (fastest := figures.fastest_peer("front-end")) else 0
+    networks = (figures.best("network", peer) for peer in figures.peers("network"))
+    for time, peer, precision in sorted(filter(None, networks)):
+        axes.barh(f"{peer}, {precision}", front_end, color=FRONT_END)
+        bar = axes.barh(f"{peer}, {precision}", time, left=front_end, color=NETWORK)
         axes.bar_label(bar, [f"{rounded(front_end + time)} ms"], padding=3)
     axes.invert_yaxis()
     axes.margins(x=0.2)

@@ -2,41 +2,55 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from unittest import mock
 
 from harness import product, results
-from harness.cases import Case, Sources, model_file
+from harness.cases import Case, Sources
 from harness.contender import Stage
 from harness.race import race
 from harness.results import Figures
 
 # Each contender's time on the clock.
-REFERENCE_SECONDS, OTHER_SECONDS = 0.8, 0.25
+REFERENCE_SECONDS, OTHER_SECONDS = 0.5, 0.15
+# The settings that hold an engine to AVX2. ONNX Runtime, ncnn, MNN and LiteRT have none.
+AVX2_ALONE = {
+    "COREHUM_ISA": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
-def compare(cases: Sequence[Case], sources: Sources, stage: Stage | None, only: str, busy: bool) -> None:
-    """Times the contenders whose names hold `only`. A case that was timed whole is kept for the page."""
+def compare(
+    cases: Sequence[Case], sources: Sources, stage: Stage | None, only: Sequence[str], busy: bool, avx2: bool
+) -> None:
+    """Times the chosen contenders. A case that was timed whole is kept for the page."""
     import corehum
 
     for case in cases:
-        folder = sources.prepare(case)
         print(f"{case.name}: {case.title}", flush=True)
-        model = model_file.write(case, sources)
         contenders = [
             (each, contender)
             for each in case.stages
-            for contender in (*product.contenders(case, each, model), *case.peers(each))
-            if stage in (each, None) and only.lower() in contender.name.lower()
+            for contender in (*product.contenders(case, each, sources), *case.peers(each))
+            if stage in (each, None) and contender.matches(only)
             # Two threads spend more CPU time to take less time.
             if not (busy and contender.name == results.COREHUM_TWO_THREADS)
         ]
-        figures = race(contenders, folder, REFERENCE_SECONDS if case.group == "reference" else OTHER_SECONDS, busy)
-        print(Figures(figures), flush=True)
-        if not stage and not only:
-            machine = {"cpu": _cpu(), "isa": corehum.Model(model).isa, "busy": busy}
-            results.save("peers", {case.name: {"figures": figures, **machine}})
+        for precision in {contender.precision for _, contender in contenders if contender.name == results.COREHUM}:
+            product.compiled(case, precision, sources)
+        seconds = REFERENCE_SECONDS if case.group == "reference" else OTHER_SECONDS
+        with mock.patch.dict(os.environ, AVX2_ALONE if avx2 else {}):
+            figures = race(contenders, sources.prepare(case), seconds, busy)
+            print(Figures(figures), flush=True)
+            if not stage and not only:
+                isa = corehum.Model(product.compiled(case, "f32", sources)).isa
+                run = {"figures": figures, "cpu": _cpu(), "isa": isa, "busy": busy}
+                results.save("peers-avx2" if avx2 else "peers", {case.name: run})
 
 
 def _cpu() -> str:

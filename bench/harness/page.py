@@ -3,133 +3,160 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from importlib.metadata import version
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from harness import chart, results
 from harness.cases import CASES, Case
-from harness.contender import Stage
+from harness.contender import PRECISIONS, Precision, Stage
 from harness.paths import ROOT
-from harness.results import COREHUM, Figures, rounded
+from harness.results import COREHUM, COREHUM_TWO_THREADS, Best, Figures, rounded
 
 PAGE = ROOT / "docs/performance.md"
-SECTION = re.compile(r"(<!-- figures: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+SECTION = re.compile(r"(<!-- figures: (.+?) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
 REFERENCE = [case for case in CASES.values() if case.group == "reference"]
-STAGE_TITLES: dict[Stage, str] = {"all": "Samples to probabilities", "network": "Network", "front-end": "Front end"}
-PACKAGES = {
-    "ONNX Runtime": "onnxruntime",
-    "OpenVINO": "openvino",
-    "ncnn": "ncnn",
-    "MNN": "MNN",
-    "NumPy": "numpy",
-    "SciPy": "scipy",
-    "PyWavelets": "PyWavelets",
-    "fCWT": "fcwt",
-}
+UNTUNED = [case for case in CASES.values() if case.group == "untuned"]
+NETWORKS = [case for case in CASES.values() if case.group in ("reference", "field", "mobile")]
+MEASURED = {"peers": "x86-64", "peers-avx2": "x86-64 held to AVX2"}
+MODELLED = {"a72": "Pi 4, modelled", "pi5": "Pi 5, modelled"}
+COMPARISON = ["Plan", "corehum, ms", "Fastest peer", "Peer, ms", "Speed-up", "Like for like"]
+STALLS = ["With stalls, ms", "Speed-up with stalls"]
+WORDS = {"CPU", "Model", "Network", "Plan", "Fastest peer", "Front end", "Process", "WAV"}
 
 ByCase = Mapping[str, Figures]
+Row = Sequence[str]
 
 
-def write() -> None:
-    peers, a72, process, kernels = map(results.load, ("peers", "a72", "process", "kernels"))
-    complete = {
-        "peers": peers.keys() >= CASES.keys(),
-        "a72": all(case.name in a72 for case in REFERENCE),
-        "process": process,
-        "kernels": kernels,
-    }
-    if missing := [f"`bench/run {command}`" for command, done in complete.items() if not done]:
-        raise SystemExit(f"the page needs a whole run of {', '.join(missing)} first")
-    measured = {name: Figures(peers[name]["figures"]) for name in CASES}
-    modelled = {case.name: Figures(a72[case.name]) for case in REFERENCE}
+def write(page: Path = PAGE) -> None:
+    """A table holds the cases that have been run. One that has none of them is left as it is."""
+    runs = {name: results.load(name) for name in MEASURED}
+    cpus = {name: {case: Figures(run["figures"]) for case, run in runs[name].items()} for name in MEASURED}
+    cpus |= {name: {case: Figures(figures) for case, figures in results.load(name).items()} for name in MODELLED}
+    titled = {title: cpus[name] for name, title in (MEASURED | MODELLED).items()}
+    process = results.load("process")
     sections = {
-        "summary": _summary(measured, modelled),
-        "machine": _machine(peers.values()),
-        "measured": _reference(measured),
-        "modelled": _reference(modelled),
-        "untuned": _across(measured, "untuned", "network"),
-        "mobile": _across(measured, "mobile", "network"),
-        "front-ends": _other_front_ends(measured),
+        "summary": _table(["CPU", "Model", *COMPARISON], _summary(titled)),
+        "machine": _machine(runs["peers"].values()),
+        "peers": _networks(cpus["peers"], NETWORKS),
+        "untuned": _networks(cpus["peers"], UNTUNED),
+        "threads": _table(["Network", "Plan", "One thread, ms", "Two threads, ms", "Gain"], _threads(cpus["peers"])),
+        **{name: _networks(cpus[name], NETWORKS, stalls=True) for name in MODELLED},
+        **{f"{name} engines": _engines(cpus[name]) for name in ("peers", *MODELLED)},
+        "front ends": _table(["CPU", "Front end", *COMPARISON[1:-1]], _front_ends(titled)),
         "start": _start(process),
         "long": _table(
-            ["WAV", "Seconds", "MB"], ([name, *_cost(cost, 1e-3)] for name, cost in process["long"].items())
+            ["WAV", "Seconds", "MB"], ([name, *_cost(cost, 1e-3)] for name, cost in process.get("long", {}).items())
         ),
-        "kernels": _kernels(kernels["figures"]),
     }
-    for name, run in (("start", process), ("long", process), ("kernels", kernels)):
-        if run["busy"]:
-            sections[name] += "\n\nOther programs shared the CPU while these wall times were taken."
-    PAGE.write_text(SECTION.sub(lambda found: f"{found[1]}{sections[found[2]]}\n{found[3]}", PAGE.read_text()))
-    panels = {"measured on this page's machine": measured, "modelled on a Cortex-A72": modelled}
-    chart.draw(REFERENCE, panels, PAGE.with_suffix(".svg"))
+
+    def filled(found: re.Match[str]) -> str:
+        if not sections[found[2]]:
+            print(f"`{found[2]}` has no new figures, and is left as it is")
+            return found[0]
+        return f"{found[1]}{sections[found[2]]}\n{found[4]}"
+
+    page.write_text(SECTION.sub(filled, page.read_text()))
+    panels = {title: by_case for title, by_case in titled.items() if all(case.name in by_case for case in REFERENCE)}
+    if panels:
+        chart.draw(REFERENCE, panels, page.with_suffix(".svg"))
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
-    rule = "|---" * text_columns + "|--:" * (len(headings) - text_columns) + "|"
-    return "\n".join([f"| {' | '.join(headings)} |", rule, *(f"| {' | '.join(row)} |" for row in rows)])
+def _table(headings: Row, rows: Iterable[Row]) -> str:
+    rule = "".join("|---" if heading in WORDS else "|--:" for heading in headings) + "|"
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return "\n".join([f"| {' | '.join(headings)} |", rule, *lines]) if lines else ""
 
 
-def _time(figures: Figures, stage: Stage, engine: str) -> str:
-    time = figures.time(stage, engine)
-    return rounded(time) if time else "failed" if engine in figures.engines(stage) else ""
+def _headed(heading: str, rows: Iterable[Row]) -> Iterator[Row]:
+    """Adds a first column, which is filled in the first row alone."""
+    return (["" if index else heading, *row] for index, row in enumerate(rows))
 
 
-def _ratio(figures: Figures, stage: Stage) -> str:
-    own, peer = figures.time(stage, COREHUM), figures.fastest_peer(stage)
-    return f"{peer / own:.2f}×" if own and peer else ""
+def _having(by_case: ByCase, cases: Iterable[Case]) -> Iterator[tuple[Case, Figures]]:
+    return ((case, by_case[case.name]) for case in cases if case.name in by_case)
 
 
-def _summary(measured: ByCase, modelled: ByCase) -> str:
-    def cells(figures: Figures) -> list[str]:
-        peer = figures.fastest_peer("all")
-        return [_time(figures, "all", COREHUM), rounded(peer) if peer else "failed", _ratio(figures, "all")]
+def _time(figures: Figures, stage: Stage, engine: str, precision: Precision) -> str:
+    best = figures.best(stage, engine, precision)
+    return rounded(best.milliseconds) if best else "failed" if figures.tried(stage, engine, precision) else "–"
 
-    kinds = {"Measured": measured, "Modelled Cortex-A72": modelled}
-    rows = ([case.title, kind, *cells(by_case[case.name])] for kind, by_case in kinds.items() for case in REFERENCE)
-    return _table(["Model", "Figure", "corehum, ms", "Fastest peers, ms", "Speed-up"], rows, 2)
+
+def _ratio(slow: Best | None, fast: Best | None) -> str:
+    return f"{slow.milliseconds / fast.milliseconds:.2f}×" if slow and fast else "–"
+
+
+def _comparisons(figures: Figures, stage: Stage, stalls: bool = False) -> Iterator[Row]:
+    """A row of `COMPARISON` for each of corehum's plans."""
+    peer, stalled = figures.fastest_peer(stage), figures.with_stalls()
+    fastest = [f"{peer.engine}, {peer.precision}", rounded(peer.milliseconds)] if peer else ["–", "–"]
+    for precision in PRECISIONS:
+        if figures.tried(stage, COREHUM, precision):
+            own = figures.best(stage, COREHUM, precision)
+            ratios = [f"**{_ratio(peer, own)}**", _ratio(figures.fastest_peer(stage, precision), own)]
+            row = [precision, _time(figures, stage, COREHUM, precision), *fastest, *ratios]
+            if stalls:
+                ratio = _ratio(stalled.fastest_peer(stage), stalled.best(stage, COREHUM, precision))
+                row += [_time(stalled, stage, COREHUM, precision), ratio]
+            yield row
+
+
+def _by_model(by_case: ByCase, cases: Sequence[Case], stage: Stage, stalls: bool = False) -> Iterator[Row]:
+    for case, figures in _having(by_case, cases):
+        yield from _headed(case.title, _comparisons(figures, stage, stalls))
+
+
+def _summary(cpus: Mapping[str, ByCase]) -> Iterator[Row]:
+    for cpu, by_case in cpus.items():
+        yield from _headed(cpu, _by_model(by_case, REFERENCE, "all"))
+
+
+def _networks(by_case: ByCase, cases: Sequence[Case], stalls: bool = False) -> str:
+    return _table(["Network", *COMPARISON, *(STALLS if stalls else [])], _by_model(by_case, cases, "network", stalls))
+
+
+def _engines(by_case: ByCase) -> str:
+    cases = list(_having(by_case, NETWORKS))
+    peers = list(dict.fromkeys(peer for _, figures in cases for peer in figures.peers("network")))
+
+    def cell(figures: Figures, peer: str) -> str:
+        return " / ".join(_time(figures, "network", peer, precision) for precision in PRECISIONS)
+
+    return _table(["Network", *peers], ([case.title, *(cell(each, peer) for peer in peers)] for case, each in cases))
+
+
+def _threads(by_case: ByCase) -> Iterator[Row]:
+    for case, figures in _having(by_case, NETWORKS):
+        for precision in PRECISIONS:
+            one, two = (figures.best("network", engine, precision) for engine in (COREHUM, COREHUM_TWO_THREADS))
+            if one and two:
+                yield [case.title, precision, rounded(one.milliseconds), rounded(two.milliseconds), _ratio(one, two)]
+
+
+def _front_ends(cpus: Mapping[str, ByCase]) -> Iterator[Row]:
+    def rows(by_case: ByCase) -> Iterator[Row]:
+        for case, figures in _having(by_case, CASES.values()):
+            own, peer = figures.best("front-end", COREHUM), figures.fastest_peer("front-end")
+            if own and peer:
+                yield [
+                    case.title,
+                    rounded(own.milliseconds),
+                    peer.engine,
+                    rounded(peer.milliseconds),
+                    _ratio(peer, own),
+                ]
+
+    for cpu, by_case in cpus.items():
+        yield from _headed(cpu, rows(by_case))
 
 
 def _machine(runs: Iterable[Mapping[str, Any]]) -> str:
     machines = {
-        f"{run['cpu']}, with corehum's `{run['isa']}` kernels, in "
-        + ("CPU time while other programs ran" if run["busy"] else "wall time")
+        f"{run['cpu']}, with corehum's `{run['isa']}` kernels.\nEach figure is "
+        + ("the least CPU time of many runs, while other programs ran." if run["busy"] else "a median of wall times.")
         for run in runs
     }
-    versions = ", ".join(f"{name} {version(package)}" for name, package in PACKAGES.items())
-    return f"Measured on {' and on '.join(sorted(machines))}.\nThe peers are {versions}."
-
-
-def _reference(by_case: ByCase) -> str:
-    columns = [by_case[case.name] for case in REFERENCE]
-    rows = []
-    for stage, title in STAGE_TITLES.items():
-        engines = dict.fromkeys(engine for figures in columns for engine in figures.engines(stage))
-        lines = [[engine, *(_time(figures, stage, engine) for figures in columns)] for engine in engines]
-        lines.append(["**Speed-up**", *(_ratio(figures, stage) for figures in columns)])
-        rows += [[title if index == 0 else "", *line] for index, line in enumerate(lines)]
-    return _table(["Stage", "Engine", *(f"{case.title}, ms" for case in REFERENCE)], rows, 2)
-
-
-def _across(by_case: ByCase, group: str, stage: Stage) -> str:
-    cases = [case for case in CASES.values() if case.group == group]
-    engines = by_case[cases[0].name].engines(stage)
-
-    def row(case: Case) -> list[str]:
-        figures = by_case[case.name]
-        return [case.title, *(_time(figures, stage, engine) for engine in engines), _ratio(figures, stage)]
-
-    return _table(["Network, ms", *engines, "Speed-up"], map(row, cases))
-
-
-def _other_front_ends(by_case: ByCase) -> str:
-    def row(case: Case) -> list[str]:
-        figures, peer = by_case[case.name], case.front_ends[0].name
-        times = (_time(figures, "front-end", engine) for engine in (COREHUM, peer))
-        return [case.title, peer, *times, _ratio(figures, "front-end")]
-
-    cases = (case for case in CASES.values() if case.front_ends and case not in REFERENCE)
-    return _table(["Front end", "Peer", "corehum, ms", "Peer, ms", "Speed-up"], map(row, cases), 2)
+    return "\n".join(f"The CPU is {machine}" for machine in sorted(machines))
 
 
 def _cost(cost: Sequence[float] | None, time_scale: float = 1) -> list[str]:
@@ -140,22 +167,6 @@ def _start(process: Mapping[str, Any]) -> str:
     headings = [heading for case in REFERENCE for heading in (f"{case.title}, ms", "MB")]
     rows = (
         [engine, *(cell for case in REFERENCE for cell in _cost(process[case.name][engine]))]
-        for engine in process[REFERENCE[0].name]
+        for engine in process.get(REFERENCE[0].name, ())
     )
     return _table(["Process", *headings], rows)
-
-
-def _kernels(figures: Mapping[str, tuple[float, int | None]]) -> str:
-    rates = {name: work / time for name, (time, work) in figures.items() if work}
-    peak_name = next(name for name in figures if name.startswith("peak/"))
-    peak = rates[peak_name]
-    rows = (
-        [
-            name.removeprefix("kernel/").replace("/", ": "),
-            rounded(time / 1e3),
-            f"{rates[name] / peak:.0%}" if name in rates else "",
-        ]
-        for name, (time, _) in figures.items()
-        if name != peak_name
-    )
-    return _table(["Benchmark", "µs", f"Share of the peak, {peak:.0f} G multiply-adds/s"], rows)

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from harness import builds, loop, results
+from harness import loop, results
 from harness.cases import CASES, Sources, model_file, signals
 from harness.peers import sound, vibration
 from harness.results import COREHUM
@@ -21,7 +21,7 @@ from harness.results import COREHUM
 CD_RATE = 44_100
 
 
-def measure(sources: Sources, busy: bool) -> None:
+def measure(sources: Sources, command: Path) -> None:
     """Each figure is milliseconds and peak resident megabytes, or `None` for a process that failed."""
     figures: dict[str, dict[str, tuple[float, float] | None]] = {}
     with tempfile.TemporaryDirectory() as name:
@@ -29,25 +29,25 @@ def measure(sources: Sources, busy: bool) -> None:
         wav = scratch / "input.wav"
         for case, rate in ((CASES["lightdd"], sound.RATE), (CASES["cwt-cnn"], vibration.RATE)):
             folder, plan = sources.prepare(case), scratch / f"{case.name}.plan"
-            compile_plan = [str(builds.COMMAND), "compile", str(model_file.write(case, sources)), "-o", str(plan)]
+            compile_plan = [str(command), "compile", str(model_file.write(case, sources)), "-o", str(plan)]
             subprocess.run(compile_plan, check=True, capture_output=True)
             soundfile.write(wav, signals.windows(case, sources.recordings)[0], rate, "PCM_16")
-            row = figures[case.name] = {COREHUM: _cost([builds.COMMAND, "run", plan, wav, "--json"], 31, lines=1)}
+            row = figures[case.name] = {COREHUM: _cost([command, "run", plan, wav, "--json"], 31, lines=1)}
             for peer in case.peers("network"):
                 if peer.name not in row:
-                    arguments = loop.arguments(scratch, peer, folder, "network", checked=False)
-                    row[peer.name] = _cost([sys.executable, *arguments, "1"], 3)
+                    arguments = loop.arguments(scratch, peer, folder, "network")
+                    row[peer.name] = _cost([sys.executable, *arguments], 3)
 
         signal = (signals.joined(sources.recordings, CD_RATE).clip(-1, 1) * 32_767).astype(np.int16)
         figures["long"] = {}
         for title, seconds in (("A minute", 60), ("An hour", 3_600)):
             soundfile.write(wav, np.resize(signal, seconds * CD_RATE), CD_RATE)
-            run: list[str | Path] = [builds.COMMAND, "run", scratch / "lightdd.plan", wav, "--json"]
+            run: list[str | Path] = [command, "run", scratch / "lightdd.plan", wav, "--json"]
             figures["long"][title] = _cost(run, 3, lines=seconds * sound.RATE // sound.Framing().window)
     for case_name, row in figures.items():
         for title, cost in row.items():
             print(f"{case_name:10}{title:16}" + (f"{cost[0]:9.1f} ms {cost[1]:7.1f} MB" if cost else "failed"))
-    results.save("process", {**figures, "busy": busy})
+    results.save("process", figures)
 
 
 def _cost(command: Sequence[str | Path], runs: int, lines: int | None = None) -> tuple[float, float] | None:

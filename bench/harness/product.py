@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-import os
-import platform
-from functools import partial
+import hashlib
+import sys
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from harness.cases import Case
-from harness.contender import Array, Bind, Contender, Job, Stage
-from harness.results import COREHUM, COREHUM_AVX2, COREHUM_TWO_THREADS
+import numpy as np
+
+from harness.contender import Array, Bind, Contender, Job, Precision, Stage
+from harness.paths import OUTPUT
+from harness.results import COREHUM, COREHUM_TWO_THREADS
+
+if TYPE_CHECKING:
+    from harness.cases import Case, Sources
+
+TWO_THREADS = ("lightdd", "mobilenet-v2")
 
 
-def _load(model_file: Path, stage: Stage, folder: Path, isa: str = "", threads: int = 1) -> Bind:
+def _load(plan: Path, stage: Stage, folder: Path, threads: int = 1) -> Bind:
     """Through Python, as the peers are called. Unlike them it checks its inputs and makes its results in the call."""
     import corehum
 
-    os.environ["COREHUM_ISA"] = isa
-    model = corehum.Model(model_file, threads=threads)
+    model = corehum.Model(plan, threads=threads)
 
     def bind(*inputs: Array) -> Job:
         if stage == "network":
@@ -29,11 +36,53 @@ def _load(model_file: Path, stage: Stage, folder: Path, isa: str = "", threads: 
     return bind
 
 
-def contenders(case: Case, stage: Stage, model_file: Path) -> list[Contender]:
-    load = partial(_load, model_file, stage)
-    chosen = [Contender(COREHUM, load)]
-    if platform.machine() == "x86_64":
-        chosen.append(Contender(COREHUM_AVX2, partial(load, isa="avx2")))
-    if case.name == "lightdd" and stage != "front-end":
-        chosen.append(Contender(COREHUM_TWO_THREADS, partial(load, threads=2)))
+def contenders(case: Case, stage: Stage, sources: Sources) -> list[Contender]:
+    """Each needs its plan to have been `compiled`."""
+
+    def contender(name: str, precision: Precision, **settings: Any) -> Contender:
+        return Contender(name, partial(_load, _plan(case, precision, sources), stage, **settings), precision)
+
+    if stage == "front-end":
+        return [contender(COREHUM, "f32")]
+    chosen = [contender(COREHUM, "f32"), contender(COREHUM, "int8")]
+    if case.group == "reference" and stage == "network":
+        chosen.append(contender(COREHUM, "f16"))
+    if case.name in TWO_THREADS and stage == "network":
+        chosen += [contender(COREHUM_TWO_THREADS, precision, threads=2) for precision in ("f32", "int8")]
     return chosen
+
+
+def compiled(case: Case, precision: Precision, sources: Sources) -> Path:
+    """The case's plan. If corehum refuses to write it, its contender fails to load."""
+    import corehum
+
+    from harness.cases import model_file
+
+    plan = _plan(case, precision, sources)
+    if plan.exists():
+        return plan
+    plan.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        model = model_file.write(case, sources)
+        if precision != "int8":
+            corehum.Model(model, weights=precision).save(plan)
+        elif case.front_ends:
+            corehum.compile(model, plan, weights="int8", recordings=sources.recordings)
+        else:
+            with np.load(sources.prepare(case) / "inputs.npz") as arrays:
+                corehum.compile(model, plan, weights="int8", examples=[values[:, 0] for values in arrays.values()])
+    except (corehum.Error, corehum.ExportError) as error:
+        print(f"{case.name} has no {precision} plan: {error}", file=sys.stderr)
+    return plan
+
+
+def _plan(case: Case, precision: Precision, sources: Sources) -> Path:
+    return OUTPUT / "plans" / _build() / f"{sources.folder(case).name}.{precision}.plan"
+
+
+@cache
+def _build() -> str:
+    """Names this build of the compiler, so that its plans serve every command and no other build."""
+    from corehum import _native
+
+    return hashlib.sha256(Path(_native.__file__).read_bytes()).hexdigest()[:12]

@@ -10,19 +10,19 @@ import multiprocessing
 import os
 import statistics
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from unittest import mock
 
-from harness.contender import Contender, Job, Stage, check
+from harness.contender import Contender, Job, Stage, check, failure
 from harness.loop import WARM_HEAP
 from harness.results import Figure
 
 ROUNDS = 12
-# After this many rounds, settings that take this many times their engine's best time drop out.
+# After this many rounds, settings that take this many times their engine's best time at that precision drop out.
 HEATS, HOPELESS = 3, 1.3
 
 
@@ -31,44 +31,50 @@ class _Entry:
     contender: Contender
     stage: Stage
     process: ProcessPoolExecutor
+    summary: Callable[[list[float]], float]
     times: list[float] = field(default_factory=list)
     failure: str | None = None
 
     @property
-    def median_ms(self) -> float:
-        return 1e3 * statistics.median(self.times)
+    def rivalry(self) -> tuple[str, ...]:
+        """Entries that share this differ only in their settings."""
+        return self.stage, self.contender.name, self.contender.precision
+
+    @property
+    def milliseconds(self) -> float:
+        return 1e3 * self.summary(self.times)
 
 
 def race(
-    contenders: Sequence[tuple[Stage, Contender]], folder: Path, seconds: float, cpu_time: bool = False
+    contenders: Sequence[tuple[Stage, Contender]], folder: Path, seconds: float, busy: bool = False
 ) -> list[Figure]:
-    """Checks every contender's outputs, then gives each about `seconds` in all."""
+    """Checks every contender's outputs, then gives each about `seconds` in all.
+
+    A figure is the median wall time, or on a `busy` machine the least CPU time.
+    """
+    summary = min if busy else statistics.median
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])
     with ExitStack() as stack, mock.patch.dict(os.environ, WARM_HEAP):
         entries = [
-            _Entry(contender, stage, stack.enter_context(ProcessPoolExecutor(1, context)))
+            _Entry(contender, stage, stack.enter_context(ProcessPoolExecutor(1, context)), summary)
             for stage, contender in contenders
         ]
         loads = [entry.process.submit(_load, entry.contender, folder, entry.stage) for entry in entries]
         for entry, load in zip(entries, loads, strict=True):
             if error := load.exception():
-                entry.failure = f"{type(error).__name__}: {error}".splitlines()[0]
+                entry.failure = failure(error)
         running = [entry for entry in entries if not entry.failure]
         for turn in range(ROUNDS):
             if turn == HEATS:
-                running = [entry for entry in running if entry.median_ms < HOPELESS * _best(entry, running)]
+                running = [entry for entry in running if entry.milliseconds < HOPELESS * _best(entry, running)]
             for entry in running:
-                entry.times += entry.process.submit(_time, seconds / ROUNDS, cpu_time).result()
-    return [
-        Figure(entry.stage, entry.contender.name, entry.contender.settings, entry.failure or entry.median_ms)
-        for entry in entries
-    ]
+                entry.times += entry.process.submit(_time, seconds / ROUNDS, busy).result()
+    return [Figure.of(entry.stage, entry.contender, entry.failure or entry.milliseconds) for entry in entries]
 
 
 def _best(entry: _Entry, entries: Sequence[_Entry]) -> float:
-    key = entry.stage, entry.contender.name
-    return min(other.median_ms for other in entries if (other.stage, other.contender.name) == key)
+    return min(other.milliseconds for other in entries if other.rivalry == entry.rivalry)
 
 
 # The rest runs in a contender's process.
@@ -79,7 +85,7 @@ def _load(contender: Contender, folder: Path, stage: Stage) -> None:
     global _jobs
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     jobs = contender.jobs(folder, stage)
-    check(jobs, folder)
+    check(jobs, folder, contender.precision)
     _jobs = itertools.cycle(jobs)
 
 

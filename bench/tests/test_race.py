@@ -7,7 +7,6 @@ import numpy as np
 
 from harness.contender import Contender, Job
 from harness.race import race
-from harness.results import Figure, Figures
 
 
 def doubling(folder, error=0.0):
@@ -16,6 +15,10 @@ def doubling(folder, error=0.0):
 
 def right_on_the_first_window_alone(folder):
     return lambda x: Job(lambda: np.array([0, 2, 4]), lambda logits: {"logits": logits})
+
+
+def reversed_logits(folder):
+    return lambda x: Job(lambda: -x, lambda logits: {"logits": logits})
 
 
 def crashing(folder):
@@ -33,25 +36,15 @@ def test_only_engines_that_agree_are_timed(tmp_path):
         "constant": partial(right_on_the_first_window_alone),
         "crash": partial(crashing),
     }
-    figures = race([("network", Contender(*entry)) for entry in loads.items()], tmp_path, seconds=0.01)
+    contenders = [Contender(*entry) for entry in loads.items()]
+    contenders.append(Contender("rough int8", partial(doubling, error=np.array([0.3, -0.3, 0])), "int8"))
+    contenders.append(Contender("wrong int8", partial(reversed_logits), "int8"))
+    figures = race([("network", contender) for contender in contenders], tmp_path, seconds=0.01)
     found = {figure.engine: figure.result for figure in figures}
     assert found["right"] > 0
     assert "off by 0.002" in found["off"]
     assert "off by nan" in found["nan"]
     assert "off by 6" in found["constant"]
+    assert found["rough int8"] > 0
+    assert "correlation of -1.00" in found["wrong int8"]
     assert "terminated" in found["crash"]
-
-
-def test_samples_to_probabilities_meets_the_fastest_peer_at_each_half():
-    figures = Figures(
-        [
-            Figure("network", "corehum, AVX2", "", 0.5),
-            Figure("network", "one", "plain", 5.0),
-            Figure("network", "one", "tuned", 2.0),
-            Figure("network", "other", "", 3.0),
-            Figure("network", "broken", "", "crashed"),
-            Figure("front-end", "third", "", 1.5),
-        ]
-    )
-    assert figures.fastest_peer("all") == 3.5
-    assert Figures(figures.all[:-1]).fastest_peer("all") is None

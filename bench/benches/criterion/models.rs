@@ -13,7 +13,7 @@ const WEIGHTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../weights");
 
 pub fn bench(criterion: &mut Criterion, isa: Isa) {
     for name in ["lightdd", "cwt-cnn"] {
-        let file = Plan::read_file(&Path::new(WEIGHTS).join(format!("{name}-bldc.safetensors"))).unwrap();
+        let file = Plan::read_file(&Path::new(WEIGHTS).join(format!("{name}-simulated.safetensors"))).unwrap();
         let plan = prepare(&file, &Options::default(), isa).unwrap();
         let mut session = Session::new(&plan);
         let windows = first_window_of_each_clip(&plan);

@@ -1,7 +1,6 @@
 //! The most multiply-adds that one core can do.
 
 use std::hint::black_box;
-use std::time::Instant;
 
 use corehum_kernels::Isa;
 use corehum_kernels::simd::{Kernel, Simd, Vector};
@@ -42,17 +41,6 @@ impl Kernel for Chains {
 
 fn multiply_adds(isa: Isa) -> u64 {
     (ROUNDS * CHAINS * isa.lanes()) as u64
-}
-
-/// The median of many short runs, which an interruption does not move.
-pub fn multiply_adds_per_second(isa: Isa) -> f64 {
-    let mut times = [(); 2_001].map(|()| {
-        let start = Instant::now();
-        black_box(isa.dispatch(Chains));
-        start.elapsed()
-    });
-    times.sort_unstable();
-    multiply_adds(isa) as f64 / times[times.len() / 2].as_secs_f64()
 }
 
 pub fn bench(criterion: &mut Criterion, isa: Isa) {

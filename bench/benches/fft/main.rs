@@ -1,10 +1,12 @@
 //! corehum's FFT beside rustfft, at the sizes that the bundled models and the meter use.
 //!
 //! `cargo bench -p corehum-bench --features criterion --bench fft [FILTER]`. `COREHUM_ISA` picks corehum's kernel set;
-//! rustfft takes AVX2 or NEON. `-- --repeat NAME COUNT` runs one contender without timing it, for a cost model.
+//! rustfft takes AVX2 or NEON. `-- --repeat NAME COUNT` runs one contender between the cost model's marks.
 
 mod contenders;
 
+use std::hint::black_box;
+use std::os::unix::process::parent_id;
 use std::time::Duration;
 
 use corehum_kernels::Isa;
@@ -18,7 +20,12 @@ fn main() {
         && flag == "--repeat"
     {
         let contender = contenders.iter_mut().find(|contender| contender.name == *name).expect("no such contender");
-        return (0..count.parse::<u32>().expect("not a count")).for_each(|_| (contender.run)());
+        for _ in 0..count.parse::<u32>().expect("not a count") {
+            black_box(parent_id());
+            (contender.run)();
+            black_box(parent_id());
+        }
+        return;
     }
 
     eprintln!("{isa} kernels");

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import hashlib
+import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from safetensors import safe_open
+
+from harness import convert
 from harness.contender import STAGES, Contender, Stage
 from harness.paths import BENCH, CACHE
 from harness.peers import sound, vibration
 from harness.peers.runtimes import RUNTIMES
 
-Group = Literal["reference", "features", "untuned", "mobile"]
-Signal = Literal["sound", "vibration", "picture", "raw"]
+METADATA_KEY = "corehum"
+Group = Literal["reference", "features", "untuned", "mobile", "field"]
+Signal = Literal["sound", "vibration", "picture", "raw", "short", "patch"]
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,18 @@ class Case:
     # A case that names none is timed as a network alone.
     front_ends: Sequence[Contender] = ()
     framing: sound.Framing = sound.Framing()  # noqa: RUF009
+    scalogram: vibration.Scalogram = vibration.Scalogram()  # noqa: RUF009
     pywavelets_precision: int | None = None
 
     @property
     def architecture(self) -> str | None:
         """The bundled description that fits its network. Any other network is exported."""
         return self.trained or {"lightdd": "lightdd", "cwt_cnn": "cwt-cnn"}.get(self.network)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether one run under an emulator takes seconds, and far outgrows the caches."""
+        return self.group == "mobile"
 
     @property
     def stages(self) -> Sequence[Stage]:
@@ -56,7 +67,6 @@ def _pywavelets(precision: int) -> Case:
         "features",
         "cwt_cnn",
         "vibration",
-        trained="cwt-cnn",
         front_ends=vibration.pywavelets_front_ends(precision),
         pywavelets_precision=precision,
     )
@@ -80,6 +90,14 @@ _CASES = [
         "vibration",
         trained="cwt-cnn",
         front_ends=vibration.VIBRATION_FRONT_ENDS,
+    ),
+    Case(
+        "cwt-paper",
+        "CWT-CNN's image with the paper's even steps of frequency",
+        "features",
+        "cwt_cnn",
+        "vibration",
+        front_ends=[*vibration.VIBRATION_FRONT_ENDS, vibration.FCWT],
     ),
     _pywavelets(10),
     _pywavelets(12),
@@ -108,6 +126,9 @@ _CASES = [
     _timm("ghostnet", "GhostNet", "ghostnet_100"),
     Case("shufflenet-v2", "ShuffleNetV2", "mobile", "shufflenet", "picture"),
     _timm("resnet-18", "ResNet-18", "resnet18.a1_in1k"),
+    Case("cnn-gru", "CNN-GRU", "field", "cnn_gru", "short"),
+    Case("transformer", "Small Transformer", "field", "transformer", "short"),
+    Case("autoencoder", "Convolutional autoencoder", "field", "autoencoder", "patch"),
 ]
 CASES = {case.name: case for case in _CASES}
 
@@ -121,17 +142,34 @@ class Sources:
 
     def prepare(self, case: Case) -> Path:
         """The case's folder, which is made if the cache lacks it."""
-        folder = self._folder(case)
-        if not (folder / "expected.npz").exists():
+        folder = self.folder(case)
+        if not (folder / "expected.npz").exists() or ("network" in case.stages and convert.pending(folder)):
             from harness.cases import build
 
-            build.for_peers(case, self, folder)
+            build.for_peers(self.fitted(case), self, folder)
         return folder
 
-    def _folder(self, case: Case) -> Path:
+    def fitted(self, case: Case) -> Case:
+        """The case with the front end that its weights were trained on. With another they would see only nonsense."""
+        if not case.trained:
+            return case
+        with safe_open(self.weights[case.trained], "numpy") as file:
+            description = tomllib.loads((file.metadata() or {}).get(METADATA_KEY, ""))
+        if "front_end" not in description:
+            return case
+        first, *_, last = description["front_end"]["stages"]
+        if case.signal == "sound":
+            return replace(case, framing=replace(case.framing, picks=last["columns"]))
+        if "log" not in first:
+            return case
+        scales = [vibration.CENTRE * vibration.RATE / frequency for frequency in first["frequencies"]]
+        return replace(case, scalogram=vibration.Scalogram(scales, last["range"]))
+
+    def folder(self, case: Case) -> Path:
         """The case's place in the cache, which changes with anything that it is made from."""
         digest = hashlib.sha256(repr((case.network, case.signal, case.sizes, case.framing)).encode())
         trained = [self.weights[case.trained]] if case.trained else []
-        for path in [BENCH / "requirements-peers.txt", *trained, *self.recordings]:
+        versions = [BENCH / f"requirements-{kind}.txt" for kind in ("peers", "converters")]
+        for path in [*versions, *trained, *self.recordings]:
             digest.update(path.read_bytes())
         return CACHE / "cases" / f"{case.name}-{digest.hexdigest()[:12]}"

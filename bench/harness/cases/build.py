@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import copy
 import json
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,8 +12,8 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from harness import convert
 from harness.cases import Case, Sources, networks, signals
-from harness.cases.convert import convert
 
 
 def _network(case: Case, sources: Sources, inputs: list[Tensor]) -> nn.Module:
@@ -25,7 +25,6 @@ def _network(case: Case, sources: Sources, inputs: list[Tensor]) -> nn.Module:
 
 @torch.no_grad()
 def for_peers(case: Case, sources: Sources, folder: Path) -> None:
-    """Writes `expected.npz` last, so it marks a finished folder."""
     folder.mkdir(parents=True, exist_ok=True)
     samples = signals.windows(case, sources.recordings)
     each_window = [signals.features(case, window) for window in samples]
@@ -35,16 +34,16 @@ def for_peers(case: Case, sources: Sources, folder: Path) -> None:
     np.savez(folder / "inputs.npz", allow_pickle=False, **{name: values[:, None] for name, values in inputs.items()})
     np.save(folder / "viridis.npy", signals.VIRIDIS)
     (folder / "framing.json").write_text(json.dumps(asdict(case.framing)))
+    (folder / "scalogram.json").write_text(json.dumps(asdict(case.scalogram)))
 
     tensors = [torch.from_numpy(values) for values in inputs.values()]
     network = _network(case, sources, tensors)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        convert(network, [tensor[:1] for tensor in tensors], folder)
     if case.architecture:
         save_file(network.state_dict(), folder / "weights.safetensors")
-    logits = network.double()(*(tensor.double() for tensor in tensors))
+    logits = copy.deepcopy(network).double()(*(tensor.double() for tensor in tensors))
     np.savez(folder / "expected.npz", allow_pickle=False, logits=logits.numpy(), **expected)
+    if "network" in case.stages:
+        convert.for_peers(network, tensors, folder)
 
 
 @torch.no_grad()

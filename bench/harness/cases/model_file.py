@@ -11,11 +11,9 @@ import numpy as np
 import tomli_w
 from safetensors.numpy import load_file, save_file
 
-from harness.cases import Case, Sources
+from harness.cases import METADATA_KEY, Case, Sources
 from harness.paths import OUTPUT, ROOT
 from harness.peers import vibration
-
-METADATA_KEY = "corehum"
 
 
 def path_of(case_name: str) -> Path:
@@ -33,8 +31,8 @@ def write(case: Case, sources: Sources) -> Path:
             build.export(case, sources, exported)
         shutil.copyfile(exported, path)
     else:
-        # The bundled front end, which the peers reproduce, rather than one that training adapted.
-        description = tomli_w.dumps(_description(case, folder))
+        # The bundled description lacks the check for unfamiliar input, which no peer makes.
+        description = tomli_w.dumps(_description(sources.fitted(case), folder))
         save_file(load_file(folder / "weights.safetensors"), path, {METADATA_KEY: description})
     return path
 
@@ -52,6 +50,12 @@ def _description(case: Case, folder: Path) -> dict[str, Any]:
     elif case.signal == "sound":
         front_end["window"] = case.framing.window
         transform.update(length=case.framing.length, hop=case.framing.hop, fft=case.framing.fft)
+        front_end["stages"][-1]["columns"] = case.framing.picks
+    elif case.scalogram.decibels:
+        front_end["level"] = "rms"
+        del transform["frequencies"]
+        transform.update(scales=case.scalogram.scales, log={"unit": "amplitude_db", "floor": 1e-12})
+        front_end["stages"][-1]["range"] = case.scalogram.decibels
     elif case.pywavelets_precision:
         del transform["frequencies"]
         transform.update(scales=vibration.SCALES.tolist(), hop=1, pool=[4, vibration.WINDOW // vibration.SIDE])

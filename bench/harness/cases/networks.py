@@ -11,6 +11,8 @@ from corehum.train.networks import CwtCnn, LightDD
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from harness.cases.field import CnnGru, ConvAutoencoder, SmallTransformer
+
 CLASSES = 7
 
 
@@ -48,6 +50,18 @@ def raw_cnn(inputs: Sequence[Tensor], weights: None) -> nn.Module:
     length = inputs[0].shape[-1] // 16 // 2 ** len(convolutions)
     head = nn.Flatten(), nn.Linear(64 * length, 100), nn.ReLU(), nn.Linear(100, CLASSES)
     return _settled(nn.Sequential(*layers, *head), inputs)
+
+
+def cnn_gru(inputs: Sequence[Tensor], weights: None) -> nn.Module:
+    return _settled(CnnGru(CLASSES), inputs)
+
+
+def transformer(inputs: Sequence[Tensor], weights: None) -> nn.Module:
+    return SmallTransformer(CLASSES)
+
+
+def autoencoder(inputs: Sequence[Tensor], weights: None) -> nn.Module:
+    return _settled(ConvAutoencoder(), inputs)
 
 
 def timm_model(inputs: Sequence[Tensor], weights: None, name: str) -> nn.Module:

@@ -16,7 +16,8 @@ from harness.contender import Array
 from harness.peers import sound, vibration
 
 WINDOWS = 4
-PICTURE_SIDE = 224
+PICTURE_SIDE, PATCH_SIDE = 224, 64
+LENGTHS = {"vibration": vibration.WINDOW, "raw": sound.RATE, "short": 2_048}
 VIRIDIS: Array = matplotlib.colormaps["viridis"](np.arange(256))[:, :3]
 
 
@@ -29,7 +30,7 @@ def joined(recordings: Sequence[Path], rate: int) -> Array:
 def windows(case: Case, recordings: Sequence[Path]) -> Array:
     """Windows spread evenly over the recordings."""
     rate = vibration.RATE if case.signal == "vibration" else sound.RATE
-    length = {"vibration": vibration.WINDOW, "raw": sound.RATE}.get(case.signal, case.framing.window)
+    length = LENGTHS.get(case.signal, case.framing.window)
     signal = joined(recordings, rate).astype(np.float32)
     if len(signal) < length:
         raise ValueError(f"{case.name} needs {length / rate:.1f} s of recordings")
@@ -41,15 +42,19 @@ def windows(case: Case, recordings: Sequence[Path]) -> Array:
 def features(case: Case, samples: Array) -> dict[str, Array]:
     """The network's inputs in order, for one window. `middle rows` is for checking fCWT alone."""
     samples = samples.astype(np.float64)
-    if case.signal == "raw":
+    if case.signal in ("raw", "short"):
         return {"samples": samples[None] / samples.std()}
     if case.signal == "vibration":
         precision = case.pywavelets_precision
-        transform = vibration.pywavelets_transform(precision) if precision else vibration.folded(np.complex128)
-        coefficients = transform(samples - samples.mean())
-        picture = vibration.Picture(VIRIDIS, coefficients.shape[1])
+        exact = vibration.folded(case.scalogram, np.complex128)
+        transform = vibration.pywavelets_transform(precision) if precision else exact
+        coefficients = transform(case.scalogram.levelled(samples))
+        picture = vibration.Picture(VIRIDIS, coefficients.shape[1], case.scalogram.decibels)
         return picture(coefficients) | {"middle rows": vibration.middle_rows(picture.pooled(coefficients))}
     stages = sound.SoundFeatures(case.framing, np.float64)(samples)
+    if case.signal == "patch":
+        patch = stages["spectrogram"][:, :PATCH_SIDE, :PATCH_SIDE]
+        return {"patch": (patch - patch.mean()) / patch.std()}
     if case.signal == "picture":
         stages["spectrogram"] = _picture(stages["spectrogram"][0])
         if case.network != "lightdd":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ class Framing:
     hop: int = 160
     fft: int = 512
     window: int = 64_000
+    picks: Sequence[int] = PAPER_PICKS
 
 
 class SoundFeatures:
@@ -42,7 +44,7 @@ class SoundFeatures:
         self.emphasised = np.zeros(framing.window, dtype)
         self.frames = sliding_window_view(self.emphasised, framing.length)[:: framing.hop]
         self.padded = np.zeros((len(self.frames), framing.fft), dtype)
-        self.picks = np.array(PAPER_PICKS)
+        self.picks = np.array(framing.picks)
 
     def __call__(self, samples: Array) -> dict[str, Array]:
         centred = samples - samples.mean(dtype=self.padded.dtype)

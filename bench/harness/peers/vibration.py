@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,19 +29,37 @@ CUT = 1e-4
 FCWT_ROWS = slice(12, 56)
 
 
-def filter_spectra() -> Array:
+@dataclass(frozen=True)
+class Scalogram:
+    """By default the paper's: evenly spaced frequencies, and colours that span each window's magnitudes."""
+
+    scales: Sequence[float] = tuple(SCALES.tolist())
+    # If given, the window is scaled to an RMS of 1, and the colours span these decibels.
+    decibels: Sequence[float] | None = None
+
+    @classmethod
+    def of(cls, folder: Path) -> Scalogram:
+        return cls(**json.loads((folder / "scalogram.json").read_text()))
+
+    def levelled(self, samples: Array) -> Array:
+        centred: Array = samples - samples.mean()
+        return centred * float(centred @ centred / len(centred)) ** -0.5 if self.decibels else centred
+
+
+def filter_spectra(scalogram: Scalogram) -> Array:
     """Each scale's cmor3-3 filter, shifted so that every `HOP`th output falls in the middle of a hop."""
     lags = np.fft.fftfreq(FFT, 1 / FFT) + HOP // 2
-    t = -lags / SCALES[:, None]
-    wavelets = np.exp(-t * t / BANDWIDTH - 2j * np.pi * CENTRE * t) / np.sqrt(np.pi * BANDWIDTH * SCALES[:, None])
+    scales = np.array(scalogram.scales)[:, None]
+    t = -lags / scales
+    wavelets = np.exp(-t * t / BANDWIDTH - 2j * np.pi * CENTRE * t) / np.sqrt(np.pi * BANDWIDTH * scales)
     return np.fft.fft(wavelets) / HOP
 
 
-def folded(dtype: DTypeLike = np.complex64) -> Callable[[Array], Array]:
+def folded(scalogram: Scalogram, dtype: DTypeLike = np.complex64) -> Callable[[Array], Array]:
     """The transform by one FFT, a product with every filter, a fold by the hop and short inverse FFTs."""
     from scipy.fft import fft, ifft
 
-    filters = filter_spectra().astype(dtype).reshape(len(SCALES), HOP, -1)
+    filters = filter_spectra(scalogram).astype(dtype).reshape(len(scalogram.scales), HOP, -1)
 
     def transform(samples: Array) -> Array:
         products = filters * fft(samples, FFT).reshape(HOP, -1)
@@ -48,15 +68,15 @@ def folded(dtype: DTypeLike = np.complex64) -> Callable[[Array], Array]:
     return transform
 
 
-def banded() -> Callable[[Array], Array]:
+def banded(scalogram: Scalogram) -> Callable[[Array], Array]:
     """As `folded`, with the product and the fold as one sparse matrix that holds each filter's band alone."""
     from scipy.fft import fft, ifft
     from scipy.sparse import csr_array
 
-    filters, short = filter_spectra().astype(np.complex64), FFT // HOP
+    filters, short = filter_spectra(scalogram).astype(np.complex64), FFT // HOP
     rows, bins = np.nonzero(abs(filters) > CUT * abs(filters).max(axis=1, keepdims=True))
     places = (rows * short + bins % short).astype(np.int32), bins.astype(np.int32)
-    matrix = csr_array((filters[rows, bins], places), shape=(len(SCALES) * short, FFT))
+    matrix = csr_array((filters[rows, bins], places), shape=(len(filters) * short, FFT))
 
     def transform(samples: Array) -> Array:
         spectra = (matrix @ fft(samples, FFT)).reshape(-1, short)
@@ -68,7 +88,8 @@ def banded() -> Callable[[Array], Array]:
 class Picture:
     """From a transform's coefficients to the network's `image`."""
 
-    def __init__(self, viridis: Array, columns: int = WINDOW // HOP) -> None:
+    def __init__(self, viridis: Array, columns: int = WINDOW // HOP, decibels: Sequence[float] | None = None) -> None:
+        self.decibels = decibels
         self.colours = np.ascontiguousarray(viridis.T, np.float32)
         self.slopes = np.diff(self.colours, append=self.colours[:, -1:])
         self.column_means = np.repeat(np.eye(SIDE, dtype=np.float32), columns // SIDE, axis=0) * (SIDE / columns)
@@ -79,8 +100,12 @@ class Picture:
 
     def __call__(self, coefficients: Array) -> dict[str, Array]:
         pooled = self.pooled(coefficients)
-        low = pooled.min()
-        position = (pooled - low) * (255 / (pooled.max() - low))
+        if self.decibels:
+            low, high = self.decibels
+            pooled = (20 * np.log10(pooled)).clip(low, high)
+        else:
+            low, high = pooled.min(), pooled.max()
+        position = (pooled - low) * (255 / (high - low))
         entry = position.astype(np.intp)
         fraction = position - np.floor(position)
         return {"image": self.colours.take(entry, axis=1) + fraction * self.slopes.take(entry, axis=1)}
@@ -97,16 +122,17 @@ def pywavelets_transform(precision: int) -> Callable[[Array], Array]:
 
 
 def _front_end(folder: Path, transform: Callable[[Array], Array], columns: int) -> Bind:
-    picture = Picture(np.load(folder / "viridis.npy"), columns)
-    return lambda samples: Job(lambda: picture(transform(samples - samples.mean())), dict)
+    scalogram = Scalogram.of(folder)
+    picture = Picture(np.load(folder / "viridis.npy"), columns, scalogram.decibels)
+    return lambda samples: Job(lambda: picture(transform(scalogram.levelled(samples))), dict)
 
 
 def scipy_folded(folder: Path) -> Bind:
-    return _front_end(folder, folded(), WINDOW // HOP)
+    return _front_end(folder, folded(Scalogram.of(folder)), WINDOW // HOP)
 
 
 def scipy_banded(folder: Path) -> Bind:
-    return _front_end(folder, banded(), WINDOW // HOP)
+    return _front_end(folder, banded(Scalogram.of(folder)), WINDOW // HOP)
 
 
 def pywavelets(folder: Path, precision: int) -> Bind:
@@ -141,10 +167,11 @@ def middle_rows(pooled: Array) -> Array:
 
 
 VIBRATION_FRONT_ENDS = [
-    Contender("SciPy, folded spectrum", partial(scipy_folded)),
     Contender("SciPy, sparse bands", partial(scipy_banded)),
-    Contender("fCWT, transform alone", partial(fcwt)),
+    Contender("SciPy, folded spectrum", partial(scipy_folded)),
 ]
+# It takes only even or logarithmic steps of frequency.
+FCWT = Contender("fCWT, transform alone", partial(fcwt))
 
 
 def pywavelets_front_ends(precision: int) -> list[Contender]:

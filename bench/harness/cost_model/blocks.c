@@ -1,7 +1,8 @@
-/* A QEMU 7.2 user-mode plugin: how often each basic block ran, and its misses in a Raspberry Pi 4's data caches.
+/* A QEMU 7.2 user-mode plugin: how often each basic block ran, and its misses in the data caches.
  *
- * It takes one argument, out=FILE, and writes a line for each block: runs, L1 misses, L2 misses, code in hex, symbol.
- * It follows one thread at a time. */
+ * The program marks the start and the end of a run by calling getppid. For each run the plugin writes to its argument,
+ * out=FILE, a line for each block (runs, L1 misses, L2 misses, code in hex, symbol) and then an empty line. It follows
+ * one thread at a time. Compile it with L1_WAYS and L2_SETS defined. */
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -12,7 +13,9 @@
 typedef uint64_t plugin_id;
 enum { NO_REGISTERS = 0, INLINE_ADD = 0, READS_AND_WRITES = 3 };
 void qemu_plugin_register_vcpu_tb_trans_cb(plugin_id, void (*)(plugin_id, void *));
-void qemu_plugin_register_atexit_cb(plugin_id, void (*)(plugin_id, void *), void *);
+typedef void on_syscall(plugin_id, unsigned, int64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
+                        uint64_t, uint64_t);
+void qemu_plugin_register_vcpu_syscall_cb(plugin_id, on_syscall *);
 void qemu_plugin_register_vcpu_tb_exec_inline(void *, int, void *, uint64_t);
 void qemu_plugin_register_vcpu_mem_cb(void *, void (*)(unsigned, uint32_t, uint64_t, void *), int, int, void *);
 size_t qemu_plugin_tb_n_insns(const void *);
@@ -21,8 +24,8 @@ const void *qemu_plugin_insn_data(const void *);
 const char *qemu_plugin_insn_symbol(const void *);
 int qemu_plugin_version = 1;
 
-/* 32 KiB and 1 MiB, in lines of 64 bytes. */
-enum { LINE_BITS = 6, L1_SETS = 256, L1_WAYS = 2, L2_SETS = 1024, L2_WAYS = 16 };
+enum { LINE_BITS = 6, L1_SETS = 256, L2_WAYS = 16 };
+enum { GETPPID_ON_AARCH64 = 173 };
 
 struct block {
     struct block *next;
@@ -33,7 +36,8 @@ struct block {
 };
 
 static struct block *blocks;
-static char *log_path;
+static FILE *log_file;
+static bool in_run;
 static uint64_t l1[L1_SETS][L1_WAYS], l2[L2_SETS][L2_WAYS];
 
 /* A set is kept with its most recently used line first. */
@@ -69,9 +73,9 @@ static void translate(plugin_id id, void *translated) {
     qemu_plugin_register_vcpu_tb_exec_inline(translated, INLINE_ADD, &block->runs, 1);
 }
 
-static void report(plugin_id id, void *data) {
-    FILE *log = fopen(log_path, "w");
+static void report(FILE *log) {
     for (struct block *block = blocks; block; block = block->next) {
+        if (!block->runs) continue;
         fprintf(log, "%" PRIu64 " %" PRIu64 " %" PRIu64 " ", block->runs, block->l1_misses, block->l2_misses);
         for (size_t i = 0; i < block->length; i++) {
             uint8_t *bytes = block->code[i];
@@ -79,12 +83,23 @@ static void report(plugin_id id, void *data) {
         }
         fprintf(log, " %s\n", block->symbol ? block->symbol : "?");
     }
-    fclose(log);
+    fputc('\n', log);
+    fflush(log);
+}
+
+static void mark(plugin_id id, unsigned cpu, int64_t call, uint64_t a1, uint64_t a2, uint64_t a3, uint64_t a4,
+                 uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8) {
+    if (call != GETPPID_ON_AARCH64) return;
+    if (in_run) report(log_file);
+    in_run = !in_run;
+    for (struct block *block = blocks; block; block = block->next) {
+        block->runs = block->l1_misses = block->l2_misses = 0;
+    }
 }
 
 int qemu_plugin_install(plugin_id id, const void *info, int argc, char **argv) {
-    log_path = strdup(strchr(argv[0], '=') + 1);
+    log_file = fopen(strchr(argv[0], '=') + 1, "w");
     qemu_plugin_register_vcpu_tb_trans_cb(id, translate);
-    qemu_plugin_register_atexit_cb(id, report, NULL);
-    return 0;
+    qemu_plugin_register_vcpu_syscall_cb(id, mark);
+    return !log_file;
 }

@@ -1,1 +1,0 @@
-"""The Cortex-A72 cost model."""
