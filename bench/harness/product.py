@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import sys
 from functools import cache, partial
 from pathlib import Path
@@ -63,17 +64,19 @@ def compiled(case: Case, precision: Precision, sources: Sources) -> Path:
         return plan
     plan.parent.mkdir(parents=True, exist_ok=True)
     try:
-        model = model_file.write(case, sources)
-        if precision != "int8":
-            corehum.Model(model, weights=precision).save(plan)
-        elif case.front_ends:
-            corehum.compile(model, plan, weights="int8", recordings=sources.recordings)
-        else:
-            with np.load(sources.prepare(case) / "inputs.npz") as arrays:
-                corehum.compile(model, plan, weights="int8", examples=[values[:, 0] for values in arrays.values()])
+        ranges = _ranges(case, sources) if precision == "int8" else {}
+        corehum.Model(model_file.write(case, sources), weights=precision, **ranges).save(plan)
     except (corehum.Error, corehum.ExportError) as error:
         print(f"{case.name} has no {precision} plan: {error}", file=sys.stderr)
     return plan
+
+
+def _ranges(case: Case, sources: Sources) -> dict[str, Any]:
+    """What an int8 plan learns its ranges from."""
+    if case.front_ends:
+        return {"recordings": os.path.commonpath(sources.recordings)}
+    with np.load(sources.prepare(case) / "inputs.npz") as arrays:
+        return {"examples": [values[:, 0] for values in arrays.values()]}
 
 
 def _plan(case: Case, precision: Precision, sources: Sources) -> Path:
