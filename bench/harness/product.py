@@ -64,19 +64,20 @@ def compiled(case: Case, precision: Precision, sources: Sources) -> Path:
         return plan
     plan.parent.mkdir(parents=True, exist_ok=True)
     try:
-        ranges = _ranges(case, sources) if precision == "int8" else {}
-        corehum.Model(model_file.write(case, sources), weights=precision, **ranges).save(plan)
+        corehum.Model(model_file.write(case, sources), **_options(case, precision, sources)).save(plan)
     except (corehum.Error, corehum.ExportError) as error:
         print(f"{case.name} has no {precision} plan: {error}", file=sys.stderr)
     return plan
 
 
-def _ranges(case: Case, sources: Sources) -> dict[str, Any]:
-    """What an int8 plan learns its ranges from."""
+def _options(case: Case, precision: Precision, sources: Sources) -> dict[str, Any]:
+    """An int8 plan learns its ranges from the recordings, or without a front end from the case's inputs."""
+    if precision != "int8":
+        return {"weights": precision}
     if case.front_ends:
-        return {"recordings": os.path.commonpath(sources.recordings)}
+        return {"weights": precision, "recordings": os.path.commonpath(sources.recordings)}
     with np.load(sources.prepare(case) / "inputs.npz") as arrays:
-        return {"examples": [values[:, 0] for values in arrays.values()]}
+        return {"weights": precision, "examples": [values[:, 0] for values in arrays.values()]}
 
 
 def _plan(case: Case, precision: Precision, sources: Sources) -> Path:
