@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from harness import loop, results
-from harness.cases import CASES, Sources, model_file, signals
+from harness import loop, product, results
+from harness.cases import CASES, Sources, signals
 from harness.peers import sound, vibration
 from harness.results import COREHUM
 
@@ -28,9 +28,7 @@ def measure(sources: Sources, command: Path) -> None:
         scratch = Path(name)
         wav = scratch / "input.wav"
         for case, rate in ((CASES["lightdd"], sound.RATE), (CASES["cwt-cnn"], vibration.RATE)):
-            folder, plan = sources.prepare(case), scratch / f"{case.name}.plan"
-            compile_plan = [str(command), "compile", str(model_file.write(case, sources)), "-o", str(plan)]
-            subprocess.run(compile_plan, check=True, capture_output=True)
+            folder, plan = sources.prepare(case), product.compiled(case, "f32", sources)
             soundfile.write(wav, signals.windows(case, sources.recordings)[0], rate, "PCM_16")
             row = figures[case.name] = {COREHUM: _cost([command, "run", plan, wav, "--json"], 31, lines=1)}
             for peer in case.peers("network"):
@@ -39,10 +37,10 @@ def measure(sources: Sources, command: Path) -> None:
                     row[peer.name] = _cost([sys.executable, *arguments], 3)
 
         signal = (signals.joined(sources.recordings, CD_RATE).clip(-1, 1) * 32_767).astype(np.int16)
-        figures["long"] = {}
+        figures["long"], plan = {}, product.compiled(CASES["lightdd"], "f32", sources)
         for title, seconds in (("A minute", 60), ("An hour", 3_600)):
             soundfile.write(wav, np.resize(signal, seconds * CD_RATE), CD_RATE)
-            run: list[str | Path] = [command, "run", scratch / "lightdd.plan", wav, "--json"]
+            run: list[str | Path] = [command, "run", plan, wav, "--json"]
             figures["long"][title] = _cost(run, 3, lines=seconds * sound.RATE // sound.Framing().window)
     for case_name, row in figures.items():
         for title, cost in row.items():

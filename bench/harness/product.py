@@ -63,8 +63,11 @@ def compiled(case: Case, precision: Precision, sources: Sources) -> Path:
     if plan.exists():
         return plan
     plan.parent.mkdir(parents=True, exist_ok=True)
+    model = plan.with_name(f"{sources.folder(case).name}.safetensors")
     try:
-        corehum.Model(model_file.write(case, sources), **_options(case, precision, sources)).save(plan)
+        if not model.exists():
+            model_file.write(case, sources, model)
+        corehum.Model(model, **_options(case, precision, sources)).save(plan)
     except (corehum.Error, corehum.ExportError) as error:
         print(f"{case.name} has no {precision} plan: {error}", file=sys.stderr)
     return plan

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,29 +11,20 @@ import tomli_w
 from safetensors.numpy import load_file, save_file
 
 from harness.cases import METADATA_KEY, Case, Sources
-from harness.paths import OUTPUT, ROOT
+from harness.paths import ROOT
 from harness.peers import vibration
 
 
-def path_of(case_name: str) -> Path:
-    return OUTPUT / "models" / f"{case_name}.safetensors"
-
-
-def write(case: Case, sources: Sources) -> Path:
-    folder, path = sources.prepare(case), path_of(case.name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not case.architecture:
-        exported = folder / "exported.safetensors"
-        if not exported.exists():
-            from harness.cases import build
-
-            build.export(case, sources, exported)
-        shutil.copyfile(exported, path)
-    else:
+def write(case: Case, sources: Sources, path: Path) -> None:
+    folder = sources.prepare(case)
+    if case.architecture:
         # The bundled description lacks the check for unfamiliar input, which no peer makes.
         description = tomli_w.dumps(_description(sources.fitted(case), folder))
         save_file(load_file(folder / "weights.safetensors"), path, {METADATA_KEY: description})
-    return path
+    else:
+        from harness.cases import build
+
+        build.export(case, sources, path)
 
 
 def _description(case: Case, folder: Path) -> dict[str, Any]:
