@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-ESTIMATE = Path(__file__).parents[2] / "bench/harness/a72/estimate.py"
+ESTIMATE = Path(__file__).parents[2] / "bench/harness/cost_model/estimate.py"
 SENSORS = ("microphone", "x", "y", "z")
 TANK_RATE = 3_200
 HOURS = 24
@@ -96,7 +96,8 @@ def a72(aarch64: str) -> None:
         Path(f"tank-{seconds}").write_bytes(tank(seconds))
         microphone = 'format = "s32le", rate = 48000, channels = 2'
         Path(f"{seconds}.toml").write_text(settings(microphone, f"-{seconds}"))
-    command = [sys.executable, ESTIMATE, str(few), str(many), aarch64, "watch", "--config", "{n}.toml"]
+    command = [sys.executable, ESTIMATE, "--difference", str(few), str(many)]
+    command += [aarch64, "watch", "--config", "{n}.toml"]
     milliseconds = json.loads(subprocess.check_output(command))["modelled_ms"]
     print(f"a second of all four sensors: {milliseconds:.1f} ms, or {milliseconds / 10:.2f}% of a modelled A72 core")
     assert milliseconds < 50

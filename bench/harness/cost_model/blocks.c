@@ -2,7 +2,7 @@
  *
  * The program marks the start and the end of a run by calling getppid. For each run the plugin writes to its argument,
  * out=FILE, a line for each block (runs, L1 misses, L2 misses, code in hex, symbol) and then an empty line. It follows
- * one thread at a time. Compile it with L1_WAYS and L2_SETS defined. */
+ * one thread at a time. Compile it with L1_WAYS, L2_SETS and WHOLE, which if 1 makes the whole program one run. */
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -18,6 +18,7 @@ typedef void on_syscall(plugin_id, unsigned, int64_t, uint64_t, uint64_t, uint64
 void qemu_plugin_register_vcpu_syscall_cb(plugin_id, on_syscall *);
 void qemu_plugin_register_vcpu_tb_exec_inline(void *, int, void *, uint64_t);
 void qemu_plugin_register_vcpu_mem_cb(void *, void (*)(unsigned, uint32_t, uint64_t, void *), int, int, void *);
+void qemu_plugin_register_atexit_cb(plugin_id, void (*)(plugin_id, void *), void *);
 size_t qemu_plugin_tb_n_insns(const void *);
 void *qemu_plugin_tb_get_insn(const void *, size_t);
 const void *qemu_plugin_insn_data(const void *);
@@ -73,7 +74,7 @@ static void translate(plugin_id id, void *translated) {
     qemu_plugin_register_vcpu_tb_exec_inline(translated, INLINE_ADD, &block->runs, 1);
 }
 
-static void report(FILE *log) {
+static void report(plugin_id id, void *log) {
     for (struct block *block = blocks; block; block = block->next) {
         if (!block->runs) continue;
         fprintf(log, "%" PRIu64 " %" PRIu64 " %" PRIu64 " ", block->runs, block->l1_misses, block->l2_misses);
@@ -90,7 +91,7 @@ static void report(FILE *log) {
 static void mark(plugin_id id, unsigned cpu, int64_t call, uint64_t a1, uint64_t a2, uint64_t a3, uint64_t a4,
                  uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8) {
     if (call != GETPPID_ON_AARCH64) return;
-    if (in_run) report(log_file);
+    if (in_run) report(id, log_file);
     in_run = !in_run;
     for (struct block *block = blocks; block; block = block->next) {
         block->runs = block->l1_misses = block->l2_misses = 0;
@@ -100,6 +101,7 @@ static void mark(plugin_id id, unsigned cpu, int64_t call, uint64_t a1, uint64_t
 int qemu_plugin_install(plugin_id id, const void *info, int argc, char **argv) {
     log_file = fopen(strchr(argv[0], '=') + 1, "w");
     qemu_plugin_register_vcpu_tb_trans_cb(id, translate);
-    qemu_plugin_register_vcpu_syscall_cb(id, mark);
+    if (WHOLE) qemu_plugin_register_atexit_cb(id, report, log_file);
+    else qemu_plugin_register_vcpu_syscall_cb(id, mark);
     return !log_file;
 }

@@ -87,14 +87,15 @@ def trace(
     cpu: Cpu,
     system_root: Path = SYSTEM_ROOT,
     environment: Mapping[str, str] | None = None,
+    whole: bool = False,
 ) -> tuple[list[str], int]:
-    """The plugin's log of each run that `command` marked and finished, and the command's exit status."""
+    """The plugin's log of each run that `command` marked and finished, or of the `whole`, and its exit status."""
     if missing := [tool for tool in TOOLS if not shutil.which(tool)]:
         raise SystemExit(f"the model needs {', '.join(missing)}, from the packages gcc, qemu-user and llvm-19")
     with tempfile.TemporaryDirectory() as folder:
         source, plugin, log = Path(__file__).resolve().with_name("blocks.c"), Path(folder, "so"), Path(folder, "log")
-        caches = [f"-DL1_WAYS={cpu.l1_ways}", f"-DL2_SETS={cpu.l2_sets}"]
-        _output(["gcc", "-O2", "-shared", "-fPIC", *caches, source, "-o", plugin])
+        settings = [f"-DL1_WAYS={cpu.l1_ways}", f"-DL2_SETS={cpu.l2_sets}", f"-DWHOLE={int(whole)}"]
+        _output(["gcc", "-O2", "-shared", "-fPIC", *settings, source, "-o", plugin])
         qemu = ["qemu-aarch64", "-cpu", cpu.name, "-L", str(system_root), "-plugin", f"{plugin},out={log}"]
         done = subprocess.run([*qemu, *command], check=False, stdout=subprocess.DEVNULL, env=environment)
         return log.read_text().split("\n\n")[:-1], done.returncode
@@ -102,15 +103,32 @@ def trace(
 
 def price(runs: Sequence[str], cpu: Cpu) -> list[Block]:
     """The priced blocks of the average of these runs."""
+    return _weighted([(run, 1 / len(runs)) for run in runs], cpu)
+
+
+def difference(command: Sequence[str | Path], few: int, many: int, cpu: Cpu) -> list[Block]:
+    """The priced blocks of one iteration of a program that marks nothing. `{n}` stands for its iteration count."""
+    runs = []
+    for count, sign in (few, -1), (many, 1):
+        logs, status = trace([str(word).replace("{n}", str(count)) for word in command], cpu, whole=True)
+        if status:
+            raise SystemExit(f"the program ended with status {status}")
+        runs.append((logs[0], sign / (many - few)))
+    return _weighted(runs, cpu)
+
+
+def _weighted(runs: Sequence[tuple[str, float]], cpu: Cpu) -> list[Block]:
     blocks: dict[str, Block] = defaultdict(lambda: Block(cpu))
     # The same code can stand in several functions: the one that ran it most comes last, and names it.
-    lines = (line.split(maxsplit=4) for run in runs for line in run.splitlines())
-    for count, l1_misses, l2_misses, code, symbol in sorted(lines, key=lambda line: int(line[0])):
+    lines = ((line.split(maxsplit=4), weight) for run, weight in runs for line in run.splitlines())
+    for (count, l1_misses, l2_misses, code, symbol), weight in sorted(lines, key=lambda line: int(line[0][0])):
         block = blocks[code]
-        block.runs += int(count) / len(runs)
-        block.l1_misses += int(l1_misses) / len(runs)
-        block.l2_misses += int(l2_misses) / len(runs)
+        block.runs += int(count) * weight
+        block.l1_misses += int(l1_misses) * weight
+        block.l2_misses += int(l2_misses) * weight
         block.symbol = symbol
+    # Counts that cancel can leave a rounding error.
+    blocks = {code: block for code, block in blocks.items() if block.runs > 1e-6}
     _disassemble(blocks, cpu)
     priced = list(blocks.values())
     for block, cycles in zip(priced, _simulate(priced, cpu, 1, "Block RThroughput"), strict=True):
@@ -190,13 +208,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cpu", choices=CPUS, default="a72")
     parser.add_argument("--blocks", type=int, default=0, metavar="N", help="list the N costliest blocks on stderr")
+    unmarked = "for a program without marks: run it with each count in place of {n}, and price one of the extra"
+    parser.add_argument("--difference", type=int, nargs=2, metavar=("FEW", "MANY"), help=unmarked)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="PROGRAM ...")
     arguments = parser.parse_args()
-    runs, status = trace(arguments.command, CPUS[arguments.cpu])
-    if status or not runs:
-        parser.error(f"the program marked {len(runs)} runs, and ended with status {status}")
-    # If there are several, the first only fills the caches.
-    blocks = price(runs[1:] or runs, CPUS[arguments.cpu])
+    cpu = CPUS[arguments.cpu]
+    if arguments.difference:
+        few, many = arguments.difference
+        if many <= few or not any("{n}" in word for word in arguments.command):
+            parser.error("MANY must be more than FEW, and the program needs {n} in one of its arguments")
+        blocks = difference(arguments.command, few, many, cpu)
+    else:
+        runs, status = trace(arguments.command, cpu)
+        if status or not runs:
+            parser.error(f"the program marked {len(runs)} runs, and ended with status {status}")
+        # If there are several, the first only fills the caches.
+        blocks = price(runs[1:] or runs, cpu)
     if arguments.blocks:
         print(costliest(blocks, arguments.blocks), file=sys.stderr)
     print(json.dumps(totals(blocks)))
