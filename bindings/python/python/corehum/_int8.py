@@ -1,6 +1,7 @@
 """The ranges that int8 weights need."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -37,5 +38,6 @@ def of_recordings(
 
 def of_examples(data: bytes, source: "_native._Source", examples: Sequence[ArrayLike] | ArrayLike) -> _native.Ranges:
     """One array alone stands for a list of one."""
-    arrays = list(map(floats, examples if isinstance(examples, (list, tuple)) else [examples]))
+    given: Sequence[Any] = examples if isinstance(examples, (list, tuple)) else [examples]
+    arrays = [floats(array) for array in given]
     return _native.Ranges.of_examples(data, source, _native.Plan(data, source=source), arrays, warn)
