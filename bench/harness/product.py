@@ -74,10 +74,10 @@ def compiled(case: Case, precision: Precision, sources: Sources) -> Path:
 
 
 def _options(case: Case, precision: Precision, sources: Sources) -> dict[str, Any]:
-    """An int8 plan learns its ranges from the recordings, or without a front end from the case's inputs."""
+    """A reference model learns its int8 ranges from the recordings, and any other from the inputs of its case."""
     if precision != "int8":
         return {"weights": precision}
-    if case.front_ends:
+    if case.group == "reference":
         return {"weights": precision, "recordings": os.path.commonpath(sources.recordings)}
     with np.load(sources.prepare(case) / "inputs.npz") as arrays:
         return {"weights": precision, "examples": [values[:, 0] for values in arrays.values()]}

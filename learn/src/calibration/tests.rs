@@ -6,6 +6,8 @@ use corehum_compiler::{Options, compile};
 use corehum_engine::Status;
 use corehum_engine::screening::Source;
 use corehum_recording::{Channel, ReadOptions};
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
 
 use super::*;
 use crate::corpus::Signal;
