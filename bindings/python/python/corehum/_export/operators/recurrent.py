@@ -52,6 +52,10 @@ def _recurrent(
         if level == depth - 1 and graph.wanted == {_HIDDEN}:
             result = Value(graph.add(op, inputs, (*lead, width), tensors, output="final"), (count, 1, width))
             x, ends = result, {_HIDDEN: [0, 0]}
+            if count == 1:
+                # The directions already lie in order. Left whole, the layer keeps its module's name, as do its tensors.
+                finals[_HIDDEN].append(result.view([width]))
+                break
         else:
             output, shape = "sequence_and_cell" if has_cell else "sequence", (steps + has_cell, width)
             result = Value(graph.add(op, inputs, (*lead, *shape), tensors, output=output), (count, *shape))
