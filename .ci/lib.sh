@@ -24,13 +24,14 @@ installing() {
     } 9>"$TOOLS/install.lock"
 }
 
-# Runs a command with the oldest supported Rust, building for aarch64 and running on an emulated Cortex-A72.
+# Runs a command with the oldest supported Rust, building for aarch64 and running on an emulated Cortex-A72, or
+# on the CPU that EMULATED_CPU names.
 cross() {
     PATH=$TOOLS/rust-cross/bin:$PATH \
         CARGO_BUILD_TARGET=aarch64-unknown-linux-gnu \
         CARGO_TARGET_DIR=$PWD/target/cross \
         CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-        CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu" \
+        CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -cpu ${EMULATED_CPU:-cortex-a72} -L /usr/aarch64-linux-gnu" \
         "$@"
 }
 
