@@ -9,7 +9,7 @@ use crate::format::{Layer, Program, Step};
 use crate::operators::{Call, Preparation, Prepared};
 use crate::verify;
 
-/// Floats that any plan may spend on faster forms of its weights: 64 MiB.
+/// Floats that a plan may spend on faster forms of its weights, unless it is twice as large itself: 64 MiB.
 const SPARE_FLOATS: usize = 16 << 20;
 
 /// A program's layers, prepared for one instruction set.
@@ -20,7 +20,8 @@ impl Layers {
     pub fn prepare(program: &Program, isa: Isa) -> Result<Self, Error> {
         verify::verify(program)?;
         // A large plan then takes less than three times its constants: once as stored, once packed, and the spare.
-        let spare_floats = SPARE_FLOATS.max(program.constants.bytes() / size_of::<f32>() / 4);
+        let floats = program.constants.bytes() / size_of::<f32>();
+        let spare_floats = if floats < 2 * SPARE_FLOATS { SPARE_FLOATS } else { floats / 4 };
         let mut preparation = Preparation { isa, constants: &program.constants, spare_floats };
         let prepare =
             |layer: &Layer| layer.operator.prepare(&mut preparation).map_err(|error| verify::within(layer, error));
