@@ -31,5 +31,16 @@ pub(crate) fn amended<'a>(
         all.extend(metadata.into_iter().map(|(key, text)| (key.to_owned(), text)));
         safetensors::serialize(tensors, Some(all))
     };
-    amend().map_err(|error| Error::new(format_args!("not a whole safetensors file: {error}")))
+    let amended = amend().and_then(with_sorted_header);
+    amended.map_err(|error| Error::new(format_args!("not a whole safetensors file: {error}")))
+}
+
+/// The metadata is written in a hash map's order, and the same input should give the same bytes.
+fn with_sorted_header(mut file: Vec<u8>) -> Result<Vec<u8>, SafeTensorError> {
+    let (len, _) = SafeTensors::read_metadata(&file)?;
+    let header = &mut file[size_of::<u64>()..][..len];
+    let mut keys: serde_json::Value = serde_json::from_slice(header)?;
+    keys.sort_all_objects();
+    serde_json::to_writer(header, &keys)?;
+    Ok(file)
 }

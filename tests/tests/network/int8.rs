@@ -148,6 +148,7 @@ fn a_model_file_carries_its_ranges() {
     assert_refused(compile(model.file(), &int8), &["--recordings"]);
     let learnt = learn(&model, examples(&model, 4)).unwrap();
     let file = learnt.stored_in(&learnt.stored_in(&model.file()).unwrap()).unwrap();
+    assert!((0..16).all(|_| learnt.stored_in(&model.file()).unwrap() == file));
     assert_eq!(compile(&file, &int8).unwrap().to_bytes(), in_int8(&model, learnt).to_bytes());
     assert_eq!(compile(&file, &Options::default()).unwrap().to_bytes(), model.compile().unwrap().to_bytes());
 }
