@@ -12,7 +12,7 @@ pub enum Error {
     /// Int8 weights were asked for, but neither the options nor the model file has ranges.
     #[error(
         "int8 weights need the ranges of each layer's input, and this model carries none; \
-         add --recordings FOLDER, or in Python pass `recordings` or `examples` to `corehum.compile`"
+         add --recordings FOLDER, or in Python pass `recordings` or `examples` to `corehum.Model`"
     )]
     NoRanges,
     /// The description is not valid TOML, or has a key or a value that is wrong.

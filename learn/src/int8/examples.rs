@@ -46,7 +46,7 @@ impl Examples<'_> {
 fn windows(corpus: &Corpus<'_>, plan: &Plan, observer: Observer<'_>) -> Result<Vec<Example>, Error> {
     ensure!(
         plan.window().is_some(),
-        "the model takes tensors, not recordings; give it a front end, or pass `examples` to `corehum.compile` in Python"
+        "the model takes tensors, not recordings; give it a front end, or pass `examples` to `corehum.Model` in Python"
     );
     let kept = Mutex::new(BTreeMap::new());
     let keep = |excerpt: &Excerpt, sessions: &mut [Session]| {
