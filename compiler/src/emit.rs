@@ -9,7 +9,7 @@ use crate::front_end::Stages;
 use crate::graph::{Graph, Node};
 use crate::lower::{self, Lowered, Place, Port, Storing};
 use crate::schedule::arena::{self, Lifetime};
-use crate::schedule::{self, Schedule, branches};
+use crate::schedule::{self, Schedule};
 
 /// The program that computes `graph`, with no labels, screening or test yet.
 pub fn program(mut graph: Graph, storing: Storing<'_>) -> Result<Program, Error> {
@@ -45,13 +45,7 @@ pub fn program(mut graph: Graph, storing: Storing<'_>) -> Result<Program, Error>
         program.steps.push(Step { layer, rows: job.rows, offsets: job.places.iter().map(address).collect() });
     }
     let [side_steps, main_steps] = schedule.branch_steps;
-    if side_steps > 0 {
-        let (side, rest) = (&schedule.steps[..side_steps], &schedule.steps[side_steps + main_steps..]);
-        let ranges =
-            |runs: Vec<(Place, usize)>| runs.iter().map(|(place, len)| address(place)..address(place) + len).collect();
-        let [imports, exports] = branches::traffic(&lowered, side, rest, &schedule.buffer_lens).map(ranges);
-        program.branches = Some(Branches { side_steps, main_steps, imports, exports });
-    }
+    program.branches = (side_steps > 0).then_some(Branches { side_steps, main_steps });
     Ok(program)
 }
 

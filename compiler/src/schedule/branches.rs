@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::lower::{BufferId, Job, Lowered, Place};
+use crate::lower::{BufferId, Lowered};
 
 /// Below this much work, waking a second thread takes longer than it saves.
 const WORTHWHILE: u64 = 2_000_000;
@@ -38,30 +38,6 @@ pub fn split(lowered: &mut Lowered) -> Sections {
     let reordered: Vec<_> = side.iter().chain(&main).map(|&job| lowered.jobs[job].clone()).collect();
     lowered.jobs[..=last].clone_from_slice(&reordered);
     [0..side.len(), side.len()..last + 1, last + 1..count]
-}
-
-/// The places and lengths that the side branch reads from the inputs, then those that it leaves for later steps.
-pub fn traffic(lowered: &Lowered, side: &[Job], rest: &[Job], buffer_lens: &[usize]) -> [Vec<(Place, usize)>; 2] {
-    let whole = |buffer: BufferId| (Place { buffer, offset: 0 }, buffer_lens[buffer]);
-    let flags = |buffers: &mut dyn Iterator<Item = BufferId>| {
-        let mut flags = vec![false; buffer_lens.len()];
-        buffers.for_each(|buffer| flags[buffer] = true);
-        flags
-    };
-    let read = flags(&mut side.iter().flat_map(Job::buffers_read));
-    let imports = lowered.inputs.iter().map(|input| input.place.buffer).filter(|&buffer| read[buffer]).map(whole);
-
-    let wanted =
-        flags(&mut rest.iter().flat_map(Job::buffers).chain(lowered.outputs.iter().map(|output| output.place.buffer)));
-    let mut exports: Vec<_> = (side.iter().filter(|job| wanted[job.output().buffer]))
-        .map(|job| match job.output() {
-            place if can_be_shared(lowered, place.buffer) => (place, lowered.operands(job)[0].operand.channels.count()),
-            place => whole(place.buffer),
-        })
-        .collect();
-    exports.sort_by_key(|(place, len)| (place.buffer, place.offset, *len));
-    exports.dedup();
-    [imports.collect(), exports]
 }
 
 /// Both branches may write parts of a single pixel, since each part is one run of floats to copy back.

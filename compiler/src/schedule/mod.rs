@@ -2,7 +2,7 @@
 
 pub mod arena;
 mod bands;
-pub mod branches;
+mod branches;
 mod streaming;
 mod upkeep;
 

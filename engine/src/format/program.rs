@@ -233,15 +233,12 @@ impl Serialize for Step {
 }
 
 /// Two independent runs of steps at the start of the network. A worker thread runs the first in an arena of its own.
+///
+/// Older plans also list what the threads send each other. A session works that out itself, so other keys are ignored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Branches {
     /// How many of the network's steps, from its first, form the side branch.
     pub side_steps: usize,
     /// How many steps after those form the main branch.
     pub main_steps: usize,
-    /// The parts of the arena that the side branch reads.
-    pub imports: Vec<Range<usize>>,
-    /// The parts of the arena that hold its results.
-    pub exports: Vec<Range<usize>>,
 }

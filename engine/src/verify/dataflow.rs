@@ -18,7 +18,7 @@ pub fn verify(program: &Program, footprints: &[Footprint<'_>]) -> Result<(), Err
     follow(program.front_end_steps(), &mut features)?;
     require_computed(program.stages().iter(), &features)?;
 
-    let mut inputs = nothing.clone();
+    let mut inputs = nothing;
     program.inputs.iter().for_each(|input| inputs.insert(input.range()));
     let outputs =
         || program.outputs.iter().filter(|output| output.name != LOGITS || !program.screening.writes_logits());
@@ -26,14 +26,12 @@ pub fn verify(program: &Program, footprints: &[Footprint<'_>]) -> Result<(), Err
     follow(program.network_steps(), &mut alone)?;
     require_computed(outputs(), &alone)?;
 
-    let Some(branches) = &program.branches else { return Ok(()) };
-    let ([side, main, rest], mut worker, mut caller) = (program.branch_steps(), nothing, inputs);
-    branches.imports.iter().for_each(|range| worker.copy_from(&caller, range.clone()));
-    follow(side, &mut worker)?;
-    follow(main, &mut caller)?;
-    branches.exports.iter().for_each(|range| caller.copy_from(&worker, range.clone()));
-    follow(rest, &mut caller)?;
-    require_computed(outputs(), &caller)
+    if program.branches.is_some() {
+        // The side branch came first above, so only the main one could still lean on the other.
+        let [_, main, _] = program.branch_steps();
+        follow(main, &mut inputs)?;
+    }
+    Ok(())
 }
 
 fn follow(

@@ -69,11 +69,7 @@ fn verify_sections(program: &Program) -> Result<(), Error> {
     }
     let Some(branches) = &program.branches else { return Ok(()) };
     let steps_exist = branches.side_steps.saturating_add(branches.main_steps) <= program.network_steps().len();
-    let fit = [&branches.imports, &branches.exports].iter().all(|ranges| {
-        ranges.iter().all(|range| range.start <= range.end && range.end <= program.arena_len)
-            && ranges.iter().map(ExactSizeIterator::len).sum::<usize>() <= program.arena_len
-    });
-    Error::require(steps_exist && fit, "a branch reaches outside the plan")
+    Error::require(steps_exist, "a branch reaches outside the plan")
 }
 
 fn verify_layer(layer: &Layer) -> Result<Footprint<'_>, Error> {

@@ -36,11 +36,6 @@ impl Written {
         }
     }
 
-    /// Makes `range` as it is in `source`, as copying from another arena does.
-    pub fn copy_from(&mut self, source: &Self, range: Range<usize>) {
-        masks(range).for_each(|(word, mask)| self.0[word] = self.0[word] & !mask | source.0[word] & mask);
-    }
-
     /// Follows the floats of `source` as they move to `target`.
     pub fn shift(&mut self, source: Range<usize>, target: usize) {
         let stored = |word: usize| u128::from(self.0.get(word).copied().unwrap_or(0));
@@ -81,8 +76,7 @@ mod tests {
         for round in 0..400 {
             let (start, len, target) = (number(round, 7, 150), number(round, 13, 150), number(round, 29, 150));
             if round % 40 == 0 {
-                written.copy_from(&Written::nothing(300), start..start + len);
-                flags[start..start + len].fill(false);
+                (written, flags) = (Written::nothing(300), [false; 300]);
             } else if round % 9 == 0 {
                 written.insert(start..start + len / 3);
                 flags[start..start + len / 3].fill(true);

@@ -1,6 +1,6 @@
 //! Damaged plans and descriptions: the quick, seeded form of the fuzzers in `fuzz/`.
 
-use corehum_engine::format::{Branches, Element, Program, Step, Tensor, VERSION};
+use corehum_engine::format::{Branches, Element, Program, Step, VERSION};
 use corehum_engine::operators::{Convolution, Operator, Pool, Stencil};
 use corehum_engine::{Isa, Plan};
 use corehum_tests::hostile::{
@@ -81,21 +81,15 @@ fn a_step_may_read_only_what_was_written() {
 }
 
 #[test]
-fn a_second_thread_may_read_only_what_it_is_given() {
+fn one_branch_may_not_read_what_the_other_writes() {
     let sound = Program::from_bytes(&read("tests/fixtures/stored/v1-lightdd.plan")).unwrap();
     let steps = sound.network_steps().len();
-    let load = |imports| {
-        let mut program = sound.clone();
-        program.branches = Some(Branches {
-            side_steps: steps,
-            main_steps: 0,
-            imports,
-            exports: program.outputs.iter().map(Tensor::range).collect(),
-        });
-        Plan::from_program(program, Isa::best())
+    let load = |side_steps| {
+        let branches = Some(Branches { side_steps, main_steps: steps - side_steps });
+        Plan::from_program(Program { branches, ..sound.clone() }, Isa::best())
     };
-    load(sound.inputs.iter().map(Tensor::range).collect()).unwrap();
-    assert_refused(load(vec![sound.inputs[0].range()]), &["before it is written"]);
+    load(steps).unwrap();
+    assert_refused(load(steps - 1), &["before it is written"]);
 }
 
 /// Strips are convolved afresh, so a pool that is 1,000 rows high would run 1,000 times as long as its stated cost.
