@@ -97,6 +97,12 @@ impl Args {
         };
         let is_int8 = options.precision == Precision::Int8;
         ensure!(is_int8 || self.recordings.is_none(), "--recordings serves only --weights int8");
+        let SourceArgs { channel, rate, ignore_times } = &self.source;
+        let says_how_to_read = channel.is_some() || rate.is_some() || *ignore_times;
+        ensure!(
+            self.recordings.is_some() || !says_how_to_read,
+            "--channel, --rate and --ignore-times say how to read --recordings, which was not given"
+        );
         let recordings = self.recordings.iter().map(|folder| {
             let found = if folder.is_dir() { find_recordings(folder) } else { Ok(vec![folder.clone()]) };
             found.with_context(|| folder.display().to_string())
