@@ -5,7 +5,6 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use opus_decoder::OpusDecoder;
 use symphonia::core::{
     codecs::audio::{
         AudioCodecParameters, AudioDecoder,
@@ -19,6 +18,7 @@ use symphonia::core::{
 
 use super::{
     messages::cut_short,
+    opus::Opus,
     track::{self, Header, Search, Track},
 };
 use crate::{
@@ -31,17 +31,10 @@ use crate::{
 
 const LOSSY: &str = "lossy coding drops quiet tones and high frequencies, and so changes the features; compare this \
                      recording only with ones that were coded in the same way";
-/// Opus decodes to this rate, whatever it was given.
-const OPUS_RATE: u32 = 48_000;
 
 enum Codec {
     Symphonia(Box<dyn AudioDecoder>),
-    Opus {
-        decoder: Box<OpusDecoder>,
-        channels: usize,
-        /// How many of the next frames only prime the decoder.
-        priming: usize,
-    },
+    Opus(Box<Opus>),
 }
 
 struct Coded {
@@ -82,7 +75,7 @@ pub(crate) fn open(source: Box<dyn MediaSource>, channel: Option<&Channel>, sear
     }
     let mut coded = Coded {
         track: track.id,
-        codec: Codec::new(parameters, track.delay)?,
+        codec: Codec::new(parameters)?,
         layout: None,
         frames: Vec::new(),
         frames_read: 0,
@@ -104,18 +97,12 @@ const UNKNOWN_CODEC: &str = "the file holds no audio in AAC-LC, ALAC, MP3, Vorbi
                              HE-AAC and AMR, to WAV";
 
 impl Codec {
-    fn new(parameters: &AudioCodecParameters, delay: Option<u32>) -> Result<Self> {
-        let codec = if parameters.codec == CODEC_ID_OPUS {
-            let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
-            let decoder = OpusDecoder::new(OPUS_RATE, channels).ok().map(Box::new);
-            decoder.map(|decoder| Self::Opus { decoder, channels, priming: delay.unwrap_or(0) as usize })
-        } else {
-            symphonia::default::get_codecs()
-                .make_audio_decoder(parameters, &Default::default())
-                .ok()
-                .map(Self::Symphonia)
-        };
-        codec.ok_or_else(|| Error::Invalid(UNKNOWN_CODEC.into()))
+    fn new(parameters: &AudioCodecParameters) -> Result<Self> {
+        if parameters.codec == CODEC_ID_OPUS {
+            return Ok(Self::Opus(Box::new(Opus::new(parameters.extra_data.as_deref().unwrap_or_default())?)));
+        }
+        let decoder = symphonia::default::get_codecs().make_audio_decoder(parameters, &Default::default());
+        decoder.map(Self::Symphonia).map_err(|_| Error::Invalid(UNKNOWN_CODEC.into()))
     }
 
     /// Makes `frames` those of `packet`, and gives their rate and number of channels.
@@ -126,16 +113,7 @@ impl Codec {
                 audio.copy_to_vec_interleaved(frames);
                 Ok((audio.spec().rate(), audio.num_planes()))
             }
-            Self::Opus { decoder, channels, priming } => {
-                frames.resize(decoder.max_frame_size_per_channel() * *channels, 0.0);
-                let count = decoder.decode_float(&packet.data, frames, false).map_err(|error| error.to_string())?;
-                let kept = count.saturating_sub(packet.trim_end.get() as usize);
-                let skipped = kept.min(*priming);
-                *priming -= skipped;
-                frames.truncate(kept * *channels);
-                frames.drain(..skipped * *channels);
-                Ok((OPUS_RATE, *channels))
-            }
+            Self::Opus(decoder) => decoder.decode(packet, frames),
         }
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod coded;
 pub(crate) mod flac;
 mod live;
 mod messages;
+mod opus;
 pub(crate) mod pcm;
 mod track;
 pub(crate) mod wav;
