@@ -54,9 +54,9 @@ def read_coded(path: str) -> Any:
         return np.concatenate([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
 
 
-def write_hdf5(path: str, x: Samples) -> None:
+def write_hdf5(path: str, x: Samples, **options: object) -> None:
     with h5py.File(path, "w") as file:
-        file["x"] = x
+        file.create_dataset("x", data=x, **options)
 
 
 def write_tdms(path: str, x: Samples) -> None:
@@ -99,6 +99,10 @@ def matlab(**options: object) -> Format:
     )
 
 
+def hdf5(**options: object) -> Format:
+    return Format("h5", LARGE, "h5py", partial(write_hdf5, **options), lambda path: h5py.File(path)["x"][:])
+
+
 def uff(binary: int, large: int) -> Format:
     return Format("uff", large, "pyuff", partial(write_uff, binary), lambda path: pyuff.UFF(path).read_sets(0)["data"])
 
@@ -130,7 +134,10 @@ FORMATS = {
     "MATLAB-v4": matlab(format="4"),
     "MATLAB-v6": matlab(),
     "MATLAB-v7": matlab(do_compression=True),
-    "HDF5": Format("h5", LARGE, "h5py", write_hdf5, lambda path: h5py.File(path)["x"][:]),
+    "HDF5": hdf5(),
+    "HDF5-chunks": hdf5(chunks=True),
+    # As MATLAB's -v7.3 stores an array.
+    "HDF5-gzip": hdf5(chunks=(8_192,), compression="gzip", compression_opts=3),
     "TDMS": Format("tdms", LARGE, "npTDMS", write_tdms, lambda path: nptdms.TdmsFile(path)["log"]["x"][:]),
     "UFF58": uff(0, LARGE_TEXT),
     "UFF58b": uff(1, LARGE_TEXT),

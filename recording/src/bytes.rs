@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::{self, Read, Seek, SeekFrom},
+    ops::Range,
     sync::Arc,
 };
 
@@ -13,10 +14,17 @@ const LARGEST_IN_MEMORY: u64 = 256 << 20;
 /// The fewest bytes that are read from a file at once.
 const BLOCK: usize = 1 << 14;
 
+/// Bytes that are unpacked a part at a time.
+pub(crate) trait Packed: Send + Sync {
+    /// Makes `block` a part that holds the `wanted` bytes, of which there are some, and gives its offset.
+    fn unpack(&self, wanted: Range<u64>, block: &mut Vec<u8>) -> io::Result<u64>;
+}
+
 #[derive(Clone)]
 enum Source {
     File(Arc<File>),
     Memory(Arc<Vec<u8>>),
+    Packed(Arc<dyn Packed>),
 }
 
 /// A file, or what was unpacked from one. Clones share the bytes, and each has a position of its own.
@@ -24,13 +32,17 @@ pub(crate) struct Bytes {
     source: Source,
     length: u64,
     position: u64,
-    /// What was read from the file last, and where it starts.
+    /// What was read or unpacked last, and where it starts.
     block: (Vec<u8>, u64),
 }
 
 impl Bytes {
     pub fn of_file(file: File) -> io::Result<Self> {
         Ok(Self::new(file.metadata()?.len(), Source::File(Arc::new(file))))
+    }
+
+    pub fn of_packed(length: u64, packed: impl Packed + 'static) -> Self {
+        Self::new(length, Source::Packed(Arc::new(packed)))
     }
 
     fn new(length: u64, source: Source) -> Self {
@@ -51,20 +63,21 @@ impl Bytes {
         let offset = offset.min(self.length);
         let left = usize::try_from(self.length - offset).unwrap_or(usize::MAX);
         let ((block, start), count) = (&mut self.block, count.min(left));
-        match &self.source {
-            Source::Memory(bytes) => Ok(&bytes[offset as usize..][..count]),
+        let wanted = offset..offset + count as u64;
+        let is_held = *start <= wanted.start && wanted.end <= *start + block.len() as u64;
+        let loaded = match &self.source {
+            Source::Memory(bytes) => return Ok(&bytes[offset as usize..][..count]),
+            _ if count == 0 => return Ok(&[]),
+            _ if is_held => Ok(*start),
             Source::File(file) => {
-                if offset < *start || offset + count as u64 > *start + block.len() as u64 {
-                    block.resize(count.max(BLOCK).min(left), 0);
-                    let mut file: &File = file;
-                    file.seek(SeekFrom::Start(offset))
-                        .and_then(|_| file.read_exact(block))
-                        .inspect_err(|_| block.clear())?;
-                    *start = offset;
-                }
-                Ok(&block[(offset - *start) as usize..][..count])
+                block.resize(count.max(BLOCK).min(left), 0);
+                let mut file: &File = file;
+                file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(block)).map(|()| offset)
             }
-        }
+            Source::Packed(packed) => packed.unpack(wanted, block),
+        };
+        *start = loaded.inspect_err(|_| block.clear())?;
+        Ok(&block[(offset - *start) as usize..][..count])
     }
 }
 

@@ -36,6 +36,12 @@ impl Encoding {
         exists.then_some(Self { kind, bytes, bits: 8 * bytes as u32, big_endian })
     }
 
+    /// The encoding of an array's numbers, which unlike a sound's may be floats of half precision.
+    pub(crate) fn of_array(kind: Kind, bytes: usize, big_endian: bool) -> Option<Self> {
+        let is_half = (kind, bytes) == (Kind::Float, 2);
+        Self::new(kind, bytes, big_endian).or(is_half.then_some(Self { kind, bytes, bits: 16, big_endian }))
+    }
+
     /// The same bytes, of which only the low `bits` hold the number.
     pub(crate) fn in_low_bits(self, bits: u32) -> Self {
         Self { bits, ..self }
@@ -119,6 +125,7 @@ impl Encoding {
         match self.kind {
             Kind::Signed => ((bits << unused) as i64 >> unused) as f64,
             Kind::Unsigned => (bits << unused >> unused) as f64,
+            Kind::Float if self.bytes == 2 => half::f16::from_bits(bits as u16).into(),
             Kind::Float if self.bytes == 4 => f32::from_bits(bits as u32).into(),
             Kind::Float => f64::from_bits(bits),
         }

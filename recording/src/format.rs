@@ -71,6 +71,8 @@ impl Format {
             _ if starts_with(&[b"\x93NUMPY"]) => Self::Npy,
             _ if starts_with(&[b"PK\x03\x04"]) => Self::Zip,
             _ if starts_with(&[b"MATLAB 7.3", b"\x89HDF"]) || matlab_version == Some(b"\0\x02IM") => Self::Hdf5,
+            // A block of the user's own may come first.
+            _ if magic.get(512..516) == Some(b"\x89HDF") => Self::Hdf5,
             _ if starts_with(&[b"MATLAB 5.0"]) || matches!(matlab_version, Some(b"\0\x01IM" | b"\x01\0MI")) => {
                 Self::Matlab5
             }

@@ -30,7 +30,7 @@ pub(crate) fn open(mut bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
         if matrix.is_complex {
             variables.pass_over(&matrix.name, "complex");
         } else if matrix.is_numeric {
-            variables.add(&matrix.name, &bytes, [matrix.encoding; 2], offset, &matrix.shape)?;
+            variables.add(&matrix.name, &bytes, matrix.encoding, offset, &matrix.shape, |series| series)?;
         }
         let value_bytes = (matrix.encoding.bytes() as u64) << u8::from(matrix.is_complex);
         offset = offset.saturating_add((matrix.shape[0] * matrix.shape[1]).saturating_mul(value_bytes));

@@ -206,7 +206,7 @@ impl Elements<'_> {
                 let values = self.next()?;
                 let fits = |stored: &Encoding| count.checked_mul(stored.bytes() as u64) == Some(values.length);
                 let stored = self.encoding(&ELEMENT_TYPES, values.code).filter(fits).ok_or_else(damaged)?;
-                variables.add(&name, self.bytes, [stored, class], values.start, &shape)?;
+                variables.add(&name, self.bytes, stored, values.start, &shape, |series| series.of_class(class))?;
             }
             _ => {}
         }

@@ -7,7 +7,8 @@ use zip::{CompressionMethod, ZipArchive};
 
 use super::{
     array,
-    series::{Run, Series},
+    column::Role,
+    series::{LONGEST_RECORD, Run, Series},
     variables::Variables,
 };
 use crate::{
@@ -20,7 +21,6 @@ use crate::{
 
 /// NumPy's own limit.
 const LONGEST_HEADER: usize = 10_000;
-const LONGEST_RECORD: u64 = 1_024;
 
 /// An array whose header has been read.
 struct Array {
@@ -35,7 +35,10 @@ pub(crate) fn open(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
     let array = Array::at(bytes, 0)?;
     let series = match &array.dtype {
         DType::Record(_) => array.fields("")?,
-        plain => Series::of_matrix("", &array.bytes, encoding_of(plain)?, array.offset, &array.shape)?,
+        plain => {
+            let channels = Series::of_matrix("", &array.bytes, encoding_of(plain)?, array.offset, &array.shape)?;
+            channels.into_iter().map(|series| typed(series, plain)).collect()
+        }
     };
     array::open(series, Vec::new(), options)
 }
@@ -60,7 +63,10 @@ pub(crate) fn open_archive(mut archive: ZipArchive<Bytes>, bytes: &Bytes, option
         };
         match (&array.dtype, encoding_of(&array.dtype)) {
             (DType::Record(_), _) => variables.extend(array.fields(&format!("{name}."))?)?,
-            (_, Ok(encoding)) => variables.add(&name, &array.bytes, [encoding; 2], array.offset, &array.shape)?,
+            (dtype, Ok(encoding)) => {
+                variables
+                    .add(&name, &array.bytes, encoding, array.offset, &array.shape, |series| typed(series, dtype))?;
+            }
             (dtype, Err(_)) => variables.pass_over(&name, &format!("of NumPy type {}", dtype.descr())),
         }
     }
@@ -87,7 +93,8 @@ impl Array {
         for field in fields {
             if let Ok(encoding) = encoding_of(&field.dtype) {
                 let run = Run::new(offset, stride, *length);
-                series.push(Series::new(&format!("{prefix}{}", field.name), self.bytes.clone(), encoding, [run]));
+                let values = Series::new(&format!("{prefix}{}", field.name), self.bytes.clone(), encoding, [run]);
+                series.push(typed(values, &field.dtype));
             }
             offset += field.dtype.num_bytes().unwrap_or_default() as u64;
         }
@@ -118,16 +125,25 @@ fn read_header(start: &[u8]) -> Result<(NpyHeader, u64)> {
     Ok((header, cursor.position()))
 }
 
+/// Marks `series` as times if they are of type `datetime64` or `timedelta64`.
+fn typed(series: Series, dtype: &DType) -> Series {
+    let unit = if let DType::Plain(plain) = dtype { plain.time_units() } else { None };
+    match unit {
+        Some(unit) => series.known_as(Role::Time, None).in_unit(&unit.to_string()),
+        None => series,
+    }
+}
+
 fn encoding_of(dtype: &DType) -> Result<Encoding> {
     let encoding = || {
         let DType::Plain(plain) = dtype else { return None };
         let kind = match plain.type_char() {
-            TypeChar::Int => Kind::Signed,
+            TypeChar::Int | TypeChar::DateTime | TypeChar::TimeDelta => Kind::Signed,
             TypeChar::Uint => Kind::Unsigned,
             TypeChar::Float => Kind::Float,
             _ => return None,
         };
-        Encoding::new(kind, plain.num_bytes()?, plain.endianness() == Endianness::Big)
+        Encoding::of_array(kind, plain.num_bytes()?, plain.endianness() == Endianness::Big)
     };
     encoding().ok_or_else(|| {
         Error::Invalid(format!("NumPy type {} is not read; save integers, float32 or float64", dtype.descr()))

@@ -7,6 +7,8 @@ use crate::{Encoding, Quantisation, Result, bytes::Bytes, encoding::Kind, error:
 
 /// A matrix with more channels than this is a stack of examples or a spectrogram, not one recording.
 const MOST_CHANNELS: u64 = 64;
+/// The most bytes in a record with named fields.
+pub(super) const LONGEST_RECORD: u64 = 1_024;
 /// The most bytes that are asked for at once.
 const LONGEST_READ: u64 = 1 << 20;
 
@@ -167,6 +169,7 @@ impl Series {
     pub fn stamper(&self) -> impl Fn(f64, Place) -> Stamp + use<> {
         let count: f64 = self.scales.iter().map(|terms| terms.get(1).map_or(1.0, |slope| slope.abs())).product();
         let (share, least) = match (self.class.kind(), self.class.bytes()) {
+            (Kind::Float, 2) => (half::f16::EPSILON.into(), 0.0),
             (Kind::Float, 4) => (f32::EPSILON.into(), 0.0),
             (Kind::Float, _) => (f64::EPSILON, 0.0),
             _ => (f64::EPSILON, count),

@@ -1,5 +1,7 @@
 //! The named arrays of a MATLAB, HDF5 or `.npz` file, among which a scalar may give the rate.
 
+use std::collections::HashMap;
+
 use super::{array, rate::StatedRate, series::Series, units::stated_rate};
 use crate::{Encoding, Error, ReadOptions, Result, bytes::Bytes, decoder::Opened};
 
@@ -8,6 +10,8 @@ pub(super) const DEEPEST: usize = 16;
 /// Within a struct, a shorter array is a setting. Only so many are kept, since a file may hold thousands.
 const SHORTEST_FIELD: u64 = 16;
 const MOST_SETTINGS: usize = 64;
+/// An array of this length is a recording, and not a list of settings.
+const SHORTEST_RECORDING: u64 = 1_024;
 
 #[derive(Default)]
 pub(super) struct Variables {
@@ -25,15 +29,24 @@ fn split(name: &str) -> (&str, &str) {
     name.split_at(name.rfind('.').map_or(0, |dot| dot + 1))
 }
 
+/// What may hold the rate of `series`, from the inside out, each with its dot: its variable, its structs, and the file.
+fn holders(series: &Series) -> Vec<String> {
+    let variable = series.name.rsplit_once(':').filter(|(_, channel)| channel.parse::<u8>().is_ok());
+    let path = variable.map_or(&*series.name, |(variable, _)| variable).to_owned() + ".";
+    path.rmatch_indices('.').map(|(dot, _)| path[..=dot].to_owned()).chain([String::new()]).collect()
+}
+
 impl Variables {
-    /// Takes the array at `offset`, whose values are of type `class`. `shape` has the adjacent axis first.
+    /// Takes the array at `offset`, whose `shape` has the adjacent axis first. `describe` adds what else the file says
+    /// about each of its channels.
     pub fn add(
         &mut self,
         name: &str,
         bytes: &Bytes,
-        [stored, class]: [Encoding; 2],
+        stored: Encoding,
         offset: u64,
         shape: &[u64],
+        describe: impl Fn(Series) -> Series,
     ) -> Result<()> {
         if shape.iter().all(|length| *length == 1) {
             let mut bytes = bytes.clone();
@@ -48,7 +61,7 @@ impl Variables {
             return Ok(());
         }
         match Series::of_matrix(name, bytes, stored, offset, shape) {
-            Ok(channels) => self.extend(channels.into_iter().map(|series| series.of_class(class))),
+            Ok(channels) => self.extend(channels.into_iter().map(describe)),
             Err(error) => {
                 self.stack.get_or_insert((format!("variable {name:?}: {error}"), shape.to_vec()));
                 Ok(())
@@ -97,19 +110,24 @@ impl Variables {
         }
         // Variables outside any struct keep their numbers whatever else the file holds.
         series.sort_by_key(|series| series.name.contains(['.', '{']));
+        let recordings = series.iter().filter(|series| series.len() >= SHORTEST_RECORDING);
+        let lengths: HashMap<String, u64> =
+            recordings.flat_map(|series| holders(series).into_iter().map(|holder| (holder, series.len()))).collect();
         for series in &mut series {
-            series.rate = rate_of(&series.name, &rates);
+            series.rate = rate_of(series, &rates, &lengths);
         }
         array::open(series, Vec::new(), options)
     }
 }
 
-/// The rate in the innermost struct around `name` that has one, or in the structs within that if they agree.
-fn rate_of(name: &str, rates: &[(String, StatedRate)]) -> Option<StatedRate> {
-    let mut holders = name.rmatch_indices('.').map(|(dot, _)| &name[..=dot]).chain([""]);
-    holders.find_map(|holder| {
-        let own = rates.iter().find(|(scope, _)| scope == holder).map(|(_, rate)| *rate);
-        let mut within = rates.iter().filter(|(scope, _)| scope.starts_with(holder)).map(|(_, rate)| *rate);
+/// The rate among the attributes of `series`, or in the innermost struct around it that has one, or in the structs
+/// within that if they agree. One whose recording, by its `lengths`, is another keeps its rate to itself.
+fn rate_of(series: &Series, rates: &[(String, StatedRate)], lengths: &HashMap<String, u64>) -> Option<StatedRate> {
+    let is_shared = |scope: &String| lengths.get(scope).is_none_or(|length| *length == series.len());
+    holders(series).into_iter().find_map(|holder| {
+        let own = rates.iter().find(|(scope, _)| *scope == holder).map(|(_, rate)| *rate);
+        let mut within =
+            rates.iter().filter(|(scope, _)| scope.starts_with(&holder) && is_shared(scope)).map(|(_, rate)| *rate);
         own.or_else(|| within.next().filter(|first| within.all(|other| other == *first)))
     })
 }

@@ -32,6 +32,8 @@ fn damaged_files_never_panic() {
             .to_vec();
     let binary = ["structs.mat", "version4.mat", "stored.npz", "daqmx.tdms", "chunks.tdms", "binary.uff"];
     originals.extend(binary.map(|name| fixture(&format!("formats/{name}"))));
+    originals
+        .extend(["described.h5", "records.h5", "plain.h5", "opus.mp4"].map(|name| fixture(&format!("formats/{name}"))));
     originals.push(formats::in_one_file(formats::comtrade("BINARY", "1\n8000,600")));
     originals.push(audio::wav(1, 3, 24, 900, &[7; 900]));
     originals.push(text::lvm([0.0, 0.125, 0.25], true).as_bytes()[..1_500].to_vec());

@@ -17,6 +17,8 @@ fn every_format_gives_its_signal_and_rate_from_a_file_and_a_pipe() {
         ("version4.mat", "B"),
         ("version73.mat", "spare{2}"),
         ("plain.h5", "pair:2"),
+        ("records.h5", "y"),
+        ("stamped.npz", "y"),
         ("stored.npz", "y"),
         ("packed.npz", "y"),
         ("waveform.tdms", "y"),
@@ -48,6 +50,52 @@ fn each_struct_has_its_own_rate() {
 }
 
 #[test]
+fn a_rate_belongs_to_the_recording_that_states_it() {
+    assert_eq!(["x", "y"].map(|name| read(sample("rates.h5"), name, 0.0).unwrap().info.rate), [8_000.0, 1_000.0]);
+    assert_eq!(read(sample("rates.mat"), "a.signal", 0.0).unwrap().info.rate, 4_000.0);
+    assert_refused(read(sample("rates.mat"), "b.signal", 0.0), "does not state its sample rate");
+}
+
+#[test]
+fn hdf5_attributes_scale_the_values_and_give_the_unit_of_time() {
+    let file = read(sample("described.h5"), "", 0.0).unwrap();
+    assert_eq!((file.info.rate, file.samples), (8_000.0, counts(600)));
+}
+
+#[test]
+fn hdf5_chunks_are_unpacked_as_they_are_reached() {
+    let frames: Vec<f32> = counts(600).repeat(250).into_iter().flat_map(|x| [x, -x]).collect();
+    for channels in ["rows:1,rows:2", "columns:1,columns:2"] {
+        assert!(read(sample("chunks.h5"), channels, 8_000.0).unwrap().samples == frames, "{channels}");
+    }
+    // It is more than may be held in memory, though nearly all of it was never written.
+    let mut huge = Recording::open(fixture_path("formats/chunks.h5"), &options("huge", 8_000.0)).unwrap();
+    let mut start = Vec::new();
+    huge.read(&mut start).unwrap();
+    assert_eq!(start[..601], [counts(600), vec![0.0]].concat());
+
+    let mut endless = sample("chunks.h5");
+    while let Some(at) = endless.windows(8).position(|length| length == 34_000_000u64.to_le_bytes()) {
+        endless[at + 5] = 1;
+    }
+    assert_refused(read(endless, "huge", 8_000.0), "more than 256 MiB");
+}
+
+#[test]
+fn the_opus_header_gives_the_start_and_the_gain() {
+    let [ogg, mp4] = ["opus.ogg", "opus.mp4"].map(|name| read(sample(name), "2", 0.0).unwrap().samples);
+    let tone = |n: usize| 0.5 * (n as f32 * std::f32::consts::TAU / 120.0).sin();
+    assert_eq!(ogg.len(), 24_000);
+    assert!((2_000..22_000).all(|n| (ogg[n] - tone(n)).abs() < 0.05 && (mp4[n] - tone(n)).abs() < 0.05));
+
+    let mut quieter = sample("opus.mp4");
+    let header = quieter.windows(4).position(|name| name == b"dOps").unwrap() + 4;
+    quieter[header + 8..][..2].copy_from_slice(&(-20i16 * 256).to_be_bytes());
+    let quieter = read(quieter, "2", 0.0).unwrap().samples;
+    assert!(quieter.iter().zip(&mp4).all(|(quiet, loud)| (10.0 * quiet - loud).abs() < 1e-4));
+}
+
+#[test]
 fn a_plan_finds_its_variable_under_another_file_number() {
     let channel = Some(Channel::Learnt(Box::new("X105_DE_time".parse().unwrap())));
     let recording = Recording::open(fixture_path("variables.mat"), &ReadOptions { channel, ..options("", 0.0) });
@@ -72,7 +120,7 @@ fn a_file_that_was_cut_short_gives_what_it_holds() {
 
 #[test]
 fn coded_sound_gives_the_tone_and_says_if_it_is_lossy() {
-    for name in ["aac.m4a", "alac.m4a", "tone.aac", "tone.mp3", "vorbis.ogg", "opus.ogg"] {
+    for name in ["aac.m4a", "alac.m4a", "tone.aac", "tone.mp3", "vorbis.ogg", "opus.ogg", "opus.mp4"] {
         let file = read(sample(name), "", 0.0).unwrap_or_else(|error| panic!("{name}: {error}"));
         assert_eq!((file.info.rate, &*file.info.channel), (48_000.0, "channel 2 of 2"), "{name}");
         // AAC keeps the encoder's start and padding.
