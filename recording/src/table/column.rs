@@ -81,6 +81,12 @@ impl Column {
             .any(|word| ["frequency", "freq", "hz", "khz"].contains(&&**word))
     }
 
+    /// Whether the heading says nothing but time and its unit.
+    pub fn is_named_time(&self) -> bool {
+        let name = words(&self.name);
+        name.iter().any(|word| is_time(word)) && name.iter().all(|word| is_time(word) || seconds_in(word).is_some())
+    }
+
     pub fn role(&self) -> Role {
         if self.head.is_empty() {
             return Role::NoNumbers;
@@ -88,10 +94,7 @@ impl Column {
         if let Some(role) = self.known_role.filter(|role| *role != Role::Signal) {
             return role;
         }
-        let name = words(&self.name);
-        let is_time = |word: &String| TIME.contains(&&**word);
-        let only_says_time = name.iter().any(is_time) && name.iter().all(|w| is_time(w) || seconds_in(w).is_some());
-        if self.is_clock || only_says_time {
+        if self.is_clock || self.is_named_time() {
             return Role::Time;
         }
         // Most signals show themselves at once.
@@ -107,7 +110,8 @@ impl Column {
         }
         // A few steps the other way are rows out of order or a clock that restarts, which the timeline reports.
         let one_way = rises.max(falls) > 0 && 100 * rises.min(falls) <= rises.max(falls);
-        let suggests_time = name.iter().any(|word| is_time(word) || word == "t") || self.seconds_per_unit().is_some();
+        let suggests_time =
+            words(&self.name).iter().any(|word| is_time(word) || word == "t") || self.seconds_per_unit().is_some();
         if suggests_time && one_way {
             return Role::Time;
         }
@@ -137,6 +141,10 @@ impl Column {
             && self.head.iter().all(is_in_range)
             && jumps <= 2 + changes.by_ref().count() / 10
     }
+}
+
+fn is_time(word: &str) -> bool {
+    TIME.contains(&word)
 }
 
 fn rises_and_falls(values: &[f64]) -> (usize, usize) {

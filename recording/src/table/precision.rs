@@ -1,7 +1,7 @@
 //! How precisely numbers were printed.
 
 /// The digits of one number.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Digits {
     /// The power of ten of the last digit.
     place: i32,
@@ -21,7 +21,7 @@ impl Digits {
                 }
                 // Of several marks the last is the decimal one.
                 b'.' | b',' => (in_fraction, digits.place) = (true, 0),
-                b'e' | b'E' => {
+                b'e' | b'E' | b'D' => {
                     digits.place += fast_float2::parse::<f32, _>(&number[index + 1..]).map_or(0, |e| e as i16 as i32);
                     break;
                 }
@@ -29,6 +29,12 @@ impl Digits {
             }
         }
         digits
+    }
+
+    /// The digits of the number that is printed as `whole` with the last `decimals` of them after the mark.
+    #[inline]
+    pub fn of_plain(whole: u64, decimals: usize) -> Self {
+        Self { place: -(decimals as i32), significant: whole.checked_ilog10().map_or(0, |log| log as i32 + 1) }
     }
 
     /// The value of one unit in the last digit.
@@ -55,6 +61,7 @@ impl Precision {
     ///
     /// Writers drop trailing zeros, so `0.5` among `0.499875` and `0.500125` is as precise as they are. Some keep a
     /// fixed number of decimals, and others of significant digits.
+    #[inline]
     pub fn rounding_of(&mut self, number: Digits) -> f64 {
         let finest = &mut self.finest;
         (finest.place, finest.significant) =

@@ -9,7 +9,7 @@ use super::{
     selection::Selection,
 };
 use crate::{
-    Info, Quantisation, ReadOptions, Result,
+    Error, Info, Quantisation, ReadOptions, Result,
     decoder::{Decoder, Opened},
 };
 
@@ -51,11 +51,19 @@ pub(super) fn open(
     let time = selection.time.map(|index| &columns[index]);
     collector.measure_times(time)?;
     collector.judge_times(!has_more)?;
-    let rate = rate::settle(time.zip(collector.timeline()), stated_rate, options.rate)?;
+    let rate = rate::settle(time.zip(collector.timeline()), stated_rate, options.rate).map_err(|error| {
+        match (error, &selection.unread_times) {
+            (Error::UnknownRate(_), Some(cause)) => {
+                Error::UnknownRate(format!("{cause}; pass the rate with --rate HZ"))
+            }
+            (error, _) => error,
+        }
+    })?;
     if options.rate.is_none() && collector.timeline().is_none() {
         collector.notes.extend(stated_rate.and_then(StatedRate::caveat));
     }
     collector.notes.extend(selection.note);
+    collector.notes.extend(selection.unread_times.map(|cause| cause + ", so the rate and any gaps are not checked"));
     let info = Info {
         rate,
         channel: selection.signals.iter().map(|index| columns[*index].to_string()).collect::<Vec<_>>().join(", "),

@@ -14,6 +14,8 @@ pub(super) struct Selection {
     pub time: Option<usize>,
     pub is_only_signal: bool,
     pub note: Option<String>,
+    /// Says that a column is headed as time, but cannot serve as that.
+    pub unread_times: Option<String>,
 }
 
 struct Chooser<'a> {
@@ -44,13 +46,17 @@ pub(super) fn select(columns: &[Column], options: &ReadOptions) -> Result<Select
         invalid!("{} makes this a spectrum, not a recording", columns[axis]);
     }
     let choices = signals.iter().map(|index| chooser.choice_of(*index, options.channel.as_ref())).collect();
-    let is_dead_sibling = |index: &&usize| **index < signals[0] && are_siblings(&columns[**index].name, &first.name);
+    let is_dead_sibling = |index: &&usize| **index < signals[0] && are_siblings(&columns[**index], first);
     let dead = candidates
         .iter()
         .find(is_dead_sibling)
         .filter(|index| options.channel.is_none() && chooser.roles[**index] == Role::Steady);
     let note = dead.map(|dead| format!("there is no signal in {}; reading {first}", columns[*dead]));
-    Ok(Selection { signals, choices, time, is_only_signal: candidates.len() == 1, note })
+    let unread_times = columns
+        .iter()
+        .find(|column| time.is_none() && !options.ignore_times && column.head.is_empty() && column.is_named_time())
+        .map(|column| format!("{column} holds no times in a form that is read"));
+    Ok(Selection { signals, choices, time, is_only_signal: candidates.len() == 1, note, unread_times })
 }
 
 impl Chooser<'_> {
@@ -163,9 +169,26 @@ impl Chooser<'_> {
     }
 }
 
-/// Whether two names differ in one letter, as those of a sensor's axes do. A steady `id` or `load` is no dead sensor.
-fn are_siblings(name: &str, other: &str) -> bool {
-    name.len() == other.len() && name.bytes().zip(other.bytes()).filter(|(a, b)| a != b).count() == 1
+/// Whether two columns seem to come from sensors of one kind. A steady `id` or `load` is no dead sensor.
+///
+/// Their names differ in one letter, as those of a sensor's axes do, or share their first or last word, which may be
+/// the unit. Columns without names must stand side by side.
+fn are_siblings(column: &Column, other: &Column) -> bool {
+    let (name, other_name) = (&column.name, &other.name);
+    if name.is_empty() && other_name.is_empty() {
+        return column.number + 1 == other.number;
+    }
+    let letters = name.bytes().zip(other_name.bytes()).filter(|(a, b)| a != b).count();
+    // The struct that holds both says nothing about their kind.
+    let own_words = |column: &Column| {
+        let name =
+            column.name.rsplit_once('.').filter(|_| column.length.is_some()).map_or(&*column.name, |(_, field)| field);
+        words(&format!("{name} {}", column.unit))
+    };
+    let (own, others) = (own_words(column), own_words(other));
+    let is_alike =
+        name.len() == other_name.len() && letters == 1 || own.first() == others.first() || own.last() == others.last();
+    is_alike && column.length == other.length
 }
 
 /// `DE_time` for `X105_DE_time`, whose first word changes from file to file.

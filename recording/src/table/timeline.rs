@@ -94,9 +94,12 @@ impl Timeline {
         timeline.measure_spread();
         if timeline.spread > 1e-3 * step {
             // A median of uneven steps is only near their mean, which a first pass finds.
-            let mut trial = timeline.clone();
-            if trial.judge(true, &mut Gaps::default()).is_ok() && trial.elapsed > 0.0 {
-                timeline.step = trial.step().0;
+            let mut trial = Self { stamps: std::mem::take(&mut timeline.stamps), ..timeline.clone() };
+            let is_sound = trial.follow(true, &mut Gaps::default()).is_ok() && trial.elapsed > 0.0;
+            let mean = trial.step().0;
+            timeline.stamps = trial.stamps;
+            if is_sound {
+                timeline.step = mean;
                 timeline.measure_spread();
             }
         }
@@ -133,6 +136,15 @@ impl Timeline {
 
     /// Judges the stamps so far, and records the `gaps`. Refuses times that go back, or that change their pace.
     pub fn judge(&mut self, has_ended: bool, gaps: &mut Gaps) -> Result<()> {
+        self.follow(has_ended, gaps)?;
+        let done = ((self.judged - self.first_row) as usize).saturating_sub(HISTORY + 1);
+        self.stamps.drain(..done);
+        self.first_row += done as u64;
+        Ok(())
+    }
+
+    /// The same, but keeps the stamps that it has judged.
+    fn follow(&mut self, has_ended: bool, gaps: &mut Gaps) -> Result<()> {
         for index in (self.judged - self.first_row) as usize..self.stamps.len() {
             let (error, Stamp { rounding, place, .. }) = (self.error(index), self.stamps[index]);
             // Rounding moves a step by less than one unit of the last digit, so a whole unit is a missing row.
@@ -160,9 +172,6 @@ impl Timeline {
             }
             self.judged += 1;
         }
-        let done = ((self.judged - self.first_row) as usize).saturating_sub(HISTORY + 1);
-        self.stamps.drain(..done);
-        self.first_row += done as u64;
         Ok(())
     }
 

@@ -48,6 +48,14 @@ fn a_dead_axis_of_a_table_is_passed_over_with_a_note() {
     let file = read(text, "", 8_000.0).unwrap();
     assert_eq!(file.samples, counts(600));
     assert_eq!(file.notes, "there is no signal in column 2 \"a_x\"; reading column 3 \"a_y\"");
+
+    let rows: String = counts(600).iter().map(|y| format!("0.5,{y}\n")).collect();
+    for (headings, is_noted) in
+        [("", true), ("top (g),bottom (g)\n", true), ("mic_left,mic_right\n", true), ("load (A),accel (g)\n", false)]
+    {
+        let notes = read(headings.to_owned() + &rows, "", 8_000.0).unwrap().notes;
+        assert_eq!(notes.starts_with("there is no signal in column 1"), is_noted, "{headings}");
+    }
 }
 
 #[test]

@@ -69,3 +69,47 @@ fn text_that_is_not_one_signal_to_a_column_is_refused() {
     let spectrum = table("Frequency (Hz),Amplitude\n", ROWS, |n, _, x| format!("{},{x}", 2 * n));
     assert_refused(read(spectrum, "", 8_000.0), "a spectrum");
 }
+
+#[test]
+fn columns_of_noise_are_channels_only_if_something_tells_them_apart() {
+    let noise = |headings: &str, second_level: f32| {
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut row = || format!("{} {}\n", random.f32() - 0.5, second_level * (random.f32() - 0.5));
+        headings.to_owned() + &(0..ROWS).map(|_| row()).collect::<String>()
+    };
+    assert_refused(read(noise("", 1.0), "", 8_000.0), "2 to a line");
+    for (text, channel) in [(noise("", 1.0), "1"), (noise("x y\n", 1.0), ""), (noise("", 1.5), "")] {
+        assert_eq!(read(text, channel, 8_000.0).unwrap().samples.len(), ROWS);
+    }
+}
+
+#[test]
+fn a_signal_with_text_around_its_numbers_does_not_give_way_to_its_neighbour() {
+    for form in ["({}", "[{}", "{} g", "{}mV", "x:{}", "ax = {}"] {
+        let text = table("", ROWS, |_, _, x| format!("{},{x}", form.replace("{}", &(-x).to_string())));
+        assert_refused(read(&*text, "", 8_000.0), "in column 1 is not a plain number");
+        assert_clean(text, "2", 8_000.0);
+    }
+    assert_clean(table("", ROWS, |n, _, x| format!("{}ms,{x}", n / 8)), "", 8_000.0);
+}
+
+#[test]
+fn headings_may_leave_out_the_row_numbers() {
+    assert_clean(table("     time_s     x\n", ROWS, |n, t, x| format!("{n:<5} {t:.6} {x}")), "x", 0.0);
+    assert_clean(table("\"x\",\"y\"\n", ROWS, |n, _, x| format!("\"{}\",{x},{}", n + 1, -x)), "x", 8_000.0);
+    assert_clean(table("sample,x\n", ROWS, |n, _, x| format!("{n},{x},{}", -x)), "x", 8_000.0);
+}
+
+#[test]
+fn durations_from_pandas_and_exponents_from_fortran_are_read() {
+    assert_clean(table(",x\n", ROWS, |_, t, x| format!("0 days 00:00:{t:09.6},{x}")), "", 0.0);
+    assert_clean(table("t_s x\n", ROWS, |_, t, x| format!("{t:.6E} {x:.9E}").replace('E', "D")), "", 0.0);
+}
+
+#[test]
+fn times_that_cannot_be_read_are_not_passed_over_in_silence() {
+    let text = table("time,x\n", ROWS, |_, t, x| format!("0h00m{t}s,{x}"));
+    let cause = "column 1 \"time\" holds no times in a form that is read";
+    assert_refused(read(&*text, "", 0.0), cause);
+    assert_noted(read(text, "", 8_000.0), cause);
+}

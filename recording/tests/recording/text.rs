@@ -39,6 +39,19 @@ fn separators_and_line_ends_do_not_matter() {
 }
 
 #[test]
+fn lines_are_counted_alike_whether_they_are_plain_quoted_or_long() {
+    let remark = |n: usize| [String::new(), "\"a, b\"".into(), "c".repeat(1_000 + n % 40)][n % 3].clone();
+    let text = table("t_s,x,remark\n", ROWS, |n, t, x| format!("{t},{x},{}", remark(n)));
+    for line_end in ["\n", "\r\n", "\r"] {
+        assert_clean(text.replace('\n', line_end), "", 0.0);
+        for line in 2_000..2_003 {
+            let lost = read(without_line(&text, line).replace('\n', line_end), "", 0.0);
+            assert_noted(lost, &format!("line {line}: 1 sample was lost"));
+        }
+    }
+}
+
+#[test]
 fn decimal_commas_give_the_same_numbers() {
     for separator in [";", "\t", " "] {
         assert_clean(clean().replace(',', separator).replace('.', ","), "", 0.0);

@@ -1,6 +1,7 @@
 //! The numbers and times of day in cells of text.
 
 use super::date::names_month;
+use crate::table::precision::Digits;
 
 /// The typesetter's minus sign.
 const MINUS: char = '\u{2212}';
@@ -68,9 +69,53 @@ pub(super) fn is_annotated_number(cell: &str) -> bool {
     Content::of(digits) == Content::Number && is_reading && !is_name
 }
 
+/// The number in a cell that holds one and some text around it. A name such as `S2` holds none.
+pub(super) fn number_within(cell: &str) -> Option<f64> {
+    // Arduino's serial monitor puts a time and an arrow before each line. Other times hold no value.
+    let cell = cell.split_once("->").map_or(cell, |(_, line)| line.trim_start());
+    let value =
+        cell.rsplit([':', '=']).next().filter(|_| !cell.starts_with(char::is_numeric) || !cell.contains(':'))?;
+    let value = value.trim_start_matches(['(', '[', '{', ' ']);
+    let digits = &value.as_bytes()[..=value.rfind(|c: char| c.is_ascii_digit())?];
+    number(digits, Decimal::Point).or_else(|| number(digits, Decimal::Comma))
+}
+
 /// Parses a number, which may have its thousands grouped.
 #[inline]
 pub(super) fn number(cell: &[u8], mark: Decimal) -> Option<f64> {
+    plain_number(cell, mark).map(|(value, _)| value).or_else(|| any_number(cell, mark))
+}
+
+/// Parses a number, and gives its digits too.
+#[inline]
+pub(super) fn number_and_digits(cell: &[u8], mark: Decimal) -> Option<(f64, Digits)> {
+    plain_number(cell, mark).or_else(|| Some((any_number(cell, mark)?, Digits::of(cell))))
+}
+
+/// Parses a short number such as `-0.0123` in one pass. Its digits and the power of ten are both exact as doubles, so
+/// their quotient is rounded as the general parser would round it.
+#[inline(always)]
+fn plain_number(cell: &[u8], mark: Decimal) -> Option<(f64, Digits)> {
+    const POWERS: [f64; 15] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    let is_negative = *cell.first()? == b'-';
+    let text = &cell[usize::from(is_negative)..];
+    if text.len() > POWERS.len() || !text.last()?.is_ascii_digit() {
+        return None;
+    }
+    let mark = if mark == Decimal::Point { b'.' } else { b',' };
+    let (mut whole, mut decimals) = (0u64, 0);
+    for (index, byte) in text.iter().enumerate() {
+        match byte.wrapping_sub(b'0') {
+            digit @ 0..10 => whole = 10 * whole + u64::from(digit),
+            _ if *byte == mark && decimals == 0 => decimals = text.len() - 1 - index,
+            _ => return None,
+        }
+    }
+    let size = whole.cast_signed() as f64 / POWERS[decimals];
+    Some((if is_negative { -size } else { size }, Digits::of_plain(whole, decimals)))
+}
+
+fn any_number(cell: &[u8], mark: Decimal) -> Option<f64> {
     match mark {
         Decimal::Point => fast_float2::parse(cell).ok(),
         Decimal::Comma if cell.len() <= 32 && !cell.contains(&b'.') => {
@@ -83,7 +128,7 @@ pub(super) fn number(cell: &[u8], mark: Decimal) -> Option<f64> {
     .or_else(|| typeset_number(str::from_utf8(cell).ok()?, mark))
 }
 
-/// Parses what spreadsheets display: `1,234.5`, `1 234,5`, `−0.5`.
+/// Parses what spreadsheets display, such as `1,234.5`, `1 234,5` and `−0.5`, and Fortran's `1.5D-03`.
 #[cold]
 fn typeset_number(cell: &str, mark: Decimal) -> Option<f64> {
     let (point, other) = if mark == Decimal::Point { ('.', ',') } else { (',', '.') };
@@ -93,7 +138,7 @@ fn typeset_number(cell: &str, mark: Decimal) -> Option<f64> {
     if whole.contains(separators) && !is_grouped(whole, &separators) {
         return None;
     }
-    let fraction = fraction.map(|fraction| format!(".{fraction}")).unwrap_or_default();
+    let fraction = fraction.map(|fraction| format!(".{}", fraction.replace('D', "E"))).unwrap_or_default();
     fast_float2::parse((whole.replace(separators, "") + &fraction).replace(MINUS, "-")).ok()
 }
 
@@ -152,8 +197,10 @@ pub(super) fn clock(cell: &str) -> Option<Clock<'_>> {
     let (date, hours) = before.rsplit_once([' ', 'T', '_']).unwrap_or(("", before));
     let (seconds, zone) =
         rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.' && c != ',').unwrap_or(rest.len()));
+    // pandas writes a duration as `0 days 00:00:01.5`.
+    let plain = date.strip_suffix(" days").unwrap_or(date);
     let is_plain_date =
-        !date.starts_with(char::is_alphabetic) && date.chars().all(|c| c.is_alphanumeric() || "-/.".contains(c));
+        !plain.starts_with(char::is_alphabetic) && plain.chars().all(|c| c.is_alphanumeric() || "-/.".contains(c));
     let mut hours: u8 = hours.parse().ok()?;
     if !is_plain_date && !names_month(date) {
         return None;
@@ -179,4 +226,25 @@ pub(super) fn clock(cell: &str) -> Option<Clock<'_>> {
     let mark = if seconds.contains(',') { Decimal::Comma } else { Decimal::Point };
     let since_midnight = minutes * 60.0 + number(seconds.as_bytes(), mark)?;
     Some(Clock { date, since_midnight, seconds, utc_offset })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_number_is_what_the_general_parser_gives() {
+        let (mut random, mut plain) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..100_000 {
+            let mark = if random.bool() { Decimal::Point } else { Decimal::Comma };
+            let cell: Vec<u8> =
+                (0..random.usize(..18)).map(|_| *random.choice(b"00001234567899.,-").unwrap()).collect();
+            if let Some((value, digits)) = plain_number(&cell, mark) {
+                assert_eq!(Some(value.to_bits()), any_number(&cell, mark).map(f64::to_bits), "{cell:?}");
+                assert!(digits == Digits::of(&cell), "{cell:?}");
+                plain += 1;
+            }
+        }
+        assert!(plain > 10_000);
+    }
 }

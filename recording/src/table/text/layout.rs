@@ -45,6 +45,11 @@ impl Layout {
         if names.iter().take(shape.len()).any(|name| units::is_unit(name)) && filled(&above) >= filled(&names) {
             units = std::mem::replace(&mut names, above);
         }
+        // R, and pandas when it prints, leave out the heading of the row numbers.
+        if names.len() + 1 == shape.len() && starts_with_row_numbers(&names, &lines[data..]) {
+            names.insert(0, String::new());
+            units.insert(0, String::new());
+        }
         // Rigol oscilloscopes put the interval under a heading of its own.
         let increment = names.iter().position(|name| name == "Increment").and_then(|index| units.get(index));
         let stated_rate = increment
@@ -52,6 +57,14 @@ impl Layout {
             .or_else(|| header.iter().find_map(|line| units::stated_rate(&line.cells.join(" "))));
         Ok(Self { data, names, units, width: shape.len(), stated_rate })
     }
+}
+
+/// Whether `rows` are numbered from 0 or 1 in a first column that the first of `names` does not describe.
+fn starts_with_row_numbers(names: &[String], rows: &[Line]) -> bool {
+    const COUNTS: &[&str] = &["n", "i", "no", "nr", "id", "index", "row", "sample", "count", "seq", "sequence"];
+    let counts_from = |first: usize| rows.iter().take(16).zip(first..).all(|(row, n)| row.cell(0).parse() == Ok(n));
+    let is_count = |name: &String| units::words(name).iter().any(|word| COUNTS.contains(&&**word));
+    names.first().is_some_and(|name| !name.is_empty() && !is_count(name)) && (counts_from(0) || counts_from(1))
 }
 
 fn shape_of(line: &Line) -> Vec<Content> {
@@ -89,11 +102,11 @@ fn first_row(lines: &[Line], usual: &[Content]) -> usize {
     // Unlike a row of `ERR,ERR`, they differ from each other, from the next row and from any earlier headings.
     let starts_data = |index: &usize| {
         let (line, above) = (&lines[*index], &lines[..first]);
-        let differs = |other: &[String]| line.cells.iter().zip(other).all(|(a, b)| a != b || a.is_empty());
+        let differs = |other: &Line| line.cells.iter().zip(&other.cells).all(|(a, b)| a != b || a.is_empty());
         is_heading(line)
             && line.cells.iter().any(|cell| cell != line.cell(0))
             && !line.cells.iter().any(|cell| is_error_value(cell) || cell.starts_with("# "))
-            && lines.get(index + 1).is_some_and(|next| differs(&next.cells))
+            && lines.get(index + 1).is_some_and(differs)
             && above.iter().all(|earlier| earlier.cells != line.cells)
     };
     if usual.len() > 1
@@ -134,7 +147,7 @@ fn is_spoilt_row(line: &Line, usual: &[Content], is_under_headings: bool) -> boo
 
 /// The cells of a line of the header, one for each column.
 fn headings(line: &Line, separator: u8, width: usize) -> Vec<String> {
-    let mut cells = line.cells.clone();
+    let mut cells = line.headings();
     cells[0] = cells[0].trim_start_matches(['#', '%']).trim().to_owned();
     if separator != b' ' {
         return cells;

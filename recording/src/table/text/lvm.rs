@@ -24,7 +24,7 @@ pub(super) fn layout(lines: &[Line]) -> Result<Layout> {
     let Some(headings) = lines.iter().position(|line| line.cell(0) == TIME_HEADING) else {
         invalid!("the LabVIEW file has no {TIME_HEADING} line, so it holds no data");
     };
-    let names = lines[headings].cells.clone();
+    let names = lines[headings].headings();
     let units = names.iter().map(|name| if name == TIME_HEADING { "s".into() } else { String::new() }).collect();
     Ok(Layout { data: headings + 1, width: names.len(), names, units, stated_rate: None })
 }
@@ -35,8 +35,8 @@ pub(super) fn starts_segment(first_cell: &[u8]) -> bool {
 }
 
 pub(super) fn is_data(line: &Line) -> bool {
-    let is_number = |cell: &String| cell::Content::of(cell) == cell::Content::Number;
-    !starts_segment(line.cell(0).as_bytes()) && line.cells.iter().any(is_number)
+    let is_number = |cell: &str| cell::Content::of(cell) == cell::Content::Number;
+    !starts_segment(line.cell(0).as_bytes()) && line.cells.iter().any(|cell| is_number(cell))
 }
 
 /// What a segment's header says about one channel.

@@ -73,6 +73,9 @@ pub(super) fn open_separated(stream: ByteSource, separator: Option<u8>, options:
         order::refuse_wrapped(&columns)?;
     }
     let mut selection = selection::select(&columns, options)?;
+    if options.channel.is_none() {
+        order::refuse_annotated(&columns[..selection.signals[0]], data)?;
+    }
     let segment =
         is_lvm.then(|| lvm::Segment::first(header, selection.signals[0], options.ignore_times)).transpose()?;
     if segment.as_ref().is_some_and(|segment| segment.rate.is_none()) {

@@ -1,8 +1,10 @@
 //! Delimited text as records that know their line.
 
-use std::io::BufRead;
+use std::{io::BufRead, ops::Range};
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
+use memchr::memchr3;
+use smol_str::SmolStr;
 
 use crate::{Result, error::invalid};
 
@@ -15,10 +17,12 @@ pub(super) struct Records<R> {
     parser: Reader,
     separator: u8,
     text: Vec<u8>,
+    /// Where in `text` each cell lies.
+    cells: Vec<Range<usize>>,
+    /// Where the parser says that the cells end.
     ends: Vec<usize>,
-    cells: usize,
-    /// Whether lines end in a bare carriage return, which the parser does not count.
-    bare_returns: bool,
+    /// The byte by which lines are counted.
+    line_end: u8,
     line_ends: u64,
     line: u64,
     quoted_nothing: bool,
@@ -27,7 +31,7 @@ pub(super) struct Records<R> {
 impl<R: BufRead> Records<R> {
     pub fn new(mut input: R, separator: u8) -> Result<Self> {
         let start = input.fill_buf()?;
-        let bare_returns = start.contains(&b'\r') && !start.contains(&b'\n');
+        let line_end = if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
         let parser = ReaderBuilder::new().delimiter(separator).build();
         let (text, ends) = (vec![0; LONGEST_RECORD], vec![0; MOST_CELLS]);
         Ok(Self {
@@ -36,8 +40,8 @@ impl<R: BufRead> Records<R> {
             separator,
             text,
             ends,
-            cells: 0,
-            bare_returns,
+            cells: Vec::new(),
+            line_end,
             line_ends: 0,
             line: 0,
             quoted_nothing: false,
@@ -45,33 +49,73 @@ impl<R: BufRead> Records<R> {
     }
 
     /// Moves to the next record that is not an empty line. Returns `false` at the end.
+    #[inline]
     pub fn advance(&mut self) -> Result<bool> {
-        let line_end = if self.bare_returns { b'\r' } else { b'\n' };
+        self.quoted_nothing = false;
+        self.cells.clear();
+        if !self.split_plain_line()? && !self.parse_record()? {
+            return Ok(false);
+        }
+        if self.separator == b' ' {
+            self.cells.retain(|cell| !cell.is_empty());
+        }
+        Ok(true)
+    }
+
+    /// Takes the next line if it is short, has no quotes, and lies whole in the buffer. Nearly all lines do, and the
+    /// parser takes twice as long over them.
+    #[inline]
+    fn split_plain_line(&mut self) -> Result<bool> {
+        let input = self.input.fill_buf()?;
+        let (breaks, line) = input.split_at(input.iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count());
+        let (line, mut start) = (&line[..line.len().min(MOST_CELLS)], 0);
+        let end = loop {
+            // A quote counts only at the start of a cell.
+            let rest = Some(&line[start..]).filter(|rest| rest.first() != Some(&b'"'));
+            let Some(length) = rest.and_then(|rest| memchr3(self.separator, b'\n', b'\r', rest)) else {
+                self.cells.clear();
+                return Ok(false);
+            };
+            let end = start + length;
+            self.cells.push(start..end);
+            if line[end] != self.separator {
+                break end;
+            }
+            start = end + 1;
+        };
+        self.text[..end].copy_from_slice(&line[..end]);
+        self.line_ends += count(breaks, self.line_end);
+        self.line = self.line_ends + 1;
+        let read = breaks.len() + end;
+        self.input.consume(read);
+        Ok(true)
+    }
+
+    /// Takes the next record, whatever its form. Returns `false` at the end.
+    fn parse_record(&mut self) -> Result<bool> {
         let mut written = 0;
-        (self.cells, self.quoted_nothing) = (0, false);
         loop {
             let input = self.input.fill_buf()?;
             let (result, read, bytes, cells) =
-                self.parser.read_record(input, &mut self.text[written..], &mut self.ends[self.cells..]);
-            self.line_ends = match self.bare_returns {
-                true => self.line_ends + input[..read].iter().filter(|byte| **byte == line_end).count() as u64,
-                false => self.parser.line() - 1,
-            };
-            self.line = self.line_ends + u64::from(input[..read].last() != Some(&line_end));
+                self.parser.read_record(input, &mut self.text[written..], &mut self.ends[self.cells.len()..]);
+            self.line_ends += count(&input[..read], self.line_end);
+            self.line = self.line_ends + u64::from(input[..read].last() != Some(&self.line_end));
             self.quoted_nothing |= written + bytes == 0 && input[..read].contains(&b'"');
             self.input.consume(read);
             written += bytes;
-            self.cells += cells;
+            for end in &self.ends[self.cells.len()..][..cells] {
+                self.cells.push(self.cells.last().map_or(0, |last| last.end)..*end);
+            }
             match result {
                 ReadRecordResult::InputEmpty => {}
                 ReadRecordResult::End => return Ok(false),
-                ReadRecordResult::Record => break,
+                ReadRecordResult::Record => return Ok(true),
                 // A power cut can leave a file's last blocks as zeros. They pass as one bad cell after another.
                 ReadRecordResult::OutputFull if self.text.ends_with(&[0; 512]) => {
                     self.parser.reset();
-                    self.parser.set_line(self.line_ends + 1);
-                    (self.ends[0], self.cells) = (written, 1);
-                    break;
+                    self.cells.clear();
+                    self.cells.push(0..written);
+                    return Ok(true);
                 }
                 ReadRecordResult::OutputFull | ReadRecordResult::OutputEndsFull => invalid!(
                     "line {}: a row has more than {MOST_CELLS} cells or {LONGEST_RECORD} bytes, or an unclosed quote; \
@@ -80,18 +124,6 @@ impl<R: BufRead> Records<R> {
                 ),
             }
         }
-        if self.separator == b' ' {
-            let (mut kept, mut last_end) = (0, 0);
-            for index in 0..self.cells {
-                if self.ends[index] > last_end {
-                    last_end = self.ends[index];
-                    self.ends[kept] = last_end;
-                    kept += 1;
-                }
-            }
-            self.cells = kept;
-        }
-        Ok(true)
     }
 
     /// The line on which the record ends, counted from 1.
@@ -101,35 +133,41 @@ impl<R: BufRead> Records<R> {
 
     /// Whether the record is `""` alone.
     pub fn is_quoted_nothing(&self) -> bool {
-        self.quoted_nothing && self.cells == 1
+        self.quoted_nothing && self.cells.len() == 1
     }
 
     pub fn width(&self) -> usize {
-        self.cells
+        self.cells.len()
     }
 
     /// A cell without the space around it. One past the end of the record is empty.
     #[inline]
     pub fn cell(&self, index: usize) -> &[u8] {
-        if index >= self.cells {
-            return &[];
-        }
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        self.text[start..self.ends[index]].trim_ascii()
+        self.cells.get(index).map_or(&[], |cell| self.text[cell.clone()].trim_ascii())
     }
 
     /// The record as text, without trailing empty cells.
     pub fn to_line(&self) -> Line {
-        let width = (0..self.cells).rfind(|index| !self.cell(*index).is_empty()).map_or(0, |last| last + 1);
-        let text = |index| String::from_utf8_lossy(self.cell(index)).trim().to_owned();
+        let width = (0..self.width()).rfind(|index| !self.cell(*index).is_empty()).map_or(0, |last| last + 1);
+        // Checking is quicker than converting, and nearly all text is sound.
+        let text = |index| match str::from_utf8(self.cell(index)) {
+            Ok(text) => text.trim().into(),
+            Err(_) => String::from_utf8_lossy(self.cell(index)).trim().into(),
+        };
         Line { number: self.line, cells: (0..width).map(text).collect() }
     }
+}
+
+#[inline]
+fn count(bytes: &[u8], wanted: u8) -> u64 {
+    bytes.iter().filter(|byte| **byte == wanted).count() as u64
 }
 
 /// A record from the start of a file, kept to work out the layout.
 pub(super) struct Line {
     pub number: u64,
-    pub cells: Vec<String>,
+    /// Short strings need no allocation, and the start of a file has tens of thousands.
+    pub cells: Vec<SmolStr>,
 }
 
 impl Line {
@@ -142,7 +180,12 @@ impl Line {
         Ok(lines)
     }
 
+    pub fn headings(&self) -> Vec<String> {
+        self.cells.iter().map(SmolStr::to_string).collect()
+    }
+
+    #[inline]
     pub fn cell(&self, index: usize) -> &str {
-        self.cells.get(index).map_or("", String::as_str)
+        self.cells.get(index).map_or("", SmolStr::as_str)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::{io::BufReader, ops::RangeInclusive};
 
+use smol_str::SmolStr;
+
 use super::{
     calendar::Calendar,
     cell::{self, Content, Decimal},
@@ -36,7 +38,7 @@ pub(super) struct TextRows {
     /// The last line of the header.
     header_end: u64,
     /// The lines of the header, which a logger may repeat.
-    header: Vec<Vec<String>>,
+    header: Vec<Vec<SmolStr>>,
     /// How many cells a row may have.
     widths: RangeInclusive<usize>,
     /// Whether rows start with a value, so that one like `Mean,0.1` is not data.
@@ -82,9 +84,9 @@ impl TextRows {
         }
     }
 
-    /// Fills the frame from the current record, and gives its time or what is wrong with it.
+    /// Hands the current record to `collector`, or says what is wrong with it.
     #[inline]
-    fn parse(&mut self) -> std::result::Result<Option<Stamp>, String> {
+    fn collect(&mut self, collector: &mut Collector) -> std::result::Result<(), String> {
         let records = &self.records;
         let complain = |field: &Field| match records.cell(field.index) {
             [] => format!("{} is empty", field.name),
@@ -108,14 +110,13 @@ impl TextRows {
                 true => str::from_utf8(text).ok().and_then(cell::clock).map(|mut clock| {
                     let date = field.date_index.and_then(|index| str::from_utf8(records.cell(index)).ok());
                     clock.date = date.unwrap_or(clock.date);
-                    (self.calendar.seconds(clock), clock.seconds.as_bytes())
+                    (self.calendar.seconds(clock), Digits::of(clock.seconds.as_bytes()))
                 }),
-                false => cell::number(text, field.mark).map(|value| (value, text)),
+                false => cell::number_and_digits(text, field.mark),
             };
-            let (value, text) = parsed.filter(|time| time.0.is_finite()).ok_or_else(|| complain(field))?;
-            let rounding = self.time_precision.rounding_of(Digits::of(text)).max(value.abs() * f64::EPSILON);
-            let place = Place::Line(records.line());
-            time = Some(Stamp { value, rounding, restart: self.rows_in_segment == 0 && value == 0.0, place });
+            let (value, digits) = parsed.filter(|time| time.0.is_finite()).ok_or_else(|| complain(field))?;
+            let rounding = self.time_precision.rounding_of(digits).max(value.abs() * f64::EPSILON);
+            time = Some((value, rounding));
         }
         if self.starts_with_value && records.cell(0).first().is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'-')
         {
@@ -124,8 +125,13 @@ impl TextRows {
                 return Err("the row starts with text, where the others have a number".into());
             }
         }
+        let place = Place::Line(records.line());
+        if let Some((value, rounding)) = time {
+            collector.push_time(Stamp { value, rounding, restart: self.rows_in_segment == 0 && value == 0.0, place });
+        }
+        self.frame.iter().for_each(|value| collector.push(*value, place));
         self.rows_in_segment += 1;
-        Ok(time)
+        Ok(())
     }
 
     /// Whether a line that is not data can be left out without losing a sample.
@@ -174,16 +180,11 @@ impl Rows for TextRows {
                 self.next_segment(collector)?;
                 continue;
             }
-            match self.parse() {
-                Ok(time) => {
+            match self.collect(collector) {
+                Ok(()) => {
                     if let Some(fault) = fault {
                         return Err(Error::Invalid(fault));
                     }
-                    let place = Place::Line(self.records.line());
-                    if let Some(time) = time {
-                        collector.push_time(time);
-                    }
-                    self.frame.iter().for_each(|value| collector.push(*value, place));
                     if collector.samples.len() == full {
                         return Ok(true);
                     }
