@@ -166,11 +166,6 @@ impl Isa {
         self.always_uses_integers
     }
 
-    /// How it multiplies integers: `smlal`, `sdot`, `pmadd`, `vnni` or `portable`.
-    pub fn multiplier_name(self) -> &'static str {
-        self.multiplier().name
-    }
-
     pub(crate) fn multiplier(self) -> Multiplier {
         fn of<D: Dot>(_: D) -> Multiplier {
             D::MULTIPLIER

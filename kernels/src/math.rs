@@ -9,10 +9,6 @@ pub(crate) const EXP2_TERMS: [f32; 5] = [0.001_326_472_7, 0.009_671_513, 0.055_5
 /// A minimax fit of ln(1 + f) / f for 1 + f in √½…√2, highest power first.
 const LN_TERMS: [f32; 7] =
     [0.118_274_555, -0.189_019_68, 0.206_046_76, -0.248_813_4, 0.333_033, -0.500_019_67, 1.000_003_2];
-/// A minimax fit of 2ʳ on −½…½ as (r² + br + a) / (r² − br + a): a and b.
-const EXP2_RATIO: [f32; 2] = [25.039_114, 8.677_841];
-/// A [`Ratio`] saturates to within 6e-9 here, and three of them still multiply without overflow.
-const SATURATION: f32 = 19.0;
 
 /// e to the power `rate * x`, with that product first limited to ±`limit`, which is at most 86.
 ///
@@ -43,91 +39,6 @@ pub fn sigmoid<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
 pub fn tanh<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
     let (one, decay) = (simd.splat(1.0), limited_exp(simd, x, -2.0, 40.0));
     (one - decay) * (one + decay).recip()
-}
-
-/// `N` vectors of fractions, which can be combined before any is divided out. The vectors advance together.
-///
-/// Up to three sigmoids or tanhs can share a denominator.
-pub struct Ratio<S: Simd, const N: usize> {
-    /// The numerators.
-    pub above: [S::Vector; N],
-    /// The denominators.
-    pub below: [S::Vector; N],
-}
-
-/// Runs each statement for every index below `$count`, before the next statement.
-macro_rules! in_step {
-    ($index:ident in $count:ident: $($statement:expr;)+) => {$(
-        for $index in 0..$count {
-            $statement;
-        }
-    )+};
-}
-
-impl<S: Simd, const N: usize> Ratio<S, N> {
-    /// The product of the two.
-    #[inline(always)]
-    pub fn times(mut self, other: Self) -> Self {
-        in_step!(v in N:
-            self.below[v] = self.below[v] * other.below[v];
-            self.above[v] = self.above[v] * other.above[v];
-        );
-        self
-    }
-
-    /// The sum of the two.
-    #[inline(always)]
-    pub fn plus(mut self, other: Self) -> Self {
-        in_step!(v in N:
-            self.above[v] = self.above[v].mul_add(other.below[v], other.above[v] * self.below[v]);
-            self.below[v] = self.below[v] * other.below[v];
-        );
-        self
-    }
-
-    /// The quotients.
-    #[inline(always)]
-    pub fn value(mut self) -> [S::Vector; N] {
-        in_step!(v in N: self.above[v] = self.above[v] * self.below[v].recip(););
-        self.above
-    }
-}
-
-/// e to the power `rate * x`, as a fraction and the powers of two that it is to be multiplied by.
-#[inline(always)]
-fn exp_ratio<S: Simd, const N: usize>(simd: S, mut x: [S::Vector; N], rate: f32) -> (Ratio<S, N>, [S::Vector; N]) {
-    let (bound, to_base_two, bias) = (SATURATION / rate.abs(), simd.splat(rate * LOG2_E), simd.splat(ROUNDING_BIAS));
-    let ([a, b], mut whole, mut above, mut below) = ([simd.splat(EXP2_RATIO[0]), simd.splat(EXP2_RATIO[1])], x, x, x);
-    in_step!(v in N:
-        x[v] = x[v].max(simd.splat(-bound)).min(simd.splat(bound));
-        whole[v] = x[v].mul_add(to_base_two, bias);
-        x[v] = x[v].mul_add(to_base_two, bias - whole[v]);
-        below[v] = x[v].mul_add(x[v], a);
-        above[v] = x[v].mul_add(b, below[v]);
-        below[v] = x[v].neg_mul_add(b, below[v]);
-        whole[v] = whole[v].biased_exp2();
-    );
-    (Ratio { above, below }, whole)
-}
-
-/// [`sigmoid`] as a fraction, whose value has an absolute error of 5e-7.
-#[inline(always)]
-pub fn sigmoid_ratio<S: Simd, const N: usize>(simd: S, x: [S::Vector; N]) -> Ratio<S, N> {
-    let (Ratio { mut above, below }, power) = exp_ratio(simd, x, -1.0);
-    in_step!(v in N: above[v] = above[v].mul_add(power[v], below[v]););
-    Ratio { above: below, below: above }
-}
-
-/// [`tanh`] as a fraction, whose value has an absolute error of 5e-7.
-#[inline(always)]
-pub fn tanh_ratio<S: Simd, const N: usize>(simd: S, x: [S::Vector; N]) -> Ratio<S, N> {
-    let (decay, power) = exp_ratio(simd, x, -2.0);
-    let (mut above, mut below) = (x, x);
-    in_step!(v in N:
-        below[v] = decay.above[v].mul_add(power[v], decay.below[v]);
-        above[v] = decay.above[v].neg_mul_add(power[v], decay.below[v]);
-    );
-    Ratio { above, below }
 }
 
 /// `scale` times the natural logarithm of positive normal numbers. Infinity becomes NaN.
@@ -188,8 +99,6 @@ mod tests {
         Exp,
         Sigmoid,
         Tanh,
-        SigmoidRatio,
-        TanhRatio,
         Ln,
         Sqrt,
     }
@@ -207,8 +116,6 @@ mod tests {
                     Function::Exp => limited_exp(simd, x, 1.0, 86.0),
                     Function::Sigmoid => sigmoid(simd, x),
                     Function::Tanh => tanh(simd, x),
-                    Function::SigmoidRatio => sigmoid_ratio(simd, [x]).value()[0],
-                    Function::TanhRatio => tanh_ratio(simd, [x]).value()[0],
                     Function::Ln => scaled_ln(simd, [x], 1.0)[0],
                     Function::Sqrt => x.sqrt(),
                 }
@@ -252,7 +159,5 @@ mod tests {
         let inputs = [sweep(100.0), vec![f32::MAX, f32::MIN, f32::INFINITY, f32::NEG_INFINITY, 1e-40]].concat();
         check(Function::Sigmoid, &inputs, |x| 1.0 / (1.0 + (-x).exp()), |_| 3e-7);
         check(Function::Tanh, &inputs, f64::tanh, |_| 4e-7);
-        check(Function::SigmoidRatio, &inputs, |x| 1.0 / (1.0 + (-x).exp()), |_| 5e-7);
-        check(Function::TanhRatio, &inputs, f64::tanh, |_| 5e-7);
     }
 }

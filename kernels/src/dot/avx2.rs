@@ -27,7 +27,6 @@ impl<const VNNI: bool> Dot for Avx2Dot<VNNI> {
     /// The quad, repeated.
     type Quad = __m256i;
     const MULTIPLIER: Multiplier = Multiplier {
-        name: if VNNI { "vnni" } else { "pmadd" },
         lanes: 8,
         registers: 16,
         is_unsigned: VNNI,

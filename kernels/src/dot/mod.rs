@@ -43,7 +43,6 @@ pub trait DotKernel {
 /// What packing and the choice between integers and floats must know of a multiplier.
 #[derive(Clone, Copy, Debug)]
 pub struct Multiplier {
-    pub name: &'static str,
     pub lanes: usize,
     pub registers: usize,
     /// Whether it takes inputs from 0 to 255, which are 128 above their value.
@@ -61,7 +60,6 @@ pub struct Multiplier {
 impl Multiplier {
     /// A Cortex-A76's, which gains from integers on more layers than any other.
     pub const SDOT: Self = Self {
-        name: "sdot",
         lanes: 4,
         registers: 32,
         is_unsigned: false,

@@ -30,14 +30,7 @@ impl<const SDOT: bool> Dot for NeonDot<SDOT> {
     const MULTIPLIER: Multiplier = if SDOT {
         Multiplier::SDOT
     } else {
-        Multiplier {
-            name: "smlal",
-            splits_quads: true,
-            quad_time: 2.05,
-            widen_time: 1.0,
-            narrow_time: 3.2,
-            ..Multiplier::SDOT
-        }
+        Multiplier { splits_quads: true, quad_time: 2.05, widen_time: 1.0, narrow_time: 3.2, ..Multiplier::SDOT }
     };
 
     #[inline(always)]

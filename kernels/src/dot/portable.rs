@@ -14,7 +14,6 @@ impl Dot for PortableDot {
     type Integers = [i32; 4];
     type Quad = [u8; QUAD];
     const MULTIPLIER: Multiplier = Multiplier {
-        name: "portable",
         lanes: 4,
         registers: 16,
         is_unsigned: true,

@@ -5,7 +5,7 @@
 
 use super::activation::Activation;
 use super::epilogue::Epilogue;
-use super::plane::Sweep;
+use super::plane::{Plane, Sweep};
 use super::raw::{self, RawKernel};
 use super::stencil::Stencil;
 use super::unpacked::Unpacked;
@@ -74,8 +74,32 @@ struct Slide<'a, const TAPS: usize, const STRIDE: usize, const PIXELS: usize>(&'
 impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> RawKernel for Slide<'_, TAPS, STRIDE, PIXELS> {
     #[inline(always)]
     unsafe fn run<S: Simd>(self, simd: S) {
-        let (Depthwise { stencil, channels, activation, .. }, sweep) = (self.0, *self.1);
-        let (stencil, channels, epilogue) = (*stencil, *channels, Epilogue::new(*activation, sweep.other));
+        let (Depthwise { stencil, channels, activation, .. }, residual) = (self.0, self.1.other);
+        let is_usual = stencil.size[0] == 3 && channels.is_multiple_of(S::LANES) && !residual.is_present();
+        // SAFETY: passed on from the caller.
+        unsafe {
+            // A tile of the usual layers is so short that it gains from being one straight run of code.
+            match *activation {
+                Activation::Relu if const { TAPS == 3 } && is_usual => self.slide::<S, true>(simd, Activation::Relu),
+                Activation::Identity if const { TAPS == 3 } && is_usual => {
+                    self.slide::<S, true>(simd, Activation::Identity)
+                }
+                Activation::Clamp(low, high) if const { TAPS == 3 } && is_usual => {
+                    self.slide::<S, true>(simd, Activation::Clamp(low, high))
+                }
+                activation => self.slide::<S, false>(simd, activation),
+            }
+        }
+    }
+}
+
+impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> Slide<'_, TAPS, STRIDE, PIXELS> {
+    /// If it `IS_USUAL`, the filter must have three rows and whole vectors of channels, and no residual.
+    #[inline(always)]
+    unsafe fn slide<S: Simd, const IS_USUAL: bool>(self, simd: S, activation: Activation) {
+        let (stencil, channels) = (self.0.stencil, self.0.channels);
+        let sweep = if IS_USUAL { Sweep { other: Plane::ABSENT, ..*self.1 } } else { *self.1 };
+        let (epilogue, rows) = (Epilogue::new(activation, sweep.other), if IS_USUAL { 3 } else { stencil.size[0] });
         let (packed, row_step) = (self.0.weights.as_ptr(), stencil.dilation[0] * sweep.input.line);
         for line in 0..sweep.lines {
             for tile in 0..sweep.pixels.div_ceil(PIXELS) {
@@ -89,7 +113,7 @@ impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> RawKernel for 
                     unsafe {
                         let mut sums = [[simd.read(weights)]; PIXELS];
                         weights = weights.add(S::LANES);
-                        for row in 0..stencil.size[0] {
+                        for row in 0..rows {
                             Self::add_row(
                                 simd,
                                 &mut sums,
@@ -103,7 +127,7 @@ impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> RawKernel for 
                             simd,
                             sums,
                             [output.skip_channels(channel), residual.skip_channels(channel)],
-                            channels - channel,
+                            if IS_USUAL { S::LANES } else { channels - channel },
                         );
                     }
                     channel += S::LANES;
@@ -111,9 +135,7 @@ impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> RawKernel for 
             }
         }
     }
-}
 
-impl<const TAPS: usize, const STRIDE: usize, const PIXELS: usize> Slide<'_, TAPS, STRIDE, PIXELS> {
     #[inline(always)]
     unsafe fn add_row<S: Simd>(
         simd: S,

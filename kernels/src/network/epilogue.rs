@@ -61,7 +61,7 @@ impl Epilogue {
                 && channels >= VECTORS * S::LANES
             {
                 macro_rules! store_each {
-                    (|$sum:ident, $other:pat_param| $value:expr) => {
+                    (|$sum:ident, $other:pat_param| $value:expr) => {{
                         for (pixel, mut sums) in tile.iter().copied().enumerate() {
                             for (v, sum) in sums.iter_mut().enumerate() {
                                 let ($sum, $other) = (first(*sum, v), residual.at(0, pixel).wrapping_add(v * S::LANES));
@@ -69,7 +69,9 @@ impl Epilogue {
                             }
                             S::Vector::write_many(&sums, output.at(0, pixel));
                         }
-                    };
+                        // Stops the optimiser from moving the stores of all cases behind a jump.
+                        std::hint::black_box(());
+                    }};
                 }
                 let floor = simd.splat(floor);
                 match ceiling {

@@ -44,6 +44,11 @@ impl Feedback {
         }
     }
 
+    /// Whether it rounds the hidden values to eight bits.
+    pub fn is_rounded(&self) -> bool {
+        matches!(self, Self::Integer(_))
+    }
+
     pub fn scratch_len(&self) -> usize {
         match self {
             Self::Floats(_) => 0,

@@ -2,10 +2,9 @@
 
 use super::call::{Bounds, Call};
 use super::feedback::{Feedback, Recurrent};
+use super::gates::{self, Advance, Gates};
 use super::grid::{Grid, Grids, ShapeError, require};
 use super::lstm::Lstm;
-use super::raw::{self, RawKernel};
-use crate::math::{sigmoid_ratio, tanh_ratio};
 use crate::simd::{Simd, Vector};
 use crate::{ALIGNMENT, AlignedFloats, Isa};
 
@@ -69,9 +68,10 @@ impl Gru {
             sweep.other.start.copy_to_nonoverlapping(hidden, units);
             for step in 0..sweep.lines {
                 let line = if self.reverse { sweep.lines - 1 - step } else { step };
-                let (inputs, output) = (sweep.input.at(line, 0), sweep.output.at(line, 0));
+                let inputs = sweep.input.at(line, 0);
                 self.feedback.multiply([sums, hidden, self.bias.as_ptr().cast_mut()], step, rest);
-                raw::dispatch(self.isa, Update { units, inputs, sums, candidate, hidden, output });
+                gates::advance(self.isa, self.feedback.is_rounded(), Update { units, inputs, sums, candidate, hidden });
+                hidden.copy_to_nonoverlapping(sweep.output.at(line, 0), units);
             }
             sweep.other.start.copy_from_nonoverlapping(hidden, units);
         }
@@ -80,31 +80,13 @@ impl Gru {
 
 /// The new state from the projected inputs and the recurrent sums.
 ///
-/// Each gate of both must be readable in whole cache lines, `candidate` and `hidden` must be padded as far, and
-/// `output` must be writable for the units.
+/// Each gate of both must be readable in whole cache lines, and `candidate` and `hidden` padded as far.
 struct Update {
     units: usize,
     inputs: *const f32,
     sums: *const f32,
     candidate: *mut f32,
     hidden: *mut f32,
-    output: *mut f32,
-}
-
-impl RawKernel for Update {
-    #[inline(always)]
-    unsafe fn run<S: Simd>(self, simd: S) {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            if const { S::LANES == 4 } {
-                self.advance::<S, 4>(simd);
-            } else if const { S::LANES == 8 } {
-                self.advance::<S, 2>(simd);
-            } else {
-                self.advance::<S, 1>(simd);
-            }
-        }
-    }
 }
 
 impl Update {
@@ -121,15 +103,17 @@ impl Update {
             values
         }
     }
+}
 
+impl Advance for Update {
     /// The candidate waits for the reset gate, so each has a loop of its own, in which no round waits for another.
     #[inline(always)]
-    unsafe fn advance<S: Simd, const N: usize>(self, simd: S) {
-        let Self { units, inputs, sums, candidate, hidden, output } = self;
+    unsafe fn advance<S: Simd, G: Gates, const N: usize>(self, simd: S) {
+        let Self { units, inputs, sums, candidate, hidden } = self;
         // SAFETY: passed on from the caller, and `N` vectors are a cache line.
         unsafe {
             for unit in (0..units).step_by(N * S::LANES) {
-                let resets = sigmoid_ratio::<S, N>(simd, self.gate(simd, 0, unit)).value();
+                let resets = G::value(G::sigmoid::<S, N>(simd, self.gate(simd, 0, unit)));
                 for (reset, unit) in resets.into_iter().zip((unit..).step_by(S::LANES)) {
                     let (input, sum) = (simd.read(inputs.add(2 * units + unit)), simd.read(sums.add(2 * units + unit)));
                     reset.mul_add(sum, input).write(candidate.add(unit));
@@ -137,17 +121,14 @@ impl Update {
             }
             for unit in (0..units).step_by(N * S::LANES) {
                 // z·h + (1 − z)·n takes one reciprocal, over the common denominator of z and n.
-                let kept = sigmoid_ratio::<S, N>(simd, self.gate(simd, 1, unit));
-                let mut state = tanh_ratio::<S, N>(simd, simd.read_many(candidate.add(unit)));
+                let kept = G::sigmoid::<S, N>(simd, self.gate(simd, 1, unit));
+                let mut state = G::tanh::<S, N>(simd, simd.read_many(candidate.add(unit)));
                 for v in 0..N {
                     let old = simd.read(hidden.add(unit + v * S::LANES)) * kept.above[v];
                     state.above[v] = old.mul_add(state.below[v], (kept.below[v] - kept.above[v]) * state.above[v]);
                     state.below[v] = state.below[v] * kept.below[v];
                 }
-                S::Vector::write_many(&state.value(), hidden.add(unit));
-            }
-            for unit in (0..units).step_by(S::LANES) {
-                simd.read(hidden.add(unit)).write_up_to(output.add(unit), units - unit);
+                S::Vector::write_many(&G::value(state), hidden.add(unit));
             }
         }
     }

@@ -2,9 +2,8 @@
 
 use super::call::{Bounds, Call, Reach};
 use super::feedback::{Feedback, Recurrent};
+use super::gates::{self, Advance, Gates};
 use super::grid::{Grid, Grids, ShapeError};
-use super::raw::{self, RawKernel};
-use crate::math::{Ratio, sigmoid_ratio, tanh_ratio};
 use crate::simd::{Simd, Vector};
 use crate::{ALIGNMENT, Isa};
 
@@ -62,7 +61,11 @@ impl Lstm {
             for step in 0..sweep.lines {
                 let line = if self.reverse { sweep.lines - 1 - step } else { step };
                 self.feedback.multiply([gates, hidden, sweep.input.at(line, 0)], step, rest);
-                raw::dispatch(self.isa, Update { units, gates, cell, hidden, output: sweep.output.at(line, 0) });
+                gates::advance(self.isa, self.feedback.is_rounded(), Update { units, gates, cell, hidden });
+                // Where every step has the same output row, only the last one counts.
+                if sweep.output.line > 0 || step + 1 == sweep.lines {
+                    hidden.copy_to_nonoverlapping(sweep.output.at(line, 0), units);
+                }
             }
             state.copy_from_nonoverlapping(hidden, units);
             state.add(units).copy_from_nonoverlapping(cell, units);
@@ -72,54 +75,35 @@ impl Lstm {
 
 /// The new states from the gates. Over common denominators, three sigmoids and two tanhs take two reciprocals.
 ///
-/// The states must be padded to whole cache lines, each of the gates readable as far, and `output` writable for the units.
+/// The states must be padded to whole cache lines, and each of the gates readable as far.
 struct Update {
     units: usize,
     gates: *const f32,
     cell: *mut f32,
     hidden: *mut f32,
-    output: *mut f32,
 }
 
-impl RawKernel for Update {
+impl Advance for Update {
+    /// The hidden state has a loop of its own. That keeps the chains of dependent instructions short and many.
     #[inline(always)]
-    unsafe fn run<S: Simd>(self, simd: S) {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            match S::LANES {
-                4 if const { S::LANES == 4 } => self.by_lines::<S, 4>(simd),
-                8 if const { S::LANES == 8 } => self.by_lines::<S, 2>(simd),
-                _ => self.by_lines::<S, 1>(simd),
-            }
-        }
-    }
-}
-
-impl Update {
-    /// The `N` vectors of a cache line advance together, and the hidden state has a loop of its own. That keeps the
-    /// chains of dependent instructions short and many.
-    #[inline(always)]
-    unsafe fn by_lines<S: Simd, const N: usize>(self, simd: S) {
-        let Self { units, gates, cell, hidden, output } = self;
+    unsafe fn advance<S: Simd, G: Gates, const N: usize>(self, simd: S) {
+        let Self { units, gates, cell, hidden } = self;
         // SAFETY: passed on from the caller.
         unsafe {
             for unit in (0..units).step_by(N * S::LANES) {
                 let gate = |index: usize| gates.add(index * units + unit);
-                let (input, candidate) = (sigmoid_ratio(simd, simd.read_many(gate(0))), simd.read_many(gate(2)));
-                let written = Ratio::<S, N>::times(input, tanh_ratio(simd, candidate));
-                let mut kept = sigmoid_ratio(simd, simd.read_many(gate(1)));
+                let input = G::sigmoid::<S, N>(simd, simd.read_many(gate(0)));
+                let written = input.times(G::tanh(simd, simd.read_many(gate(2))));
+                let mut kept = G::sigmoid(simd, simd.read_many(gate(1)));
                 for (v, above) in kept.above.iter_mut().enumerate() {
                     *above = *above * simd.read(cell.add(unit + v * S::LANES));
                 }
-                S::Vector::write_many(&kept.plus(written).value(), cell.add(unit));
+                S::Vector::write_many(&G::value(kept.plus(written)), cell.add(unit));
             }
             for unit in (0..units).step_by(N * S::LANES) {
-                let squashed = tanh_ratio::<S, N>(simd, simd.read_many(cell.add(unit)));
-                let values = squashed.times(sigmoid_ratio(simd, simd.read_many(gates.add(3 * units + unit)))).value();
+                let squashed = G::tanh::<S, N>(simd, simd.read_many(cell.add(unit)));
+                let values = G::value(squashed.times(G::sigmoid(simd, simd.read_many(gates.add(3 * units + unit)))));
                 S::Vector::write_many(&values, hidden.add(unit));
-            }
-            for unit in (0..units).step_by(S::LANES) {
-                simd.read(hidden.add(unit)).write_up_to(output.add(unit), units - unit);
             }
         }
     }

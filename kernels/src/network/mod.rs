@@ -20,6 +20,7 @@ pub mod elementwise;
 mod epilogue;
 mod feedback;
 mod functions;
+mod gates;
 mod grid;
 pub mod group_norm;
 pub mod gru;

@@ -260,8 +260,13 @@ impl<S: Simd, const TAP: u8, const PIXELS: usize, const VECTORS: usize> Walk<'_,
         // SAFETY: the weights are aligned, `compute` checked their length, and its caller vouches for the input.
         unsafe {
             let is_max = TAP == Tap::Max as u8;
-            let start = if is_max { [simd.splat(f32::NEG_INFINITY); VECTORS] } else { simd.read_many(weights) };
+            let start = if is_max { [simd.splat(0.0); VECTORS] } else { simd.read_many(weights) };
             let mut tile = [start; PIXELS];
+            if is_max {
+                for (values, &pixel) in tile.iter_mut().zip(pixel_offsets) {
+                    *values = simd.read_many(input.add(offsets[0] as usize + pixel));
+                }
+            }
             if !is_per_channel(TAP) {
                 // Loading most of the biases anew shares the work between the vector units and the load unit.
                 for sums in &mut tile[PIXELS / 3..] {
@@ -270,7 +275,7 @@ impl<S: Simd, const TAP: u8, const PIXELS: usize, const VECTORS: usize> Walk<'_,
                     }
                 }
             }
-            for &offset in offsets {
+            for &offset in &offsets[usize::from(is_max)..] {
                 if TAP == FETCHING {
                     simd.prefetch(ahead.address);
                     ahead.address = ahead.address.wrapping_add(ahead.step);

@@ -7,6 +7,7 @@
 
 use super::activation::Activation;
 use super::direct::Direct;
+use super::epilogue::Epilogue;
 use super::grid::{Channels, Grid};
 use super::plane::{Plane, Sweep};
 use super::raw::{self, RawKernel};
@@ -99,7 +100,8 @@ impl Winograd {
             Direct::convolution(isa, &row_filter)
         });
         let multipliers = multipliers.collect();
-        let groups_per_pass = PIXELS_PER_PASS.div_ceil(output.width);
+        // With few channels a pass is so short that its eight calls would show.
+        let groups_per_pass = (PIXELS_PER_PASS * if bias.len() <= ALIGNMENT { 2 } else { 1 }).div_ceil(output.width);
         Some(Self {
             stencil,
             group_rows,
@@ -251,31 +253,38 @@ struct Backward<'a, const ROWS: usize> {
 impl<const ROWS: usize> RawKernel for Backward<'_, ROWS> {
     #[inline(always)]
     unsafe fn run<S: Simd>(self, simd: S) {
-        let (activation, point_stride) = (self.method.activation, self.method.products_stride());
         let (sweep, channels) = self.sweep.flattened(self.method.products.channels.count());
-        for group in 0..sweep.lines.div_ceil(ROWS) {
-            let rows = ROWS.min(sweep.lines - group * ROWS);
+        let (activation, point_stride) = (self.method.activation, self.method.products_stride());
+        let is_usual = activation == Activation::Relu && !sweep.other.is_present();
+        let (usual, general) = (Epilogue::new(Activation::Relu, Plane::ABSENT), Epilogue::new(activation, sweep.other));
+        // The rows of a group are the pixels of an epilogue's tile.
+        let Sweep { output, other, .. } = sweep.transposed();
+        for (group, first) in (0..sweep.lines).step_by(ROWS).enumerate() {
+            let rows = sweep.lines - first;
+            let whole = if is_usual && rows >= ROWS { channels - channels % S::LANES } else { 0 };
             for pixel in 0..sweep.pixels {
-                let (output, residual) =
-                    (sweep.output.from(group * ROWS, pixel), sweep.other.from(group * ROWS, pixel));
-                for channel in (0..channels).step_by(S::LANES) {
-                    // SAFETY: products and residual are readable a vector past their channels, and only the output's
-                    // own rows and channels are written.
-                    unsafe {
-                        let mut products = [simd.splat(0.0); POINTS];
-                        for (point, product) in products.iter_mut().enumerate() {
-                            *product = simd.read(sweep.input.at(group, pixel).add(point * point_stride + channel));
-                        }
-                        let mut values: [S::Vector; ROWS] = interpolate(simd, products);
-                        if sweep.other.is_present() {
-                            for (row, value) in values.iter_mut().enumerate() {
-                                *value = *value + simd.read(residual.at(row.min(rows - 1), 0).add(channel));
-                            }
-                        }
-                        activation.apply_unless_exponential(simd, &mut values);
-                        for (row, value) in values.into_iter().enumerate() {
-                            if row < rows {
-                                value.write_up_to(output.at(row, 0).add(channel), channels - channel);
+                let products = sweep.input.at(group, pixel);
+                let planes = |row: usize, channel: usize| {
+                    let [output, other] = [output.from(pixel, first + row), other.from(pixel, first + row)];
+                    [output.skip_channels(channel), other.skip_channels(channel)]
+                };
+                // SAFETY: products and residual are readable a vector past their channels, and only the output's own
+                // rows and channels are written.
+                unsafe {
+                    // This loop has no choices to make, which halves its time.
+                    for channel in (0..whole).step_by(S::LANES) {
+                        let tile = interpolate::<S, ROWS>(simd, products.add(channel), point_stride);
+                        let output = Plane { start: output.at(pixel, first).add(channel), ..output };
+                        usual.finish(simd, tile, [output, Plane::ABSENT], S::LANES);
+                    }
+                    for channel in (whole..channels).step_by(S::LANES) {
+                        let tile = interpolate::<S, ROWS>(simd, products.add(channel), point_stride);
+                        if rows >= ROWS {
+                            general.finish(simd, tile, planes(0, channel), channels - channel);
+                        } else {
+                            // A copy, so that only this branch keeps the tile in memory.
+                            for (row, &values) in { tile }[..rows].iter().enumerate() {
+                                general.finish(simd, [values], planes(row, channel), channels - channel);
                             }
                         }
                     }
@@ -285,15 +294,25 @@ impl<const ROWS: usize> RawKernel for Backward<'_, ROWS> {
     }
 }
 
+/// The rows of a group, from its eight `products`, which must be readable `stride` apart.
 #[inline(always)]
-fn interpolate<S: Simd, const ROWS: usize>(simd: S, m: [S::Vector; POINTS]) -> [S::Vector; ROWS] {
+unsafe fn interpolate<S: Simd, const ROWS: usize>(
+    simd: S,
+    products: *const f32,
+    stride: usize,
+) -> [[S::Vector; 1]; ROWS] {
+    let mut m = [simd.splat(0.0); POINTS];
+    for (point, product) in m.iter_mut().enumerate() {
+        // SAFETY: passed on from the caller.
+        *product = unsafe { simd.read(products.add(point * stride)) };
+    }
     let even = [m[1] + m[2], m[3] + m[4], m[5] + m[6]];
     let odd = [m[1] - m[2], m[3] - m[4], m[5] - m[6]];
-    let mut rows = [(m[0] + even[0]) + (even[1] + even[2]); ROWS];
-    for (power, row) in rows.iter_mut().enumerate().skip(1) {
+    let mut rows = [[(m[0] + even[0]) + (even[1] + even[2])]; ROWS];
+    for (power, [row]) in rows.iter_mut().enumerate().skip(1) {
         let ([at_one, at_two, at_half], growth) = (if power % 2 == 0 { even } else { odd }, (1 << power) as f32);
         *row = at_half.mul_add(simd.splat(1.0 / growth), at_two.mul_add(simd.splat(growth), at_one));
     }
-    rows[ROWS - 1] = rows[ROWS - 1] + m[7];
+    rows[ROWS - 1][0] = rows[ROWS - 1][0] + m[7];
     rows
 }

@@ -113,8 +113,13 @@ impl Vector for F32x16 {
 
     #[inline(always)]
     fn recip(self) -> Self {
-        let estimate = Self(self.1.avx512f._mm512_rcp14_ps(self.0), self.1);
-        self.neg_mul_add(estimate, Avx512(self.1).splat(1.0)).mul_add(estimate, estimate)
+        let rough = self.rough_recip();
+        self.neg_mul_add(rough, Avx512(self.1).splat(1.0)).mul_add(rough, rough)
+    }
+
+    #[inline(always)]
+    fn rough_recip(self) -> Self {
+        Self(self.1.avx512f._mm512_rcp14_ps(self.0), self.1)
     }
 
     #[inline(always)]

@@ -55,6 +55,17 @@ mod sealed {
     pub trait Sealed {}
 }
 
+/// A number, repeated so that NEON can load it as a vector.
+#[repr(C, align(16))]
+pub struct Number([f32; 4]);
+
+impl Number {
+    /// Repeats `value`.
+    pub const fn new(value: f32) -> Self {
+        Self([value; 4])
+    }
+}
+
 /// A piece of work that can run on any instruction set.
 pub trait Kernel {
     /// What the work returns.
@@ -99,6 +110,12 @@ pub trait Simd: Copy + sealed::Sealed {
     #[inline(always)]
     fn fresh(self, constant: &Self::Vector) -> Self::Vector {
         *constant
+    }
+
+    /// Like [`Self::fresh`], for a number that is known beforehand.
+    #[inline(always)]
+    fn fresh_number(self, number: &'static Number) -> Self::Vector {
+        self.splat(number.0[0])
     }
 
     /// Asks for the cache line at `address` to be brought into the second cache. Any address will do.
@@ -228,6 +245,12 @@ pub trait Vector: Copy + sealed::Sealed + Add<Output = Self> + Sub<Output = Self
 
     /// `1 / self` to a relative error of 3e-7, for magnitudes from 2⁻¹²⁵ to 2¹²⁵.
     fn recip(self) -> Self;
+
+    /// Like [`Self::recip`], to a relative error of 7e-5.
+    #[inline(always)]
+    fn rough_recip(self) -> Self {
+        self.recip()
+    }
 
     /// `self / divisor`, correctly rounded. A Cortex-A72 takes six times as long as for [`Self::recip`].
     fn divide(self, divisor: Self) -> Self;

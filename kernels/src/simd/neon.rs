@@ -4,7 +4,7 @@ use std::arch::aarch64::*;
 
 use half::f16;
 
-use super::{ROOT_HALF_BITS, SIGN_AND_EXPONENT, Simd, Vector};
+use super::{Number, ROOT_HALF_BITS, SIGN_AND_EXPONENT, Simd, Vector};
 
 type Features = pulp::aarch64::Neon;
 
@@ -57,6 +57,12 @@ impl Simd for Neon {
     fn fresh(self, constant: &F32x4) -> F32x4 {
         // SAFETY: it is a reference. Only a volatile load is not replaced by a copy of a register.
         F32x4(unsafe { (&raw const constant.0).read_volatile() }, self.0)
+    }
+
+    #[inline(always)]
+    fn fresh_number(self, number: &'static Number) -> F32x4 {
+        // SAFETY: a number has the layout of a vector, and the token proves the instructions.
+        self.fresh(unsafe { &*std::ptr::from_ref(number).cast() })
     }
 
     #[inline(always)]
@@ -132,10 +138,15 @@ impl Vector for F32x4 {
     #[inline(always)]
     fn recip(self) -> Self {
         // Two Newton steps take five cycles on a Cortex-A72, and a division thirty.
+        let rough = self.rough_recip();
+        rough * Self(self.1.neon.vrecpsq_f32(self.0, rough.0), self.1)
+    }
+
+    #[inline(always)]
+    fn rough_recip(self) -> Self {
         let neon = self.1.neon;
-        let rough = neon.vrecpeq_f32(self.0);
-        let better = neon.vmulq_f32(rough, neon.vrecpsq_f32(self.0, rough));
-        Self(neon.vmulq_f32(better, neon.vrecpsq_f32(self.0, better)), self.1)
+        let estimate = neon.vrecpeq_f32(self.0);
+        Self(neon.vmulq_f32(estimate, neon.vrecpsq_f32(self.0, estimate)), self.1)
     }
 
     #[inline(always)]

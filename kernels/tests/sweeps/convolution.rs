@@ -177,6 +177,9 @@ fn depthwise_convolution_down_many_rows() {
     for stride in [1, 2] {
         let stencil = Stencil { size: [3, 3], stride: [stride; 2], ..Stencil::POINT };
         check(Geometry { stencil, groups: 19, pool: None }, Grid::dense(11, 19), [17, 19], Activation::Relu, true);
+        for activation in [Activation::Relu, Activation::Clamp(0.0, 0.5), Activation::HardSwish] {
+            check(Geometry { stencil, groups: 32, pool: None }, Grid::dense(19, 32), [3, 32], activation, false);
+        }
     }
 }
 

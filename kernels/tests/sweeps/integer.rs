@@ -2,6 +2,7 @@
 
 use corehum_kernels::Isa;
 use corehum_kernels::network::convolution::{Convolution, Geometry, QuantisedParameters};
+use corehum_kernels::network::gru::Gru;
 use corehum_kernels::network::lstm::Lstm;
 use corehum_kernels::network::pooling::Pool;
 use corehum_kernels::network::{Activation, Call, Channels, Grid, Grids, OVERREAD, Quantised, Recurrent, Stencil};
@@ -172,6 +173,21 @@ fn a_row_far_outside_its_range_takes_wider_steps_whatever_the_bands() {
 }
 
 #[test]
+fn sums_too_large_for_the_bits_of_floats_take_wider_steps_too() {
+    for (isa, width) in Isa::available().flat_map(|isa| [1, 9].map(|width| (isa, width))) {
+        let layer = Layer { has_one_pixel: width == 1, ..Layer::new(plain([1, 1]), 600, 64) };
+        let grids = Grids { output: Grid::dense(width, 64), input: Grid::dense(width, 600), other: None };
+        let input = noise(width * 600, 2000.0);
+        let found = run(&layer.kernel(isa.always_in_integers(), &grids, Activation::Identity), &grids, &input, 1, 1);
+        for (at, found) in found.into_iter().enumerate() {
+            let exact =
+                layer.sum([0, at / 64, at % 64], |[_, pixel, c]| (input[pixel * 600 + c] / layer.steps[c]).into());
+            assert!((f64::from(found) - exact).abs() < 150.0, "{isa}: {found} is not {exact} at {at}");
+        }
+    }
+}
+
+#[test]
 fn integers_agree_with_the_floats_that_a_cpu_may_take_instead() {
     for groups in [1, 4] {
         let pool = Some(Pool::Max(Stencil { size: [1, 2], stride: [1, 2], ..Stencil::POINT }));
@@ -187,25 +203,35 @@ fn grids_of(inputs: usize, outputs: usize) -> Grids {
     Grids { output: Grid::dense(6, outputs), input: Grid::dense(6, inputs), other: None }
 }
 
-#[test]
-fn an_lstm_in_integers_follows_the_same_in_floats() {
+/// `run` makes a recurrent layer of so many `gates` and `states`, and takes the steps of a call with it.
+fn check_recurrence([gates, states]: [usize; 2], run: impl Fn(Isa, &Grids, Recurrent<'_>, Call<'_>)) {
     for (isa, units) in Isa::available().flat_map(|isa| [5, 24, 64, 65].map(|units| (isa, units))) {
-        let (steps, zeros) = (vec![1.0 / 127.0; units], vec![0.0; units]);
-        let layer =
-            Layer { steps, zeros, scales: vec![1e-5; 4 * units], ..Layer::new(plain([1, 1]), units, 4 * units) };
-        let (output, input, other) =
-            (Grid::dense(1, units), Grid::dense(1, 4 * units), Some(Grid::dense(1, 2 * units)));
-        let (grids, widened) = (Grids { output, input, other }, layer.weights().widened(1));
+        let (steps, zeros, scales) = (vec![1.0 / 127.0; units], vec![0.0; units], vec![1e-5; gates * units]);
+        let layer = Layer { steps, zeros, scales, ..Layer::new(plain([1, 1]), units, gates * units) };
+        let [output, input, other] = [1, gates, states].map(|count| Grid::dense(1, count * units));
+        let (grids, widened) = (Grids { output, input, other: Some(other) }, layer.weights().widened(1));
         let [floats, integers] = [Recurrent::Floats(&widened), Recurrent::Quantised(layer.weights())].map(|weights| {
             // The state starts outside its range.
             let mut memory = noise(32 * units + OVERREAD, 2.0);
-            let kernel = Lstm::new(isa.always_in_integers(), &grids, weights, false).unwrap();
-            let (offsets, scratch) = (&[0, 6 * units, 30 * units], &mut vec![f32::NAN; kernel.scratch_len()]);
-            kernel.run(Call { rows: 6, offsets, memory: &mut memory, scratch });
+            let (offsets, scratch) = (&[0, 6 * units, 30 * units], &mut vec![f32::NAN; 4096]);
+            run(isa.always_in_integers(), &grids, weights, Call { rows: 6, offsets, memory: &mut memory, scratch });
             memory
         });
         assert!(floats != integers && floats.iter().zip(&integers).all(|(a, b)| (a - b).abs() < 0.02), "{isa}");
     }
+}
+
+#[test]
+fn an_lstm_in_integers_follows_the_same_in_floats() {
+    check_recurrence([4, 2], |isa, grids, weights, call| Lstm::new(isa, grids, weights, false).unwrap().run(call));
+}
+
+#[test]
+fn a_gru_in_integers_follows_the_same_in_floats() {
+    check_recurrence([3, 1], |isa, grids, weights, call| {
+        let bias = vec![0.25; grids.output.channels.count()];
+        Gru::new(isa, grids, weights, &bias, true).unwrap().run(call);
+    });
 }
 
 #[test]

@@ -11,7 +11,7 @@ mod weights;
 
 use packing::{Outline, Sources};
 use rounding::{Inputs, OVERWRITE, Rounding};
-use tile::{LONGEST_LINE, OnePixel, Panel, Tiles};
+use tile::{OnePixel, Panel, Tiles};
 pub use weights::{MOST_PRODUCTS, Quantised};
 
 use super::activation::Activation;
@@ -27,6 +27,8 @@ use crate::{ALIGNMENT, Isa};
 const STRIP_BYTES: usize = 12 * 1024;
 /// Pixels that a strip should cover at least, so that each packed weight is used many times.
 const STRIP_PIXELS: usize = 192;
+/// The time to start and to store a vector of sums in floats, counted in multiply-adds.
+const FLOAT_TILE_TIME: f32 = 2.0;
 
 /// The shape of an integer layer.
 #[derive(Clone, Copy)]
@@ -68,9 +70,12 @@ impl Shape<'_> {
 
     /// Whether integers on `multiplier` are faster than floats in vectors of `lanes`.
     pub fn is_faster(&self, multiplier: &Multiplier, lanes: usize, saving: f32) -> bool {
-        let products = self.stencil.area() * self.input.channels.count() / self.groups;
-        let fetching = if self.has_one_pixel { 2.0 } else { 1.0 };
-        self.time(multiplier) < products as f32 * self.outputs as f32 / lanes as f32 * fetching / saving
+        let (inputs, outputs) = (self.input.channels.count() / self.groups, self.outputs / self.groups);
+        // In floats, groups that are narrower than a vector take as long as a whole one, unless they are depthwise.
+        let padded = if self.groups > 1 && inputs > 1 { outputs.max(lanes) } else { outputs };
+        let vectors = (self.groups * padded) as f32 / lanes as f32;
+        let (products, fetching) = ((self.stencil.area() * inputs) as f32, if self.has_one_pixel { 2.0 } else { 1.0 });
+        self.time(multiplier) < vectors * (products * fetching / saving + FLOAT_TILE_TIME)
     }
 
     /// Roughly the time for an output pixel, counted in multiply-adds of a vector of floats.
@@ -134,9 +139,9 @@ impl Integer {
         self.rounded.span(self.rows.rows(self.strip_rows)).strict_add(OVERWRITE).next_multiple_of(4 * ALIGNMENT)
     }
 
-    /// Floats of scratch: for a panel's line, the strip as bytes, and any gathered floats.
+    /// Floats of scratch: for the strip as bytes, and any gathered floats.
     pub fn scratch_len(&self) -> usize {
-        ALIGNMENT + LONGEST_LINE + self.strip_len() / 4 + if self.scattered.is_some() { self.strip_len() } else { 0 }
+        ALIGNMENT + self.strip_len() / 4 + if self.scattered.is_some() { self.strip_len() } else { 0 }
     }
 
     /// Computes the output pixels of `sweep`, whose input strides are those of the input grid.
@@ -149,17 +154,13 @@ impl Integer {
         if self.has_one_pixel && self.scattered.is_none() && sweep.lines == 1 {
             // A recurrent layer comes here at every step of time, so this takes the shortest way.
             // SAFETY: passed on from the caller.
-            unsafe {
-                let bytes = scratch.add(LONGEST_LINE);
-                if self.rounding.round_pixel(sweep.input.start, bytes.cast()) {
-                    let sweep = &Sweep { input: Plane { start: bytes, ..Plane::ABSENT }, ..sweep };
-                    return self.isa.dispatch_dot(OnePixel {
-                        panels: &self.panels,
-                        activation: self.activation,
-                        sweep,
-                    });
-                }
-            }
+            return unsafe {
+                let fits = self.rounding.round_pixel(sweep.input.start, scratch.cast());
+                let widening =
+                    if fits { 1.0 } else { self.rounding.round_coarsely(self.inputs(&sweep), scratch.cast()) };
+                let sweep = &Sweep { input: Plane { start: scratch, ..Plane::ABSENT }, ..sweep };
+                self.isa.dispatch_dot(OnePixel { panels: &self.panels, widening, activation: self.activation, sweep })
+            };
         }
         // SAFETY: passed on from the caller.
         unsafe { self.run_strips(sweep, scratch) }
@@ -174,7 +175,7 @@ impl Integer {
             unsafe {
                 if let Some(offsets) = &self.scattered {
                     let Inputs { plane: input, lines, pixels } = self.inputs(&strip);
-                    strip.input = Plane::new(scratch.add(LONGEST_LINE + self.strip_len() / 4), &self.rounded);
+                    strip.input = Plane::new(scratch.add(self.strip_len() / 4), &self.rounded);
                     gather(offsets, Sweep { lines, pixels, output: strip.input, input, other: Plane::ABSENT });
                 }
                 self.run_strip(&strip, scratch);
@@ -194,13 +195,13 @@ impl Integer {
 
     /// Each row gets the steps that its own inputs need, so no result depends on how the rows were cut into strips.
     unsafe fn run_strip(&self, strip: &Sweep, scratch: *mut f32) {
-        // SAFETY: passed on from `run`. The scratch starts with room for the longest line.
+        // SAFETY: passed on from `run`.
         unsafe {
-            let (inputs, bytes) = (self.inputs(strip), scratch.add(LONGEST_LINE));
+            let (inputs, bytes) = (self.inputs(strip), scratch);
             let widening = if self.rounding.round(inputs, bytes.cast()) {
-                None
+                1.0
             } else if strip.lines == 1 {
-                Some(self.rounding.round_coarsely(inputs, bytes.cast()))
+                self.rounding.round_coarsely(inputs, bytes.cast())
             } else {
                 let half = strip.lines / 2;
                 self.run_strip(&self.lines(*strip, 0, half), scratch);
@@ -209,11 +210,7 @@ impl Integer {
             let input = Plane::new(bytes, &self.rounded).every(self.rows.step, self.column_stride);
             let sweep = Sweep { input, ..*strip }.joined();
             for panel in &self.panels {
-                let line = widening.map_or(panel.line.as_ptr(), |widening| {
-                    panel.widen_line(widening, std::slice::from_raw_parts_mut(scratch, LONGEST_LINE));
-                    scratch
-                });
-                Tiles { panel, line, activation: self.activation, sweep: &sweep }.compute(self.isa);
+                Tiles { panel, widening, activation: self.activation, sweep: &sweep }.compute(self.isa);
             }
         }
     }

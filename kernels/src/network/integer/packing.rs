@@ -92,14 +92,13 @@ impl Sources {
             }
         }
         let sums_are_floats = largest.iter().all(|&largest| largest < 1 << 22);
-        let (mut line, mut biases) = (AlignedFloats::zeroed(2 * width), Vec::new());
+        let (mut line, start) = (AlignedFloats::zeroed(2 * width), if sums_are_floats { BYTE_BIAS } else { 0.0 });
         for (lane, output) in channels.clone().enumerate() {
-            let scale = weights.scales[output];
-            biases.push((f64::from(bias[output]) - f64::from(scale) * at_zero[lane] as f64) as f32);
-            line[lane] = scale;
-            line[width + lane] = tile::shift(biases[lane], scale, sums_are_floats);
-            starts[lane] += if sums_are_floats { BYTE_BIAS.to_bits() as i32 } else { 0 };
+            line[lane] = weights.scales[output];
+            let unwanted = f64::from(line[lane]) * (at_zero[lane] as f64 + f64::from(start));
+            line[width + lane] = (f64::from(bias[output]) - unwanted) as f32;
+            starts[lane] += start.to_bits() as i32;
         }
-        Panel { channels, quads, weights: packed, sums_are_floats, line, biases }
+        Panel { channels, quads, weights: packed, sums_are_floats, line }
     }
 }

@@ -9,10 +9,10 @@ use crate::network::plane::Sweep;
 use crate::simd::{Simd, Vector};
 use crate::{AlignedFloats, Isa};
 
-/// Pixels down a tile. The pixels that are left over go one at a time.
+/// Pixels down a tile.
 const TALL: usize = 4;
-/// The most floats in a panel's line, on any CPU.
-pub const LONGEST_LINE: usize = 512;
+/// The fewest sums that keep the multipliers busy. A tile with fewer takes as long.
+const BUSY_SUMS: usize = if cfg!(target_arch = "x86_64") { 8 } else { 2 };
 
 /// The output channels that one pass over the pixels computes.
 pub struct Panel {
@@ -25,24 +25,6 @@ pub struct Panel {
     pub sums_are_floats: bool,
     /// A row of scales, then a row of shifts. A sum times its scale, plus its shift, is the result.
     pub line: AlignedFloats,
-    /// Each channel's result if every byte is zero.
-    pub biases: Vec<f32>,
-}
-
-/// The shift in a panel's line.
-pub fn shift(bias: f32, scale: f32, sums_are_floats: bool) -> f32 {
-    if sums_are_floats { (f64::from(bias) - f64::from(scale) * f64::from(BYTE_BIAS)) as f32 } else { bias }
-}
-
-impl Panel {
-    /// Writes its line for inputs that were rounded in steps this many times wider.
-    pub fn widen_line(&self, widening: f32, line: &mut [f32]) {
-        let (scales, shifts) = line[..self.line.len()].split_at_mut(self.line.len() / 2);
-        for (lane, &bias) in self.biases.iter().enumerate() {
-            scales[lane] = self.line[lane] * widening;
-            shifts[lane] = shift(bias, scales[lane], self.sums_are_floats);
-        }
-    }
 }
 
 /// The vectors across each of the panels that make up `vectors`. With one pixel, a panel takes half of the registers.
@@ -61,8 +43,8 @@ pub fn widths(multiplier: &Multiplier, vectors: usize, has_one_pixel: bool) -> i
 #[derive(Clone, Copy)]
 pub struct Tiles<'a> {
     pub panel: &'a Panel,
-    /// Stands in for the panel's own. It is as long, and starts on a cache line.
-    pub line: *const f32,
+    /// How many times wider than planned the steps of the inputs are.
+    pub widening: f32,
     pub activation: Activation,
     pub sweep: &'a Sweep,
 }
@@ -78,13 +60,21 @@ impl Tiles<'_> {
 
     #[inline(always)]
     unsafe fn by_height<D: Dot, const VECTORS: usize>(&self, dot: D) {
-        let (pixels, tall) = (self.sweep.pixels, self.sweep.pixels / TALL * TALL);
+        let (pixels, mut done) = (self.sweep.pixels, 0);
         // SAFETY: passed on from the caller.
         unsafe {
-            if tall > 0 {
-                dot.call(Fixed::<TALL, VECTORS>(self, 0..tall));
+            if const { TALL * VECTORS < BUSY_SUMS } && pixels >= 2 * TALL {
+                done = pixels - pixels % (2 * TALL);
+                dot.call(Fixed::<{ 2 * TALL }, VECTORS>(self, 0..done));
             }
-            if tall < pixels {
+            let (tall, left) = (pixels - pixels % TALL, pixels % TALL);
+            if tall > done {
+                dot.call(Fixed::<TALL, VECTORS>(self, done..tall));
+            }
+            if tall > 0 && left * VECTORS.max(BUSY_SUMS) >= (TALL * VECTORS).max(BUSY_SUMS) {
+                // Computing some pixels again takes no longer than waiting for the sums of single ones.
+                dot.call(Fixed::<TALL, VECTORS>(self, pixels - TALL..pixels));
+            } else if left > 0 {
                 dot.call(Fixed::<1, VECTORS>(self, tall..pixels));
             }
         }
@@ -116,6 +106,7 @@ impl DotKernel for &Tiles<'_> {
 /// Whole panels over the one pixel of a sweep, which must be valid as for [`Tiles`]. The wide ones need no calls.
 pub struct OnePixel<'a> {
     pub panels: &'a [Panel],
+    pub widening: f32,
     pub activation: Activation,
     pub sweep: &'a Sweep,
 }
@@ -128,7 +119,7 @@ impl DotKernel for OnePixel<'_> {
         let (Multiplier { lanes, registers, .. }, activation) = (D::MULTIPLIER, self.activation);
         let alone = Sweep { lines: 1, pixels: 1, ..*self.sweep };
         for panel in self.panels {
-            let tiles = Tiles { panel, line: panel.line.as_ptr(), activation, sweep: &alone };
+            let tiles = Tiles { panel, widening: self.widening, activation, sweep: &alone };
             // SAFETY: passed on from the caller.
             unsafe {
                 match panel.line.len() == registers * lanes {
@@ -149,12 +140,12 @@ impl<const PIXELS: usize, const VECTORS: usize> DotKernel for Fixed<'_, PIXELS, 
 
     #[inline(always)]
     unsafe fn run<D: Dot>(self, dot: D) {
-        let (Tiles { panel, line, activation, sweep }, simd, lanes) = (*self.0, dot.simd(), D::MULTIPLIER.lanes);
+        let (Tiles { panel, widening, activation, sweep }, simd, lanes) = (*self.0, dot.simd(), D::MULTIPLIER.lanes);
         let (channel, channels) = (panel.channels.start, panel.channels.len());
         let (output, residual) = (sweep.output.skip_channels(channel), sweep.other.skip_channels(channel));
-        let (epilogue, input, sums_are_floats) =
-            (Epilogue::new(activation, residual), sweep.input, panel.sums_are_floats);
-        let (quads, weights) = (&panel.quads[..], panel.weights.as_ptr().cast());
+        let (epilogue, input) = (Epilogue::new(activation, residual), sweep.input);
+        let (quads, weights, line) = (&panel.quads[..], panel.weights.as_ptr().cast(), panel.line.as_ptr());
+        let are_ready = panel.sums_are_floats && widening == 1.0;
         // Hidden from the optimiser, which would otherwise rebuild these with a chain of adds in the inner loop.
         let mut pixel_offsets: [usize; PIXELS] = std::array::from_fn(|m| m * input.pixel);
         if PIXELS > 1 {
@@ -171,11 +162,18 @@ impl<const PIXELS: usize, const VECTORS: usize> DotKernel for Fixed<'_, PIXELS, 
                     for (float, &sum) in tile.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
                         *float = dot.as_floats(sum);
                     }
-                    if !sums_are_floats {
+                    if !are_ready {
                         // Keeps this a branch. The optimiser would rather convert every sum, and then choose.
                         std::hint::black_box(());
-                        for (float, &sum) in tile.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-                            *float = dot.to_floats(sum);
+                        let (widening, bias) = (simd.splat(widening), simd.splat(BYTE_BIAS));
+                        if panel.sums_are_floats {
+                            for float in tile.as_flattened_mut() {
+                                *float = (*float - bias).mul_add(widening, bias);
+                            }
+                        } else {
+                            for (float, &sum) in tile.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+                                *float = dot.to_floats(sum) * widening;
+                            }
                         }
                     }
                     let scales: [Floats<D>; VECTORS] = simd.read_many(line);
