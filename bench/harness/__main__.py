@@ -41,7 +41,7 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--stage", choices=STAGES, help="this stage alone")
     only = "the engines whose name, precision and settings hold these words, as in 'ncnn int8'; may be repeated"
     parser.add_argument("--only", action="append", default=[], metavar="WORDS", help=only)
-    parser.add_argument("--avx2", action="store_true", help="peers: hold each engine to AVX2, if it has a setting")
+    parser.add_argument("--avx2", action="store_true", help="peers: hide AVX-512 and VNNI from every engine")
     parser.add_argument("--busy", action="store_true", help="for a busy machine: `peers` takes the least CPU time")
     parser.add_argument("--no-build", action="store_true", help="use the last builds, even if the code has changed")
     for name, what in ("wheel", "Python package"), ("corehum", "command"), ("aarch64-corehum", "aarch64 command"):

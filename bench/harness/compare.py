@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from unittest import mock
 
-from harness import product, results
+from harness import avx2_alone, product, results
 from harness.cases import Case, Sources
 from harness.contender import Stage
 from harness.race import race
@@ -16,13 +16,6 @@ from harness.results import Figures
 
 # Each contender's time on the clock.
 REFERENCE_SECONDS, OTHER_SECONDS = 0.5, 0.15
-# The settings that hold an engine to AVX2. ONNX Runtime, ncnn, MNN and LiteRT have none.
-AVX2_ALONE = {
-    "COREHUM_ISA": "avx2",
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
-    "OPENBLAS_CORETYPE": "Haswell",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-}
 
 
 def compare(
@@ -44,8 +37,8 @@ def compare(
         for precision in {contender.precision for _, contender in contenders if contender.name == results.COREHUM}:
             product.compiled(case, precision, sources)
         seconds = REFERENCE_SECONDS if case.group == "reference" else OTHER_SECONDS
-        with mock.patch.dict(os.environ, AVX2_ALONE if avx2 else {}):
-            figures = race(contenders, sources.prepare(case), seconds, busy)
+        with mock.patch.dict(os.environ, avx2_alone.SETTINGS if avx2 else {}):
+            figures = race(contenders, sources.prepare(case), seconds, busy, avx2)
             print(Figures(figures), flush=True)
             if not stage and not only:
                 isa = corehum.Model(product.compiled(case, "f32", sources)).isa

@@ -39,6 +39,7 @@ def write(page: Path = PAGE) -> None:
         "summary": _table(["CPU", "Model", *COMPARISON], _summary(titled)),
         "machine": _machine(runs["peers"].values()),
         "peers": _networks(cpus["peers"], NETWORKS),
+        "peers-avx2": _networks(cpus["peers-avx2"], NETWORKS),
         "untuned": _networks(cpus["peers"], UNTUNED),
         "threads": _table(["Network", "Plan", "One thread, ms", "Two threads, ms", "Gain"], _threads(cpus["peers"])),
         **{name: _networks(cpus[name], NETWORKS, stalls=True) for name in MODELLED},

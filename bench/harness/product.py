@@ -74,8 +74,10 @@ def compiled(case: Case, precision: Precision, sources: Sources) -> Path:
 
 
 def _options(case: Case, precision: Precision, sources: Sources) -> dict[str, Any]:
-    """A reference model learns its int8 ranges from the recordings, and any other from the inputs of its case."""
-    if precision != "int8":
+    """A reference model that carries no int8 ranges learns them from the recordings, and any other from its inputs."""
+    from harness.cases import model_file
+
+    if precision != "int8" or model_file.carried_ranges(case, sources):
         return {"weights": precision}
     if case.group == "reference":
         return {"weights": precision, "recordings": os.path.commonpath(sources.recordings)}

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unittest import mock
 
+from harness import avx2_alone
 from harness.contender import Contender, Job, Stage, check, failure
 from harness.loop import WARM_HEAP
 from harness.results import Figure
@@ -46,7 +47,7 @@ class _Entry:
 
 
 def race(
-    contenders: Sequence[tuple[Stage, Contender]], folder: Path, seconds: float, busy: bool = False
+    contenders: Sequence[tuple[Stage, Contender]], folder: Path, seconds: float, busy: bool = False, avx2: bool = False
 ) -> list[Figure]:
     """Checks every contender's outputs, then gives each about `seconds` in all.
 
@@ -60,7 +61,7 @@ def race(
             _Entry(contender, stage, stack.enter_context(ProcessPoolExecutor(1, context)), summary)
             for stage, contender in contenders
         ]
-        loads = [entry.process.submit(_load, entry.contender, folder, entry.stage) for entry in entries]
+        loads = [entry.process.submit(_load, entry.contender, folder, entry.stage, avx2) for entry in entries]
         for entry, load in zip(entries, loads, strict=True):
             if error := load.exception():
                 entry.failure = failure(error)
@@ -81,8 +82,10 @@ def _best(entry: _Entry, entries: Sequence[_Entry]) -> float:
 _jobs: Iterator[Job]
 
 
-def _load(contender: Contender, folder: Path, stage: Stage) -> None:
+def _load(contender: Contender, folder: Path, stage: Stage, avx2: bool) -> None:
     global _jobs
+    if avx2:
+        avx2_alone.hold()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     jobs = contender.jobs(folder, stage)
     check(jobs, folder, contender.precision)

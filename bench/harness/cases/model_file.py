@@ -20,11 +20,19 @@ def write(case: Case, sources: Sources, path: Path) -> None:
     if case.architecture:
         # The bundled description lacks the check for unfamiliar input, which no peer makes.
         description = tomli_w.dumps(_description(sources.fitted(case), folder))
-        save_file(load_file(folder / "weights.safetensors"), path, {METADATA_KEY: description})
+        save_file(
+            load_file(folder / "weights.safetensors") | carried_ranges(case, sources), path, {METADATA_KEY: description}
+        )
     else:
         from harness.cases import build
 
         build.export(case, sources, path)
+
+
+def carried_ranges(case: Case, sources: Sources) -> dict[str, Any]:
+    """The int8 ranges in a reference model's own file. Recordings may stray outside them, as a user's do."""
+    tensors = load_file(sources.weights[case.trained]) if case.group == "reference" and case.trained else {}
+    return {name: values for name, values in tensors.items() if name.startswith("corehum.range.")}
 
 
 def _description(case: Case, folder: Path) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 from harness import product, results
 from harness.cases import Case, Sources
 from harness.contender import Stage
@@ -48,9 +50,13 @@ def compare(
 
 
 def _bench(command: Path, plan: Path, case: Case, stage: Stage, sources: Sources) -> list[str]:
-    """`corehum bench` on the first recording, or on its own seeded noise if the model takes tensors."""
-    recording = ["--input", str(sources.recordings[0])] if case.front_ends else []
-    options = ["--stage", stage, "--iterations", "1" if case.is_large else "5", "--budget", "1e6", *recording]
+    """`corehum bench` on the inputs that the peers get, or on the first recording if it starts from samples."""
+    inputs = ["--stage", stage, "--input", str(sources.recordings[0])]
+    if stage == "network":
+        inputs = ["--tensors", str(plan.with_suffix(".inputs"))]
+        with np.load(sources.prepare(case) / "inputs.npz") as arrays:
+            np.hstack([values.reshape(len(values), -1) for values in arrays.values()]).astype("<f4").tofile(inputs[1])
+    options = ["--iterations", "1" if case.is_large else "5", "--budget", "1e6", *inputs]
     return [str(command), "bench", str(plan), "--marked", *options]
 
 

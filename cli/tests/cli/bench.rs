@@ -39,6 +39,11 @@ fn a_model_that_takes_tensors_can_be_timed_but_not_run() {
         scratch.run("bench tensors.plan --iterations 3 --budget 60 --json").succeeds().json()["stage"],
         "network"
     );
+    scratch.write("three.f32", [0; 3 * 80 * 4]);
+    let report = scratch.run("bench tensors.plan --tensors three.f32 --iterations 3 --budget 60 --json");
+    assert_eq!(report.succeeds().json()["windows"], 3);
+    scratch.write("short.f32", [0; 79 * 4]);
+    scratch.run("bench tensors.plan --tensors short.f32").fails("a multiple of 320");
     scratch.run("bench tensors.plan --stage front-end").fails("no front end");
     scratch.run("run tensors.plan a.wav").fails("no front end");
 }

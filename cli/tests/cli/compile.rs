@@ -42,6 +42,7 @@ fn int8_takes_its_ranges_from_the_model_or_from_recordings_and_says_what_they_co
     }
     scratch.run("compile sum.safetensors --spec sum.toml --weights int8 -o new.plan").fails("--recordings FOLDER");
     scratch.run("compile sum.safetensors --spec sum.toml --recordings known -o new.plan").fails("--weights int8");
+    scratch.run("compile sum.safetensors --spec sum.toml --rate 8000 -o new.plan").fails("--recordings");
     scratch.run(&format!("{compile} --recordings absent")).fails("absent");
     assert!(!scratch.path("new.plan").exists());
 }

@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use corehum_engine::Session;
 use serde::Serialize;
 
@@ -44,6 +44,9 @@ pub struct Args {
     input: Option<PathBuf>,
     #[command(flatten)]
     source: SourceArgs,
+    /// Time the network on these inputs instead: raw little-endian f32 values, one example after another
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "stage"])]
+    tensors: Option<PathBuf>,
     /// What to time
     #[arg(long, value_enum, default_value = "all")]
     stage: Stage,
@@ -111,9 +114,10 @@ impl Args {
         let cold_start = loading + first.time(0, &mut session)?;
         let peak_memory_bytes = system::peak_memory_bytes();
 
-        let workload = match &self.input {
-            Some(path) => Workload::recorded(&plan, self.stage, path, &self.source.options().for_plan(&plan))?,
-            None => Workload::noise(&plan, self.stage, 8)?,
+        let workload = match (&self.tensors, &self.input) {
+            (Some(path), _) => Workload::tensors(&plan, path).with_context(|| path.display().to_string())?,
+            (_, Some(path)) => Workload::recorded(&plan, self.stage, path, &self.source.options().for_plan(&plan))?,
+            _ => Workload::noise(&plan, self.stage, 8)?,
         };
         let profile = if self.marked { Vec::new() } else { profile(&workload, &mut session)? };
         let mut times = self.time_runs(&workload, &mut session)?;

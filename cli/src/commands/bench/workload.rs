@@ -1,7 +1,9 @@
 //! The inputs that a benchmark rotates through, and one run on each.
 
 use std::{
+    fs::File,
     hint::black_box,
+    io::Read,
     path::Path,
     time::{Duration, Instant},
 };
@@ -51,6 +53,21 @@ impl Workload {
         ensure!(stage != Stage::FrontEnd, corehum_engine::Error::NoFrontEnd);
         let cases = (0..count).map(|_| plan.inputs().iter().map(|input| noise(input.size())).collect()).collect();
         Ok(Self { stage: Stage::Network, cases })
+    }
+
+    /// The examples in a file of raw floats. Each has the values of all the network's inputs, in order.
+    pub fn tensors(plan: &Plan, path: &Path) -> Result<Self> {
+        let (file, sizes) = (File::open(path)?, || plan.inputs().iter().map(|input| input.size()));
+        let (len, each) = (file.metadata()?.len(), (sizes().sum::<usize>() * size_of::<f32>()) as u64);
+        ensure!(
+            len > 0 && len.is_multiple_of(each),
+            "it has {len} bytes; expected a multiple of {each}, for raw f32 values"
+        );
+        let mut bytes = Vec::new();
+        file.take(((MOST_VALUES * size_of::<f32>()) as u64).next_multiple_of(each)).read_to_end(&mut bytes)?;
+        let mut values = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+        let example = |_| sizes().map(|size| values.by_ref().take(size).collect()).collect();
+        Ok(Self { stage: Stage::Network, cases: (0..bytes.len() as u64 / each).map(example).collect() })
     }
 
     /// The windows of a recording, resampled beforehand.
