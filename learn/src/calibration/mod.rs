@@ -2,6 +2,7 @@
 
 mod fit;
 mod known;
+mod likeness;
 #[cfg(test)]
 mod tests;
 mod threshold;
@@ -17,13 +18,10 @@ use corehum_recording::{Excerpt, Windowing};
 pub use known::find_known;
 
 use self::fit::Fit;
+use self::likeness::Likeness;
 use crate::corpus::{Corpus, Learnt, Measured, Observer, count_of_windows, count_windows, warn};
 use crate::error::{Error, ensure};
 use crate::model_file::{Added, amended};
-use crate::statistics::median;
-
-/// An error above this share of the target's own mean square is hardly better than that of a model that gives zeros.
-const UNTRAINED: f32 = 0.8;
 
 /// How to calibrate.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,7 +43,7 @@ enum Calibration {
 /// A classifier then calls input far from them unfamiliar. An autoencoder calls a window abnormal if it reconstructs it
 /// worse than it does the healthy ones.
 ///
-/// `labels` has the class of each recording, which may be empty for an autoencoder. Any earlier calibration is replaced.
+/// `labels` has each recording's class, which may be empty for an autoencoder. Any earlier calibration is replaced.
 pub fn calibrate(
     model: &[u8],
     known: &Corpus<'_>,
@@ -116,24 +114,19 @@ fn learn_threshold(
         let diagnosis = excerpt.diagnose(&mut sessions[0])?;
         let error = diagnosis.reconstruction_error().filter(|_| !diagnosis.status().is_sensor_fault());
         let target = judged.target.as_ref().and_then(|target| diagnosis.outputs().get(target));
-        Ok(error.map(|error| (error, target.map(mean_square))).ok_or(diagnosis.status()))
+        let likeness = diagnosis.outputs().get(&judged.output).zip(target).map(|(y, t)| Likeness::of(y, t));
+        Ok(error.map(|error| (error, likeness)).ok_or(diagnosis.status()))
     };
     let recordings = healthy.measure(std::slice::from_ref(plan), measure, observer)?;
     let windows = count_windows(&recordings)?;
-    let (errors, sizes): (Vec<_>, Vec<_>) = recordings.into_iter().flatten().unzip();
+    let (errors, likenesses): (Vec<_>, Vec<_>) = recordings.into_iter().flatten().unzip();
     let (threshold, strays) = threshold::of(&errors)?;
     if strays > 0 {
         warn(observer, format!("left out {} with a far larger error than the rest", count_of_windows(strays)))?;
     }
-    if median(errors).zip(median(sizes.into_iter().flatten())).is_some_and(|(error, size)| error > UNTRAINED * size) {
-        let advice = "if it was trained to give something other than its input, make that the output `target`";
-        warn(observer, format!("the autoencoder reconstructs little of these recordings; {advice}"))?;
-    }
+    let usual = errors.iter().zip(likenesses).filter_map(|(&error, likeness)| likeness.filter(|_| error <= threshold));
+    usual.reduce(Likeness::and).map(Likeness::check).transpose()?;
     Ok((Calibration::Threshold(threshold * tolerance), windows - strays))
-}
-
-fn mean_square(values: &[f32]) -> f32 {
-    values.iter().map(|value| value * value).sum::<f32>() / values.len() as f32
 }
 
 fn embedding(excerpt: &Excerpt, sessions: &mut [Session]) -> Measured<Vec<f32>> {
