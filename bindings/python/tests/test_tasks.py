@@ -74,6 +74,30 @@ def test_an_autoencoder_may_name_its_own_target_or_compute_its_own_error(path, f
     np.testing.assert_allclose(found, error(coder, features_of(samples) / 4 + 1), rtol=1e-4)
 
 
+MEAN, SPREAD = torch.linspace(-5, -2, 12), torch.linspace(2, 3, 12)
+
+
+def by_its_own_statistics(self, x):
+    mean, spread = x.mean((2, 3), keepdim=True), x.std((2, 3), keepdim=True)
+    return self.coder((x - mean) / spread) * spread + mean
+
+
+@pytest.mark.parametrize(
+    ("function", "target"),
+    [
+        (lambda self, x: self.coder((x - MEAN) / SPREAD), lambda x: (x - MEAN.numpy()) / SPREAD.numpy()),
+        (lambda self, x: self.coder((x - MEAN) / SPREAD) * SPREAD + MEAN, lambda x: x),
+        (by_its_own_statistics, lambda x: x),
+    ],
+)
+def test_an_autoencoder_that_normalises_is_compared_in_the_scale_that_it_ends_in(path, function, target):
+    module, samples = Net(function, coder=framewise()), whole(hum(1, RATE))
+    features = features_of(samples)
+    windows = corehum.export(module, path, features[:2], front_end=MEL).run(samples, RATE)
+    expected = np.square(in_pytorch(module, features) - target(features)).mean(axis=(1, 2, 3))
+    np.testing.assert_allclose([window.reconstruction_error for window in windows], expected, rtol=1e-4)
+
+
 def test_an_autoencoder_that_turns_its_input_is_compared_in_that_order(path):
     coder, samples = AUTOENCODERS["flat"](), whole(hum(1, RATE))
     module = Net(lambda self, x: self.coder(x.transpose(2, 3)), coder=coder)

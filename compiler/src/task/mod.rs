@@ -2,7 +2,9 @@
 
 mod autoencoder;
 mod ending;
+mod features;
 mod labels;
+mod scaling;
 
 use std::collections::BTreeMap;
 
@@ -36,18 +38,21 @@ impl DescribedTask {
 
         // Labels that fit the logits say that the model classifies.
         let may_reconstruct = is_guessed && names.is_none_or(|names| names.len() != classes && names.len() == 2);
-        if task == Some(Task::Autoencoder) || may_reconstruct {
-            match autoencoder::recognise(graph, task.is_some(), options.expose_layers) {
-                Ok(found) => return Ok((self.two_labels(options)?, Screening::Reconstruction(found))),
-                Err(error) if task.is_some() => return Err(error),
-                Err(_) => {}
-            }
+        if (task == Some(Task::Autoencoder) || may_reconstruct)
+            && let Some(found) = autoencoder::recognise(graph, task.is_some(), options.expose_layers)?
+        {
+            return Ok((self.two_labels(options)?, Screening::Reconstruction(found)));
         }
         if is_guessed && names.is_none() && autoencoder::may_be_one(graph, classes) {
             return Ok((self.labels(options, 0, false)?, Screening::Uncalibrated));
         }
         let is_diagnosed = classes > 0 && (is_guessed || task.is_some());
         let ending = if is_diagnosed { ending::remove(graph) } else { None };
+        if is_diagnosed && classes == 1 && task != Some(Task::MultiLabel) && names.is_some_and(|names| names.len() == 2)
+        {
+            ending::add_negative_class(graph);
+            return Ok((self.labels(options, 2, false)?, Screening::Uncalibrated));
+        }
         // The softmax of one logit is always 1.
         let looks_independent = is_guessed && (ending == Some(Ending::Sigmoid) || classes == 1);
         let are_independent = task == Some(Task::MultiLabel) || looks_independent;

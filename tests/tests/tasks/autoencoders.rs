@@ -68,6 +68,21 @@ fn every_usual_form_is_recognised_with_no_option() {
 }
 
 #[test]
+fn a_scaled_input_is_rebuilt_in_the_scale_that_the_model_ends_in() {
+    let (model, window) = (coder(WINDOW, WINDOW), noise(WINDOW, 0));
+    let layers =
+        |first: &str, last: &str| on_samples(&format!("layers = [{{ name = 'first', {first} }}, {CODER}, {last}]"));
+    let (scale, scaled) = ("op = 'affine', scale = 2, shift = 1", Vec::from_iter(window.iter().map(|x| 2.0 * x + 1.0)));
+    let error = mean_square_error(&rebuilt(&model, &scaled), &scaled);
+    expect_error(&plan(&model, &layers(scale, "")), &window, error);
+    expect_error(&plan(&model, &layers(scale, "{ op = 'affine', scale = 0.5, shift = -0.5 }")), &window, error / 4.0);
+    for unclear in [layers(scale, "{ op = 'affine', scale = 3 }"), layers("op = 'layer_norm'", "")] {
+        let message = refusal(&model, &unclear);
+        assert!(message.contains("changes its input at `first`") && message.contains("`target`"), "{message}");
+    }
+}
+
+#[test]
 fn what_may_be_an_autoencoder_gets_no_numbered_labels() {
     for outputs in [WINDOW - 3, 1] {
         let (model, description) = (coder(WINDOW, outputs), on_samples(&format!("layers = [{CODER}]")));
@@ -98,8 +113,9 @@ fn tones(cycles: &[f32], windows: usize, seed: u64) -> Vec<f32> {
     noise(windows * WINDOW, seed).into_iter().enumerate().map(|(n, noise)| tones(n) + 0.05 * noise).collect()
 }
 
-/// The self-describing file of an autoencoder that keeps the tones of 3 and 5 cycles, and nothing else.
-fn projection() -> Vec<u8> {
+/// The self-describing file of an autoencoder that keeps the tones of 3 and 5 cycles, and nothing else, and then
+/// multiplies them by `gain`.
+fn projection(gain: f32) -> Vec<u8> {
     let basis = |row: usize, n: usize| {
         let phase = TAU * ([3.0, 5.0][row / 2] * n as f32 / WINDOW as f32 + (row % 2) as f32 / 4.0);
         (2.0 / WINDOW as f32).sqrt() * phase.sin()
@@ -107,16 +123,26 @@ fn projection() -> Vec<u8> {
     let mut model = coder(WINDOW, WINDOW);
     model.tensors.get_mut("code.weight").unwrap().1 =
         (0..4 * WINDOW).map(|at| basis(at / WINDOW, at % WINDOW)).collect();
-    model.tensors.get_mut("rebuilt.weight").unwrap().1 = (0..4 * WINDOW).map(|at| basis(at % 4, at / 4)).collect();
+    model.tensors.get_mut("rebuilt.weight").unwrap().1 =
+        (0..4 * WINDOW).map(|at| gain * basis(at % 4, at / 4)).collect();
     let metadata = [(METADATA_KEY.to_owned(), on_samples(&format!("layers = [{CODER}]")))];
     safetensors::serialize(SafeTensors::deserialize(&model.file()).unwrap().tensors(), Some(metadata.into())).unwrap()
 }
 
 fn calibrated(labelled: &[(&str, &[f32])], options: CalibrationOptions) -> Result<Vec<u8>, corehum_learn::Error> {
+    calibrated_with_gain(1.0, labelled, options)
+}
+
+fn calibrated_with_gain(
+    gain: f32,
+    labelled: &[(&str, &[f32])],
+    options: CalibrationOptions,
+) -> Result<Vec<u8>, corehum_learn::Error> {
     let signals = labelled.iter().map(|(_, samples)| Signal::Samples(Source::floats(samples), 8_000.0)).collect();
     let labels: Vec<_> = labelled.iter().map(|(label, _)| label.to_string()).collect();
     let known = Corpus { signals, options: Default::default() };
-    calibrate(&projection(), &known, &labels, options, &mut |_| ControlFlow::Continue(())).map(|learnt| learnt.result)
+    calibrate(&projection(gain), &known, &labels, options, &mut |_| ControlFlow::Continue(()))
+        .map(|learnt| learnt.result)
 }
 
 #[test]
@@ -140,6 +166,21 @@ fn calibration_learns_the_threshold_in_a_plan_or_a_model() {
     assert_eq!(session.diagnose(&[0.0; WINDOW]).unwrap().status(), Status::Silent);
     let huge: Vec<_> = healthy[..WINDOW].iter().map(|sample| 1e30 * sample).collect();
     assert_eq!(session.diagnose(&huge).unwrap().status(), Status::NonFinite);
+}
+
+#[test]
+fn a_model_that_does_not_rebuild_healthy_input_is_not_calibrated() {
+    let healthy = tones(&[3.0], 20, 1);
+    let on_a_level = Vec::from_iter(healthy.iter().map(|sample| sample + 0.4));
+    for (gain, samples, reason) in [
+        (1.0, &on_a_level, "no better than a constant"),
+        (10.0, &healthy, "no better than a constant"),
+        (0.1, &healthy, "another scale"),
+        (0.7, &healthy, "another scale"),
+    ] {
+        let error = calibrated_with_gain(gain, &[("", samples)], CalibrationOptions::default()).unwrap_err();
+        assert!(error.to_string().contains(reason), "{gain}: {error}");
+    }
 }
 
 #[test]
