@@ -10,6 +10,7 @@ use super::element::Element;
 use super::file::schema::{Axis, Graph, Port};
 use super::value::{Item, RANK, Value};
 use crate::array::size_of_shape;
+use crate::description;
 use crate::error::{Error, ensure};
 
 const INPUTS: Limit = Limit::new("the number of inputs of an ONNX model", 1024);
@@ -21,12 +22,15 @@ struct Input<'model> {
     /// A file need not even state the number of axes.
     axes: Option<&'model [Axis]>,
     lengths: Vec<Option<usize>>,
+    /// Whether the description lists it, and so vouches for a stage that would also fit the other way round.
+    is_described: bool,
 }
 
 /// The value of each input of `graph`: a stage of the front end, an input of the plan, or a constant.
 pub fn bind<'model>(
     algebra: &mut Algebra,
     graph: &'model Graph,
+    described: &[description::Input],
     options: &OnnxOptions,
     has_front_end: bool,
 ) -> Result<Vec<(&'model str, Item)>, Error> {
@@ -43,6 +47,11 @@ pub fn bind<'model>(
         bound.push((name, Item::Tensor(algebra.filled(&shape, element, element.cast(*number))?)));
     }
     ensure!(!inputs.is_empty(), "the model has no input");
+    for description::Input { name, shape } in described {
+        let index = find(&inputs, name)?;
+        inputs[index].state(shape)?;
+        inputs[index].is_described = true;
+    }
     for (name, shape) in &options.shapes {
         let index = find(&inputs, name)?;
         inputs[index].state(shape)?;
@@ -91,7 +100,8 @@ impl<'model> Input<'model> {
         let axes = tensor.shape.as_ref().map(|shape| &shape.axes[..]);
         RANK.check(axes.map_or(0, <[_]>::len))?;
         let length = |axis: &Axis| usize::try_from(axis.length).ok().filter(|&length| length > 0);
-        Ok(Self { name: &port.name, element, axes, lengths: axes.unwrap_or_default().iter().map(length).collect() })
+        let lengths = axes.unwrap_or_default().iter().map(length).collect();
+        Ok(Self { name: &port.name, element, axes, lengths, is_described: false })
     }
 
     /// The axis that says it is the batch, or else the first of several.
@@ -138,12 +148,20 @@ impl<'model> Input<'model> {
         let (name, mut lengths) = (name.clone(), algebra.builder.shape(stage).to_vec());
         let stage_shape = lengths.clone();
         lengths.retain(|&length| length > 1);
-        if let Some(shape) = self.shape_holding(&lengths) {
-            return Ok(Algebra::row_major_value(stage, &shape, self.element));
-        }
         // Keras has its channels last, and a sequence its features.
         let mut turned = lengths.clone();
         turned.rotate_left(lengths.len().min(1));
+        if let Some(shape) = self.shape_holding(&lengths) {
+            ensure!(
+                self.is_described || lengths.len() < 2 || self.shape_holding(&turned).is_none(),
+                "its shape [{}] fits the stage `{name}` of {stage_shape:?} both ways round. If the model wants that \
+                 stage turned, add a `transpose` stage after it. Then, in either case, confirm the order by writing \
+                 `inputs = [{{ name = {:?}, shape = {shape:?} }}]` at the top of the description",
+                self.spelt(", "),
+                self.name
+            );
+            return Ok(Algebra::row_major_value(stage, &shape, self.element));
+        }
         if let Some(shape) = self.shape_holding(&turned) {
             let order: Vec<_> = (1..lengths.len() as isize).chain([0]).collect();
             let squeezed = algebra.reshaped_node(stage, &lengths)?;

@@ -53,13 +53,10 @@ pub fn graph(
     options: &OnnxOptions,
     purpose: Purpose,
 ) -> Result<Graph, Error> {
-    ensure!(
-        description.layers.is_empty() && description.inputs.is_empty(),
-        "an ONNX model has its own `layers` and `inputs`; leave them out of the description"
-    );
+    ensure!(description.layers.is_empty(), "an ONNX model has its own `layers`; leave them out of the description");
     let builder = description.front_end.as_ref().map(GraphBuilder::with_front_end).transpose()?;
     let (has_front_end, mut algebra) = (builder.is_some(), Algebra::new(builder.unwrap_or_default()));
-    let inputs = inputs::bind(&mut algebra, &file.graph, options, has_front_end)?;
+    let inputs = inputs::bind(&mut algebra, &file.graph, &description.inputs, options, has_front_end)?;
     let outputs = outputs::choose(&file.graph, description.outputs.as_ref(), purpose, has_front_end)?;
     let wanted: Vec<_> = outputs.iter().map(|output| output.source).collect();
     let items = Walk::run(&mut algebra, file, Reader(options.path.as_deref()), inputs, &wanted)?;

@@ -1,7 +1,7 @@
 //! An ONNX network behind a front end.
 
 use corehum_compiler::Options;
-use corehum_engine::Session;
+use corehum_engine::{Session, Task};
 use corehum_tests::onnx::{Message, graph, node, wave};
 
 use crate::{assert_close, assert_refused, plan_with};
@@ -36,12 +36,15 @@ fn probabilities_are_the_models_own_however_it_ends() {
     let endings = [
         vec![node("y = Identity scores")],
         vec![node("y = Softmax scores")],
+        vec![node("y = Sigmoid odds")],
+        vec![node("y = Identity odds")],
         vec![node("y = LogSoftmax scores")],
         ["p = Softmax scores", "q = QuantizeLinear p step", "y = DequantizeLinear q step"].map(node).into(),
         vec![node("p = Sigmoid odds"), node("not = Sub one p"), node("y = Concat not p").with("axis", &[1])],
     ];
     for ending in endings {
         let mut session = Session::new(&plan_with(&classifier(ending), &described(SAMPLES)));
+        assert_eq!(session.plan().task(), Some(Task::Classifier));
         assert_close(session.diagnose(&wave(80)).unwrap().probabilities(), &[0.268_941_4, 0.731_058_6]);
     }
 }
@@ -68,4 +71,34 @@ fn a_stage_is_turned_or_flattened_to_suit_the_input() {
     let (seen, stage) = seen("batch 9 5");
     assert_eq!(seen, Vec::from_iter((0..45).map(|at| stage[at % 5 * 9 + at / 5])));
     assert_refused(&file("batch 3 15"), &described(SPECTROGRAM), &["input `x`", "[1, 3, 15]", "`bins`"]);
+}
+
+#[test]
+fn a_stage_that_fits_both_ways_round_needs_the_descriptions_word() {
+    let file = |shape: &str| graph([node("y = Identity x")]).input("x", shape).outputs("y").file();
+    let square = SPECTROGRAM.replace("window = 80", "window = 144");
+    let confirmation = r#"inputs = [{ name = "x", shape = [1, 9, 9] }]"#;
+    assert_refused(&file("batch 9 9"), &described(&square), &["both ways round", confirmation]);
+    assert_refused(&file("batch rows columns"), &described(SPECTROGRAM), &["both ways round", "[1, 5, 9]"]);
+
+    let mut session = Session::new(&plan_with(&file("batch 9 9"), &described(&format!("{square}{confirmation}"))));
+    let stage = session.features(&wave(144)).unwrap().get("bins").unwrap().to_vec();
+    assert_eq!(session.forward(&[&stage]).unwrap().get("seen").unwrap(), stage);
+}
+
+#[test]
+fn an_autoencoders_target_is_normalised_unless_its_output_is_mapped_back() {
+    let coder = ["centred = Sub x mean", "z = Div centred spread", "code = MatMul z down", "up = MatMul code back"];
+    let (window, spread) = (wave(80), Vec::from_iter((2..82).map(|n| n as f32)));
+    let normalised = Vec::from_iter(window.iter().zip(&spread).map(|(x, spread)| (x - 3.0) / spread));
+    for (ending, expected) in [
+        (&["y = Add up bias"][..], &normalised),
+        (&["rebuilt = Add up bias", "wide = Mul rebuilt spread", "y = Add mean wide"], &window),
+    ] {
+        let model = graph(coder.iter().chain(ending).map(|text| node(text))).floats("mean", &[80], &[3.0; 80]);
+        let model = model.floats("spread", &[80], &spread).floats("bias", &[80], &[0.5; 80]);
+        let file = model.weights("down", &[80, 4]).weights("back", &[4, 80]).input("x", "1 80").outputs("y").file();
+        let mut session = Session::new(&plan_with(&file, &described(SAMPLES)));
+        assert_close(session.diagnose(&window).unwrap().outputs().get("target").unwrap(), expected);
+    }
 }
