@@ -20,7 +20,7 @@ use crate::lower::Precision;
 use crate::options::Options;
 
 const PREFIX: &str = "corehum.test.";
-/// A plan with more multiply-adds than this is not run while it compiles.
+/// A plan with more multiply-adds than this is not run while it compiles, unless it would lose a test by that.
 const MOST_TO_RECORD: u64 = 1_000_000_000;
 
 /// The error allowed, as a share of a digest's largest value. Kernel sets differ by under a quarter of it.
@@ -64,10 +64,12 @@ impl StoredTest {
 pub fn attach(stored: StoredTest, options: &Options, program: &mut Program) -> Result<(), Error> {
     let is_int8 = options.precision == Precision::Int8;
     // What PyTorch gave is no test of a CPU once the weights have been rounded to eight bits.
-    let test = match exported(stored, program).filter(|_| !is_int8) {
+    let test = match exported(stored, program) {
         _ if options.omit_test => None,
-        None if !options.expose_layers => recorded(program)?,
-        test => test,
+        Some(test) if !is_int8 => Some(test),
+        _ if options.expose_layers => None,
+        Some(_) => recorded(program, u64::MAX)?,
+        None => recorded(program, MOST_TO_RECORD)?,
     };
     let Some(Test { reference, patterns, mut digests }) = test else { return Ok(()) };
     let weights_were_rounded = reference == Reference::Export && options.precision == Precision::F16;
@@ -107,9 +109,9 @@ fn exported(StoredTest(mut stored): StoredTest, program: &Program) -> Option<Tes
 }
 
 /// What the portable kernels make of noise, which the other kernel sets can then be held to.
-fn recorded(program: &Program) -> Result<Option<Test>, Error> {
+fn recorded(program: &Program, most_multiply_adds: u64) -> Result<Option<Test>, Error> {
     let plan = Plan::from_program(program.clone(), Isa::PORTABLE)?;
-    if plan.summary().iter().map(|layer| layer.multiply_adds).sum::<u64>() > MOST_TO_RECORD {
+    if plan.summary().iter().map(|layer| layer.multiply_adds).sum::<u64>() > most_multiply_adds {
         return Ok(None);
     }
     let patterns: Vec<_> = input_lengths(program).into_iter().zip(0..).map(|(len, seed)| pattern(len, seed)).collect();

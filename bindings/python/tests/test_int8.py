@@ -29,6 +29,13 @@ def test_ranges_come_from_example_tensors(tmp_path):
         corehum.Model(tmp_path / "net.safetensors", weights="int8", recordings=[hum(1, 8000)], rate=8000)
 
 
+def test_a_large_export_keeps_a_test(tmp_path):
+    module, example = nn.Sequential(nn.Conv2d(128, 128, 3), nn.AdaptiveAvgPool2d(1)), torch.randn(1, 128, 86, 86)
+    corehum.export(module, tmp_path / "large.safetensors", example)
+    model = corehum.Model(tmp_path / "large.safetensors", weights="int8", examples=example)
+    assert all(stage.agrees for stage in model.verify())
+
+
 def test_ranges_come_from_recordings_or_from_the_model(cwt_cnn, tmp_path):
     (module, path), recordings, unseen = cwt_cnn, [hum(2, 8000)], hum(1, 8000, seed=1)
     with pytest.raises(corehum.Error, match="carries none"):

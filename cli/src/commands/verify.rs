@@ -18,7 +18,11 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let plan = model::open(&self.plan)?;
         let comparisons = plan.self_check()?.with_context(|| {
-            format!("{} carries no test signal; corehum.export and corehum-train store one", self.plan.display())
+            format!(
+                "{} carries no test signal. The compiler makes none for a model that overflows on noise, nor for one \
+                 of more than 1,000,000,000 multiply-adds unless it came from corehum.export or corehum-train",
+                self.plan.display()
+            )
         })?;
         let mut table = Table::new(2);
         table.row(["Stage", "Result", "Largest error", "Allowed"]);
