@@ -26,7 +26,10 @@ mod _native {
     #[pymodule_export]
     use crate::plan::Plan;
     #[pymodule_export]
-    use crate::signal::{channel_indices, find_known, find_labelled, find_recordings, read_recording, read_stretches};
+    use crate::signal::{
+        channel_indices, channel_names, find_known, find_labelled, find_recordings, live_channels, read_recording,
+        read_stretches,
+    };
     #[pymodule_export]
     use crate::weather::weather;
 

@@ -1,5 +1,6 @@
 //! Recordings and arrays as windows.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,8 @@ use crate::error::{self, refused};
 
 /// How long a job runs between looks for Ctrl-C.
 const PATIENCE: Duration = Duration::from_millis(200);
+/// The stretch in which an array's channels are compared, as a sound file's are.
+const TRIAL_SECONDS: f64 = 0.5;
 
 /// A signal as Python passes it.
 #[derive(FromPyObject)]
@@ -117,56 +120,76 @@ impl Reader<'_> {
     }
 }
 
-/// A file's samples, one channel after another, with the names of the channels, the rate and the notes.
-type Read<'py> = (Bound<'py, PyArray1<f32>>, Vec<String>, f64, Vec<String>);
-
-/// Reads a whole file. Any gaps in it are closed up.
+/// What a file's chosen channels are called.
 #[pyfunction]
-pub fn read_recording(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Read<'_>> {
-    let read = || {
-        let mut recording = Recording::open(&path, &options.for_reading())?;
-        let names = Vec::from_iter(recording.info().channels.iter().map(Channel::text));
-        let samples = one_after_another(recording.read_to_end()?, names.len());
-        Ok((samples, names, recording.info().rate, recording.notes().to_vec()))
-    };
-    let (samples, names, rate, notes) = py.detach(read).map_err(|cause| error::of_recording(&path, cause))?;
-    Ok((PyArray1::from_vec(py, samples), names, rate, notes))
+pub fn channel_names(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Vec<String>> {
+    let recording = py.detach(|| Recording::open(&path, &options.for_reading()));
+    Ok(recording
+        .map_err(|cause| error::of_recording(&path, cause))?
+        .info()
+        .channels
+        .iter()
+        .map(Channel::text)
+        .collect())
 }
 
-/// The stretches between a file's gaps, each with one channel after another, and the notes.
-type Stretches<'py> = (Vec<Bound<'py, PyArray1<f32>>>, Vec<String>);
+/// The stretches between a file's gaps, each with one channel after another.
+type Stretches<'py> = Vec<Bound<'py, PyArray1<f32>>>;
 
-/// Reads the channels that `plan` takes from a whole file, and resamples them to its rate.
+/// Reads a whole file, and returns its stretches, the number of its channels, its rate and the notes.
+#[pyfunction]
+pub fn read_recording(
+    py: Python<'_>,
+    path: PathBuf,
+    options: Options,
+) -> PyResult<(Stretches<'_>, usize, f64, Vec<String>)> {
+    let read = || {
+        let mut recording = Recording::open(&path, &options.for_reading())?;
+        let (channels, rate) = (recording.info().channels.len(), recording.info().rate);
+        Ok((stretches(&mut recording, |samples| samples)?, channels, rate, recording.notes().to_vec()))
+    };
+    let (stretches, channels, rate, notes) = py.detach(read).map_err(|cause| error::of_recording(&path, cause))?;
+    Ok((stretches.into_iter().map(|stretch| PyArray1::from_vec(py, stretch)).collect(), channels, rate, notes))
+}
+
+/// Reads the channels that `plan` takes from a whole file, at its rate. Returns the stretches and the notes.
 #[pyfunction]
 pub fn read_stretches<'py>(
     py: Python<'py>,
     path: PathBuf,
     options: Options,
     plan: &crate::plan::Plan,
-) -> PyResult<Stretches<'py>> {
+) -> PyResult<(Stretches<'py>, Vec<String>)> {
     let windowing = plan.windowing(None, true)?;
     let read = || {
         let mut recording = Recording::open(&path, &options.for_reading().for_plan(plan.engine()))?;
         // This refuses the wrong channels before the file is read.
         recording.stream(&windowing)?;
         let resampler = windowing.resampler(recording.info().rate)?;
-        let resample = |frames: Vec<f32>| {
-            let samples = one_after_another(frames, windowing.channels);
+        let resample = |samples: Vec<f32>| {
             let channels = samples.chunks((samples.len() / windowing.channels).max(1));
             channels.map(|channel| resampler.resample(channel)).collect::<Vec<_>>().concat()
         };
-        let (mut stretches, mut frames) = (Vec::new(), Vec::new());
-        while let count @ 1.. = recording.read(&mut frames)? {
-            if recording.gap().is_some() {
-                let after = frames.split_off(frames.len() - count);
-                stretches.push(resample(std::mem::replace(&mut frames, after)));
-            }
-        }
-        stretches.push(resample(frames));
-        Ok((stretches, recording.notes().to_vec()))
+        Ok((stretches(&mut recording, resample)?, recording.notes().to_vec()))
     };
     let (stretches, notes) = py.detach(read).map_err(|cause| error::of_recording(&path, cause))?;
     Ok((stretches.into_iter().map(|stretch| PyArray1::from_vec(py, stretch)).collect(), notes))
+}
+
+/// What `finish` makes of each stretch between the gaps of `recording`.
+fn stretches(
+    recording: &mut Recording,
+    finish: impl Fn(Vec<f32>) -> Vec<f32>,
+) -> corehum_recording::Result<Vec<Vec<f32>>> {
+    let (channels, mut stretches, mut frames) = (recording.info().channels.len(), Vec::new(), Vec::new());
+    while let count @ 1.. = recording.read(&mut frames)? {
+        if recording.gap().is_some() {
+            let after = frames.split_off(frames.len() - count);
+            stretches.push(finish(one_after_another(std::mem::replace(&mut frames, after), channels)));
+        }
+    }
+    stretches.push(finish(one_after_another(frames, channels)));
+    Ok(stretches)
 }
 
 fn one_after_another(frames: Vec<f32>, channels: usize) -> Vec<f32> {
@@ -181,6 +204,20 @@ fn one_after_another(frames: Vec<f32>, channels: usize) -> Vec<f32> {
 pub fn channel_indices(channel: Option<&str>, is_learnt: bool, count: usize) -> PyResult<Vec<usize>> {
     let channel = parse(channel).map(|channel| if is_learnt { Channel::Learnt(Box::new(channel)) } else { channel });
     Channel::indices(channel.as_ref(), count).map_err(refused)
+}
+
+/// The positions, from 0, of the channels of interleaved `frames` that hold a signal when any first does.
+#[pyfunction]
+pub fn live_channels(
+    frames: PyReadonlyArray1<'_, f32>,
+    channels: NonZero<usize>,
+    rate: f64,
+    bits: Option<u32>,
+) -> PyResult<Vec<usize>> {
+    let (Source { samples, quantisation }, channels) = (source(&frames, bits)?, channels.get());
+    let trials = samples.chunks(((TRIAL_SECONDS * rate) as usize).max(1).saturating_mul(channels));
+    let mut live = trials.map(|trial| corehum_recording::live_channels(trial, channels, quantisation));
+    Ok(live.find(|live| !live.is_empty()).unwrap_or_default())
 }
 
 /// Every recording under `folder`.

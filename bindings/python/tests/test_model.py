@@ -79,9 +79,10 @@ def test_another_rate_is_resampled_as_scipy_does(model):
         lambda x: x[:, None],
         lambda x: np.stack([x, 0 * x], axis=1),
         lambda x: torch.from_numpy(np.stack([x, 0 * x])),
-        lambda x: (x * 2**15).astype(np.int16),
-        lambda x: (x * 2**31).astype(np.int32),
-        lambda x: (x * 2**7 + 2**7).astype(np.uint8),
+        lambda x: corehum.Pcm((x * 2**15).astype(np.int16)),
+        lambda x: corehum.Pcm((x * 2**31).astype(np.int32)),
+        lambda x: corehum.Pcm((x * 2**7 + 2**7).astype(np.uint8)),
+        corehum.Pcm,
     ],
 )
 def test_arrays_as_libraries_give_them(model, form):
@@ -102,9 +103,9 @@ def test_a_time_column_is_never_diagnosed(model):
     ("samples", "status"),
     [
         (np.zeros(WINDOW), "silent"),
-        (np.random.default_rng(0).integers(-1, 2, WINDOW, np.int16), "silent"),
+        (corehum.Pcm(np.random.default_rng(0).integers(-1, 2, WINDOW, np.int16)), "silent"),
         (np.full(WINDOW, 0.3), "stuck"),
-        (np.clip(1e7 * hum(0.16, RATE), -32768, 32767).astype(np.int16), "clipped"),
+        (corehum.Pcm(np.clip(1e7 * hum(0.16, RATE), -32768, 32767).astype(np.int16)), "clipped"),
         (np.append(hum(0.16, RATE)[1:], np.nan), "non-finite"),
     ],
 )

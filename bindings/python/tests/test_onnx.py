@@ -38,6 +38,15 @@ def test_forward_takes_onnx_shapes_and_gives_the_first_output(path: Path) -> Non
     assert model.forward(x[:1], output="level").tolist() == [[1.5]]
 
 
+def test_save_replaces_neither_the_model_nor_its_weights(path: Path) -> None:
+    model = corehum.Model(path, shapes={"x": (1, 4)}, values={"offset": 1})
+    for source in (path, path.with_suffix(".data")):
+        before = source.read_bytes()
+        with pytest.raises(corehum.Error, match="not a plan file"):
+            model.save(source)
+        assert source.read_bytes() == before
+
+
 def test_an_open_axis_is_refused(path: Path) -> None:
     with pytest.raises(corehum.Error, match=r"input `x`.*open"):
         corehum.Model(path)

@@ -66,6 +66,57 @@ def test_a_file_that_was_cut_short_gives_what_it_holds_and_warns(cwt_cnn, tmp_pa
     assert caught[0].filename == __file__
 
 
+def logits(windows):
+    return [window.logits.tolist() for window in windows]
+
+
+def test_integers_give_what_their_file_does_once_their_scale_is_stated(cwt_cnn, tmp_path):
+    model, front_end, counts = corehum.Model(cwt_cnn[1]), corehum.FrontEnd("cwt-cnn"), (SAMPLES * 2**15).astype("i2")
+    np.save(tmp_path / "a.npy", counts)
+    soundfile.write(tmp_path / "a.wav", counts, RATE)
+    for name, array in [("a.npy", counts.astype(float)), ("a.wav", corehum.Pcm(counts))]:
+        found, expected = (model.features(x, RATE, stages=["pooled"])["pooled"] for x in (array, tmp_path / name))
+        np.testing.assert_array_equal(found, expected)
+    np.testing.assert_array_equal(*(front_end(x)["pooled"] for x in (corehum.Pcm(counts[:1280]), SAMPLES[:1280])))
+    for call in (
+        lambda: model.run(counts, RATE),
+        lambda: corehum.baseline([counts], rate=RATE),
+        lambda: front_end(counts[:1280]),
+    ):
+        with pytest.raises(corehum.Error, match=r"int16 does not say what its scale is.*Pcm"):
+            call()
+
+
+def test_a_dead_first_channel_is_passed_over_in_an_array_as_in_a_file(cwt_cnn, tmp_path):
+    model = corehum.Model(cwt_cnn[1])
+    soundfile.write(tmp_path / "a.wav", STEREO, RATE, "FLOAT")
+    for signal in (tmp_path / "a.wav", STEREO, STEREO.T, corehum.Pcm((STEREO * 2**15).astype("i2"))):
+        with pytest.warns(corehum.RecordingWarning, match="no signal on channel 1; reading channel 2") as caught:
+            assert logits(model.run(signal, RATE)) == logits(model.run(SAMPLES, RATE))
+        assert caught[0].filename == __file__
+    assert model.run(STEREO, RATE, channel=1)[0].status == model.run(0 * STEREO, RATE)[0].status == "silent"
+    with pytest.raises(corehum.Error, match="either may be the signal"):
+        model.run([SAMPLES, 1000 * SAMPLES], RATE)
+    with pytest.raises(corehum.Error, match="column 2 counts up"):
+        model.run([0 * SAMPLES, TIMES], RATE)
+
+
+def test_samples_are_never_joined_across_a_gap_unless_the_times_are_ignored(cwt_cnn, tmp_path):
+    path, front_end, joined = tmp_path / "gap.csv", corehum.FrontEnd("cwt-cnn"), {"ignore_times": True, "rate": RATE}
+    np.savetxt(path, np.c_[TIMES + 5 * (TIMES >= 0.25), SAMPLES], "%.9g", ",", header="time (s),x", comments="")
+    for read in (corehum.read_recording, front_end.read):
+        with pytest.raises(corehum.Error, match=r"gap\.csv: there is a gap after 0\.25 s"):
+            read(path)
+    with pytest.warns(corehum.RecordingWarning, match="no window spans it"):
+        assert [len(stretch) for stretch in front_end.read_stretches(path)] == [2000, 2000]
+    np.testing.assert_allclose(corehum.read_recording(path, **joined)[0], SAMPLES, atol=1e-7)
+    # The times contradict this rate.
+    joined["rate"] = RATE // 2
+    remarks = corehum.learn_ranges(cwt_cnn[1], path, tmp_path / "ranged.safetensors", **joined)
+    assert remarks == corehum.Model(cwt_cnn[1], weights="int8", recordings=path, **joined).remarks
+    assert "6 windows" in remarks[0]
+
+
 def test_a_missing_file_raises_what_open_does(cwt_cnn, tmp_path):
     model, path = corehum.Model(cwt_cnn[1]), tmp_path / "absent" / "a.plan"
     with pytest.raises(FileNotFoundError) as expected:

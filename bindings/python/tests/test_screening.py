@@ -57,6 +57,30 @@ def test_a_calibrated_file_is_what_its_name_says(cwt_cnn, folder, tmp_path):
     assert weights.read_bytes() == b"a week of training"
 
 
+@pytest.mark.filterwarnings("ignore:no recording is labelled")
+def test_no_recording_is_ever_replaced_but_a_model_may_replace_itself(cwt_cnn, folder, tmp_path):
+    recording, model, link = folder / "normal" / "0.wav", tmp_path / "model", tmp_path / "link.plan"
+    sound, few = recording.read_bytes(), [hum(2, RATE)]
+    model.write_bytes(cwt_cnn[1].read_bytes())
+    link.symlink_to(recording)
+    for write in (
+        lambda output: corehum.calibrate(model, [("normal", recording)], output),
+        lambda output: corehum.learn_ranges(model, few, output, rate=RATE),
+        corehum.Model(model).save,
+    ):
+        for output in (recording, link):
+            with pytest.raises(corehum.Error, match="is not replaced"):
+                write(output)
+    with pytest.raises(corehum.Error, match="not a plan file"):
+        corehum.Model(model).save(model)
+    assert (recording.read_bytes(), model.read_bytes()) == (sound, cwt_cnn[1].read_bytes())
+
+    corehum.calibrate(model, [("normal", recording)], model)
+    corehum.learn_ranges(model, few, model, rate=RATE)
+    for _ in range(2):
+        corehum.Model(model, weights="int8").save(tmp_path / "plan")
+
+
 def test_calibration_needs_a_working_sensor(cwt_cnn, tmp_path):
     with pytest.raises(corehum.Error, match="windows"):
         corehum.calibrate(cwt_cnn[1], [("normal", np.zeros(10 * RATE))], tmp_path / "out", rate=RATE)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from corehum import _native
 from corehum._description import FrontEndSpec, compile_front_end
-from corehum._recording import by_channel, default_channels, file_options, native_signal, warn_of
+from corehum._pcm import samples_of
+from corehum._recording import by_channel, default_channels, file_options, native_signal, unbroken, warn_of
 from corehum._types import Channel, Floats, Shape, StrPath, floats
 
 
@@ -39,18 +39,21 @@ class FrontEnd:
         A window is `[window]`, or `[channels, window]` if there are several.
         """
         names = list(self.stages if stages is None else stages)
-        return dict(zip(names, self._plan.transform(floats(windows), names), strict=True))
+        return dict(zip(names, self._plan.transform(floats(samples_of(windows)), names), strict=True))
 
     def read(
         self, path: StrPath, *, channel: Channel = None, rate: float | None = None, ignore_times: bool = False
     ) -> Floats:
         """Reads a recording as `read_recording` does, and resamples it to the front end's rate."""
-        return np.concatenate(self.read_stretches(path, channel=channel, rate=rate, ignore_times=ignore_times), axis=-1)
+        stretches, notes = _native.read_stretches(path, file_options(channel, rate, ignore_times), self._plan)
+        samples = unbroken(stretches, self.channels, self.rate, path)
+        warn_of(notes, path)
+        return samples
 
     def read_stretches(
         self, path: StrPath, *, channel: Channel = None, rate: float | None = None, ignore_times: bool = False
     ) -> list[Floats]:
-        """Like `read`, but cuts the recording wherever samples were lost, so that no window need span a gap."""
+        """Like `read`, but takes a recording with gaps, and cuts it wherever samples were lost."""
         stretches, notes = _native.read_stretches(path, file_options(channel, rate, ignore_times), self._plan)
         warn_of(notes, path)
         return [by_channel(stretch, self.channels) for stretch in stretches]

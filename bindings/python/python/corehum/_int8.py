@@ -7,12 +7,19 @@ from numpy.typing import ArrayLike
 
 from corehum import _native
 from corehum._corpus import Recordings, listed, native_corpus, warn
+from corehum._files import write_model
 from corehum._recording import file_options
 from corehum._types import Channel, StrPath, floats
 
 
 def learn_ranges(
-    model: StrPath, recordings: Recordings, output: StrPath, *, channel: Channel = None, rate: float | None = None
+    model: StrPath,
+    recordings: Recordings,
+    output: StrPath,
+    *,
+    channel: Channel = None,
+    rate: float | None = None,
+    ignore_times: bool = False,
 ) -> list[str]:
     """Writes a copy of a safetensors `model` that compiles to int8 without recordings, and says what int8 costs it.
 
@@ -22,10 +29,11 @@ def learn_ranges(
         output: The safetensors file to write, which may be `model` itself.
         channel: A number, counted from 1, a column's name, or a list of those. The default is the model's.
         rate: The rate in hertz of arrays, and of files that state none.
+        ignore_times: Whether to take a table's rows as evenly spaced, whatever its time column says.
     """
     data = _native.read_file(model)
-    ranges = of_recordings(data, (model, None, [], []), recordings, file_options(channel, rate, False))
-    _native.write_atomically(output, ranges.stored_in(data))
+    ranges = of_recordings(data, (model, None, [], []), recordings, file_options(channel, rate, ignore_times))
+    write_model(output, ranges.stored_in(data))
     return ranges.remarks()
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from corehum import _native
 from corehum._corpus import Recordings, listed, native_corpus, refuse_one_array, warn
+from corehum._files import write_model
 from corehum._model import Model
 from corehum._native import Error
 from corehum._recording import Selected, file_options
@@ -48,7 +49,7 @@ def calibrate(
         (signal for _, signal in labelled), file_options(channel, rate, ignore_times), _native.Plan(data)
     )
     labels = [label for label, _ in labelled]
-    _native.write_atomically(output, _native.calibrate(data, corpus, labels, tolerance, keeps_model, warn))
+    write_model(output, _native.calibrate(data, corpus, labels, tolerance, keeps_model, warn))
 
 
 def baseline(

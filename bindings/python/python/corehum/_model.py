@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from corehum import _int8, _native
 from corehum._corpus import Recordings
+from corehum._files import write_model
 from corehum._native import Error
 from corehum._recording import default_channels, file_options, native_signal, warn_of
 from corehum._results import Comparison, Diagnosis, diagnosis_of
@@ -28,6 +29,7 @@ class Model:
         examples: Typical input for the network: one array for each of its inputs, with a batch axis.
         channel: The channel of `recordings` to read. The default is the model's.
         rate: The rate in hertz of arrays among `recordings`, and of files that state none.
+        ignore_times: Whether to take a table's rows as evenly spaced, whatever its time column says.
         threads: Each call shares a large network among up to this many threads, and at most four.
 
     Attributes:
@@ -58,6 +60,7 @@ class Model:
         examples: Sequence[ArrayLike] | ArrayLike | None = None,
         channel: Channel = None,
         rate: float | None = None,
+        ignore_times: bool = False,
         threads: int = 1,
     ) -> None:
         if (recordings is not None) + (examples is not None) > (weights == "int8"):
@@ -68,7 +71,7 @@ class Model:
         try:
             ranges = None if examples is None else _int8.of_examples(data, source, examples)
             if recordings is not None:
-                ranges = _int8.of_recordings(data, source, recordings, file_options(channel, rate, False))
+                ranges = _int8.of_recordings(data, source, recordings, file_options(channel, rate, ignore_times))
             self._adopt(_native.Plan(data, threads=threads, weights=weights, ranges=ranges, source=source), threads)
             self.remarks += [] if ranges is None else ranges.remarks()
         except Error as cause:
@@ -111,7 +114,7 @@ class Model:
         """Diagnoses each window of a signal, as `corehum run` does.
 
         Args:
-            samples: An array or the path of a recording. 8, 16 and 32-bit integer arrays are PCM, and are scaled to ±1.
+            samples: An array or the path of a recording. Wrap a sound card's integers in `Pcm`.
             rate: The rate in hertz of an array, or of a file that states none.
             channel: A number, counted from 1, a column's name, or a list of those. The default is the model's own.
             stride: Seconds from one window to the next. The default is one window.
@@ -158,10 +161,10 @@ class Model:
         return [Comparison(*stage) for stage in stages]
 
     def save(self, path: StrPath) -> None:
-        """Writes the plan, which is the file that the device runs."""
+        """Writes the plan, which is the file that the device runs. It replaces no file but another plan."""
         if Path(path).suffix == ".safetensors":
             raise Error(f"{path}: a plan is not a safetensors file, and cannot give its weights back; name it .plan")
-        _native.write_atomically(path, self._plan.to_bytes())
+        write_model(path, self._plan.to_bytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_bytes, (self._plan.to_bytes(), self._threads)

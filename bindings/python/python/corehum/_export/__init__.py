@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from corehum import _native
 from corehum._description import FrontEndSpec, without_line
 from corehum._export.errors import ExportError
+from corehum._files import write_model
 from corehum._front_end import FrontEnd
 from corehum._model import Model
 from corehum._types import StrPath
@@ -77,7 +78,7 @@ def export(
         raise
     except _native.Error as cause:
         raise ExportError(without_line(cause)) from None
-    _native.write_atomically(path, data)
+    write_model(path, data)
     return model
 
 

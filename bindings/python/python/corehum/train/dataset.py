@@ -89,7 +89,7 @@ def choose_channels(path: Path, options: Options, note: Note) -> tuple[Options, 
     asked = options["channel"]
     try:
         probe = file_options("all" if asked is None else asked, options["rate"], options["ignore_times"])
-        _, names, _, _ = _native.read_recording(path, probe)
+        names = _native.channel_names(path, probe)
     except Error:
         if asked is not None:
             raise

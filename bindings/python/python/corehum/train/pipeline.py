@@ -10,7 +10,8 @@ import torch
 from tqdm import tqdm
 
 import corehum
-from corehum import Error, _native
+from corehum import Error
+from corehum._files import write_model
 from corehum._types import Channel
 from corehum.train import dataset, report
 from corehum.train.background import Background, weather
@@ -92,7 +93,7 @@ def train(
         except Error as cause:
             # The model is as good without them, and took minutes to train.
             _note(f"the model carries no ranges for int8 weights: {cause}")
-            _native.write_atomically(output, calibrated.read_bytes())
+            write_model(output, calibrated.read_bytes())
 
     roles = (
         f"Healthy: {', '.join(healthy)}."
