@@ -22,6 +22,9 @@ from plans import Array, RefusedError, run, shaped_like
 DATA_INPUTS = {"Attention": 3, "Where": 3} | dict.fromkeys(["Concat", "Einsum", "Max", "Mean", "Min", "Sum"], 99)
 DATA_INPUTS |= dict.fromkeys(["Add", "Div", "Equal", "Greater", "Less", "MatMul", "Mul", "Pow", "Sub"], 2)
 DATA_INPUTS |= dict.fromkeys(["BlackmanWindow", "ConstantOfShape", "HannWindow", "Range"], 0)
+# Every case has its own tolerance but these, which expect values near zero. The first ones expect their own rounding
+# errors there, and the others the logarithm of a sum that f32 rounds to 1.
+WIDER_ATOL = {"test_dft_inverse": 1e-6, "test_logsoftmax_small_log_probability_float32": 1e-7}
 
 
 def is_f32(case: Any) -> bool:
@@ -59,11 +62,12 @@ def outcome(case: Any, data_inputs: int, folder: Path) -> tuple[str, str]:
     onnx.save(model, path)
     shapes = zip(model.graph.input, inputs, strict=True)
     options = [f"--shape={port.name}={','.join(map(str, value.shape))}" for port, value in shapes if value.ndim]
+    atol = next((atol for start, atol in WIDER_ATOL.items() if case.name.startswith(start)), case.atol)
     try:
         outputs = run(path, inputs, options)
         assert list(outputs) == [port.name for port in model.graph.output], "the outputs are out of order"
         for found, expected in zip(outputs.values(), map(np.asarray, case.data_sets[0][1]), strict=True):
-            np.testing.assert_allclose(shaped_like(found, expected), expected, case.rtol, max(case.atol, 1e-6))
+            np.testing.assert_allclose(shaped_like(found, expected), expected, case.rtol, atol)
     except RefusedError as refusal:
         message = str(refusal).split(".onnx: ", 1)[-1]
         return ("refused" if re.search(r"\w at `|(input|output|layer) `", message) else "wrong"), message
