@@ -1,4 +1,4 @@
-"""Reproduces the figures in docs/training.md: `corehum-train`, then `corehum eval`, beside an SVM.
+"""Reproduces the figures in docs/accuracy.md: `corehum-train`, then `corehum eval`, beside an SVM.
 
     python bench/accuracy.py DATA OUTPUT [ARCH:SET ...] [--outdoors FOLDER]
 
