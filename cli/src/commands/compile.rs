@@ -1,12 +1,17 @@
 //! `corehum compile`
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use corehum_compiler::int8::carried_cost;
 use corehum_compiler::{ModelFile, OnnxOptions, Options, Precision, Task};
-use corehum_engine::{Isa, Plan};
+use corehum_engine::{Isa, Plan, format::MAGIC};
 use corehum_learn::{Examples, learn_ranges};
 use corehum_recording::find_recordings;
 
@@ -110,6 +115,13 @@ impl Args {
         let recordings = recordings.collect::<Result<Vec<_>>>()?.concat();
         let inputs: Vec<_> = self.spec.iter().chain([&self.model]).chain(&recordings).map(PathBuf::as_path).collect();
         output::refuse_to_overwrite(&self.output, &inputs)?;
+        // An ONNX model may keep its weights in any file beside it.
+        let is_onnx = self.model.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"));
+        ensure!(
+            !(is_onnx && holds_other_than_a_plan(&self.output)?),
+            "{} exists and is not a plan, so it is not replaced; choose another output",
+            self.output.display()
+        );
 
         let (model, isa) = (ModelFile::open(&self.model)?, Isa::from_environment()?);
         let failure = || {
@@ -147,6 +159,14 @@ impl Args {
         remarks.iter().for_each(|remark| output::tell(printable(remark)));
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn holds_other_than_a_plan(path: &Path) -> Result<bool> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
+    }
+    Ok(!MAGIC.starts_with(&start))
 }
 
 fn share_in_int8(plan: &Plan) -> String {

@@ -69,6 +69,8 @@ fn no_input_is_overwritten_under_any_name() {
     for output in ["./sum.safetensors", "link.safetensors", "sum.toml"] {
         scratch.run(&format!("compile sum.safetensors --spec sum.toml -o {output}")).fails("is an input");
     }
+    scratch.write("model.onnx.data", "weights");
+    scratch.run("compile model.onnx -o model.onnx.data").fails("is not a plan");
     scratch.run("features sum.safetensors any.wav -o link.safetensors").fails("is an input");
     assert_eq!((scratch.read("sum.safetensors"), scratch.read("sum.toml")), (model, SPEC.into()));
 }
