@@ -79,10 +79,9 @@ def test_another_rate_is_resampled_as_scipy_does(model):
         lambda x: x[:, None],
         lambda x: np.stack([x, 0 * x], axis=1),
         lambda x: torch.from_numpy(np.stack([x, 0 * x])),
-        lambda x: corehum.Pcm((x * 2**15).astype(np.int16)),
-        lambda x: corehum.Pcm((x * 2**31).astype(np.int32)),
-        lambda x: corehum.Pcm((x * 2**7 + 2**7).astype(np.uint8)),
-        corehum.Pcm,
+        lambda x: (x * 2**15).astype(np.int16),
+        lambda x: (x * 2**31).astype(np.int32),
+        lambda x: (x * 2**7 + 2**7).astype(np.uint8),
     ],
 )
 def test_arrays_as_libraries_give_them(model, form):
@@ -103,9 +102,9 @@ def test_a_time_column_is_never_diagnosed(model):
     ("samples", "status"),
     [
         (np.zeros(WINDOW), "silent"),
-        (corehum.Pcm(np.random.default_rng(0).integers(-1, 2, WINDOW, np.int16)), "silent"),
+        (np.random.default_rng(0).integers(-1, 2, WINDOW, np.int16), "silent"),
         (np.full(WINDOW, 0.3), "stuck"),
-        (corehum.Pcm(np.clip(1e7 * hum(0.16, RATE), -32768, 32767).astype(np.int16)), "clipped"),
+        (np.clip(1e7 * hum(0.16, RATE), -32768, 32767).astype(np.int16), "clipped"),
         (np.append(hum(0.16, RATE)[1:], np.nan), "non-finite"),
     ],
 )

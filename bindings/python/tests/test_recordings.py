@@ -70,27 +70,20 @@ def logits(windows):
     return [window.logits.tolist() for window in windows]
 
 
-def test_integers_give_what_their_file_does_once_their_scale_is_stated(cwt_cnn, tmp_path):
+def test_integers_give_what_their_file_does(cwt_cnn, tmp_path):
     model, front_end, counts = corehum.Model(cwt_cnn[1]), corehum.FrontEnd("cwt-cnn"), (SAMPLES * 2**15).astype("i2")
     np.save(tmp_path / "a.npy", counts)
     soundfile.write(tmp_path / "a.wav", counts, RATE)
-    for name, array in [("a.npy", counts.astype(float)), ("a.wav", corehum.Pcm(counts))]:
+    for name, array in [("a.npy", counts.astype(float)), ("a.wav", counts)]:
         found, expected = (model.features(x, RATE, stages=["pooled"])["pooled"] for x in (array, tmp_path / name))
         np.testing.assert_array_equal(found, expected)
-    np.testing.assert_array_equal(*(front_end(x)["pooled"] for x in (corehum.Pcm(counts[:1280]), SAMPLES[:1280])))
-    for call in (
-        lambda: model.run(counts, RATE),
-        lambda: corehum.baseline([counts], rate=RATE),
-        lambda: front_end(counts[:1280]),
-    ):
-        with pytest.raises(corehum.Error, match=r"int16 does not say what its scale is.*Pcm"):
-            call()
+    np.testing.assert_array_equal(*(front_end(x)["pooled"] for x in (counts[:1280], SAMPLES[:1280])))
 
 
 def test_a_dead_first_channel_is_passed_over_in_an_array_as_in_a_file(cwt_cnn, tmp_path):
     model = corehum.Model(cwt_cnn[1])
     soundfile.write(tmp_path / "a.wav", STEREO, RATE, "FLOAT")
-    for signal in (tmp_path / "a.wav", STEREO, STEREO.T, corehum.Pcm((STEREO * 2**15).astype("i2"))):
+    for signal in (tmp_path / "a.wav", STEREO, STEREO.T, (STEREO * 2**15).astype("i2")):
         with pytest.warns(corehum.RecordingWarning, match="no signal on channel 1; reading channel 2") as caught:
             assert logits(model.run(signal, RATE)) == logits(model.run(SAMPLES, RATE))
         assert caught[0].filename == __file__

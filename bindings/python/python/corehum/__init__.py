@@ -13,7 +13,6 @@ from corehum._int8 import learn_ranges
 from corehum._learning import baseline, calibrate
 from corehum._model import Model
 from corehum._native import Error
-from corehum._pcm import Pcm
 from corehum._recording import RecordingWarning, find_recordings, labelled_recordings, read_recording
 from corehum._results import Background, Comparison, Diagnosis, Finding, Indicators, MovedBand
 
@@ -29,7 +28,6 @@ __all__ = [
     "Indicators",
     "Model",
     "MovedBand",
-    "Pcm",
     "RecordingWarning",
     "architecture",
     "baseline",

@@ -26,7 +26,7 @@ def listed(recordings: Recordings) -> Signals:
 
 
 def refuse_one_array(recordings: object) -> None:
-    if hasattr(recordings, "shape") or hasattr(recordings, "__array__"):
+    if hasattr(recordings, "shape"):
         raise Error("pass a list of arrays, such as [samples]")
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from corehum import _native
 from corehum._description import FrontEndSpec, compile_front_end
-from corehum._pcm import samples_of
+from corehum._pcm import scaled
 from corehum._recording import by_channel, default_channels, file_options, native_signal, unbroken, warn_of
 from corehum._types import Channel, Floats, Shape, StrPath, floats
 
@@ -39,7 +39,7 @@ class FrontEnd:
         A window is `[window]`, or `[channels, window]` if there are several.
         """
         names = list(self.stages if stages is None else stages)
-        return dict(zip(names, self._plan.transform(floats(samples_of(windows)), names), strict=True))
+        return dict(zip(names, self._plan.transform(floats(scaled(windows)[0]), names), strict=True))
 
     def read(
         self, path: StrPath, *, channel: Channel = None, rate: float | None = None, ignore_times: bool = False

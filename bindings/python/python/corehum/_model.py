@@ -114,7 +114,7 @@ class Model:
         """Diagnoses each window of a signal, as `corehum run` does.
 
         Args:
-            samples: An array or the path of a recording. Wrap a sound card's integers in `Pcm`.
+            samples: An array or the path of a recording. 8, 16 and 32-bit integer arrays are PCM, and are scaled to ±1.
             rate: The rate in hertz of an array, or of a file that states none.
             channel: A number, counted from 1, a column's name, or a list of those. The default is the model's own.
             stride: Seconds from one window to the next. The default is one window.

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from corehum import _native
 from corehum._native import Error
-from corehum._pcm import Pcm, samples_of
+from corehum._pcm import scaled
 from corehum._types import Channel, Floats, StrPath, floats
 
 _MOST_CHANNELS = 64
@@ -104,11 +104,10 @@ def native_signal(
     channel, rate, _ = options
     if rate is None:
         raise Error("an array does not say how fast it was sampled: pass its rate in hertz")
-    bits = signal.bits if isinstance(signal, Pcm) else None
     if isinstance(signal, Selected):
-        samples: NDArray[Any] = signal.samples
+        samples, bits = scaled(signal.samples)
     else:
-        samples = samples_of(signal)
+        samples, bits = scaled(signal)
         if samples.ndim != 1 or channel is not None:
             samples = _chosen_channels(samples, channel, default, rate, bits)
     if samples.ndim == 1:

@@ -12,7 +12,7 @@ from corehum import _native
 from corehum._export.errors import ExportError
 from corehum._export.graph import squeezed
 from corehum._front_end import FrontEnd
-from corehum._pcm import samples_of
+from corehum._pcm import scaled
 from corehum._types import Floats, Shape, floats
 
 # The RMS difference allowed between the user's features and the front end's, as a share of their range.
@@ -51,7 +51,7 @@ def choose_stages(front_end: FrontEnd, arguments: dict[str, Shape], chosen: Sequ
 
 def check_features(front_end: FrontEnd, samples: ArrayLike, stages: Sequence[str], examples: Sequence[Floats]) -> None:
     """Holds the front end to the features that the user's own code made from `samples`."""
-    windows, count = floats(samples_of(samples)), len(examples[0])
+    windows, count = floats(scaled(samples)[0]), len(examples[0])
     wanted = [count, *_window_shape(front_end)]
     if windows.size != math.prod(wanted) or windows.shape[-1] != front_end.window:
         raise ExportError(f"`example_samples` must have the shape {wanted}, not {list(windows.shape)}")
