@@ -51,6 +51,7 @@ def test_the_retained_status_keeps_an_alarm_through_a_reboot_until_it_clears(bro
     [raised] = first.wait_for("alarm")
     broker.wait_for_status("t1", ALARMED)
     first.process.kill()
+    first.process.wait()
     broker.wait_for_status("t1", died)
 
     second = watch("--mqtt", broker.url, "--name", "t1", "--log", "log")
@@ -132,7 +133,7 @@ def test_an_alarm_that_the_acl_denies_waits_until_it_is_allowed(broker, watch):
     broker.wait_for_status("t1", ALARMED)
     broker.allow("corehum/#")
     broker.process.send_signal(signal.SIGHUP)
-    assert broker.alarms("t1", 1) == one.events("alarm")
+    assert broker.alarms("t1", 1) == one.wait_for("alarm")
     one.terminate()
     broker.wait_for_status("t1", {**ALARMED, "online": False, "expected": True, "reason": "asked"})
 

@@ -37,7 +37,9 @@ def test_a_stalled_pipe_raises_an_alarm_no_window_spans_it_and_sigterm_stops_cle
 
 
 def test_the_log_survives_kill_9(watch, tmp_path):
-    (tmp_path / "fast.toml").write_text("heartbeat_seconds = 1\nlog = { file = 'log', file_megabytes = 0.005 }")
+    # How many files are filled depends on how late each kill falls, so there is room for the whole signal.
+    log = "log = { file = 'log', file_megabytes = 0.005, old_files = 999 }"
+    (tmp_path / "fast.toml").write_text(f"heartbeat_seconds = 1\n{log}")
     printed = []
     for seconds in (11, 23, 37):
         one = watch("--config", "fast.toml")

@@ -123,6 +123,8 @@ def test_evidence_is_served_only_when_asked_and_a_reload_closes_a_port(station: 
         wait_until(holds)
 
     [alarm] = one.hear(hum(12), faulty(12))["alarms"]
+    # An alarm does not wait for a slow disk.
+    wait_until(lambda: len(list((one.folder / "t1-evidence").iterdir())) == 2)
     saved = [f"evidence/{file.name}" for file in sorted((one.folder / "t1-evidence").iterdir())]
     assert not {"picture", "audio"} & alarm.keys() and [refusal(path) for path in saved] == [404, 404]
     assert [refusal("status.json", method) for method in ("POST", "PUT", "DELETE")] == [405] * 3
