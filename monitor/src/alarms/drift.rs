@@ -23,8 +23,10 @@ const RIPPLE: [f64; 2] = [0.8, 1.5];
 pub struct Drift {
     mean: f64,
     seconds: f64,
-    /// The lowest mean of this run, once the first span is over.
+    /// The lowest mean with this plan, once this run's first span is over.
     lowest: Option<f64>,
+    /// That of earlier runs.
+    pub earlier_lowest: Option<f64>,
     /// Only a hum baseline is known to score below every level here when the machine is well.
     is_hum: bool,
     /// Those of the recent window that scored highest, since a stray one may have found something else.
@@ -37,6 +39,10 @@ pub struct Drift {
 impl Drift {
     pub fn is_warning(&self) -> bool {
         self.warning.is_some()
+    }
+
+    pub fn lowest_ever(&self) -> Option<f64> {
+        self.lowest.or(self.earlier_lowest)
     }
 
     /// Whether a window's `score` may be a ripple on a drift, rather than a step.
@@ -67,7 +73,8 @@ impl Drift {
         if self.seconds < SPAN_SECONDS {
             return None;
         }
-        (self.lowest, self.is_hum) = (Some(self.lowest.unwrap_or(f64::MAX).min(self.mean)), seen.background.is_some());
+        self.lowest = Some(self.lowest_ever().unwrap_or(f64::MAX).min(self.mean));
+        self.is_hum = seen.background.is_some();
         if self.is_warning() {
             let ended = self.warning.take_if(|warning| self.mean < warning.ends_below)?;
             return Some(Event::WarningEnd { id: ended.id, reason: None });

@@ -9,6 +9,7 @@ mod drift;
 mod observation;
 mod rule;
 mod signature;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -22,6 +23,7 @@ pub use observation::Observation;
 pub use rule::LASTING_LABEL;
 use rule::{Bearing, HEALTHY_DECAY, Rule, Subject};
 use signature::{MUCH_WORSE_DB, Signature, size};
+pub use tally::Tally;
 pub use words::name_symptoms;
 
 use crate::error::ensure;

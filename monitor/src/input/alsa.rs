@@ -2,13 +2,12 @@
 
 use std::ffi::CString;
 use std::io::{self, ErrorKind, Read};
-use std::sync::{Arc, OnceLock};
 
 use alsa::pcm::{Access, Format, HwParams, PCM};
 use alsa::{Direction, Output, ValueOr};
 use corehum_recording::{Channel, Encoding, PcmFormat};
 
-use super::Signal;
+use super::{LiveChannel, Signal};
 use crate::error::ensure;
 use crate::settings::{InputSettings, Positive};
 
@@ -38,8 +37,6 @@ pub struct Card {
     rate: Option<f64>,
     channels: Option<u32>,
     channel: Option<Channel>,
-    /// Kept from one opening to the next, so that a microphone which dies is not replaced by its neighbour.
-    live_channel: Arc<OnceLock<usize>>,
 }
 
 impl Card {
@@ -51,10 +48,10 @@ impl Card {
         let formats: Vec<_> = FORMATS.into_iter().filter(|(format, _)| wanted(format)).collect();
         ensure!(!formats.is_empty(), "a device's format is one of {}", FORMATS.map(|(format, _)| format).join(", "));
         let (rate, channels) = (settings.rate.map(Positive::get), settings.channels.map(u32::from));
-        Ok(Self { name, formats, rate, channels, channel, live_channel: Arc::default() })
+        Ok(Self { name, formats, rate, channels, channel })
     }
 
-    pub fn open(&self, plan_rate: f64) -> corehum_recording::Result<Signal> {
+    pub fn open(&self, plan_rate: f64, live: LiveChannel) -> corehum_recording::Result<Signal> {
         // The library would print its complaints again on every try.
         let _complaints = Output::local_error_handler();
         let pcm = self.open_unconverted().map_err(|error| {
@@ -68,7 +65,7 @@ impl Card {
         let frame_bytes = format.channels * format.encoding.bytes();
         let period_bytes = pcm.get_params().map_err(system)?.1 as usize * frame_bytes;
         let frames = Frames { pcm, frame_bytes, period_bytes };
-        Signal::from_pcm(frames, format, self.channel.as_ref(), Arc::clone(&self.live_channel))
+        Signal::from_pcm(frames, format, self.channel.as_ref(), live)
     }
 
     /// The plug layer would average a dead channel into a live one, so it converts only what the settings ask for.

@@ -5,6 +5,7 @@ mod alsa;
 mod capture;
 mod signal;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub(crate) use capture::{Capture, Feed, Format, Needs};
 use corehum_engine::Plan;
 use corehum_recording::{Channel, PcmFormat, ReadOptions, Recording};
+use signal::LiveChannel;
 pub use signal::Signal;
 
 use crate::error::ensure;
@@ -34,6 +36,8 @@ pub struct Input {
     reopens: bool,
     /// How many times faster than it was recorded it is read, if not as fast as can be.
     speed: Option<f64>,
+    /// `None` if the channel is named.
+    live: Option<LiveChannel>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,9 +57,10 @@ impl Input {
     }
 
     pub(crate) fn with_channel(settings: &InputSettings, channel: Option<Channel>) -> Result<Self> {
+        let (live, is_named) = (LiveChannel::default(), channel.is_some());
         let input = match (&settings.device, &settings.file) {
-            (Some(device), None) => Self::sound_card(device, settings, channel),
-            (None, Some(path)) => Self::file(path.clone(), settings, channel),
+            (Some(device), None) => Self::sound_card(device, settings, channel, live.clone()),
+            (None, Some(path)) => Self::file(path.clone(), settings, channel, live.clone()),
             (None, None) => Err(Error::Invalid("there is nothing to watch; give --device NAME or --input FILE".into())),
             (Some(_), Some(_)) => Err(Error::Invalid("`input` names both a `device` and a `file`; keep one".into())),
         }?;
@@ -64,7 +69,7 @@ impl Input {
             "--speed is for a recording, and {} is live",
             input.name
         );
-        Ok(Self { speed: settings.speed.map(Positive::get), ..input })
+        Ok(Self { speed: settings.speed.map(Positive::get), live: (!is_named).then_some(live), ..input })
     }
 
     /// A recording, replayed as fast as it can be read.
@@ -78,7 +83,7 @@ impl Input {
     /// the plan's rate.
     pub fn device(name: &str, open: impl FnMut(f64) -> corehum_recording::Result<Signal> + Send + 'static) -> Self {
         let open = Arc::new(Mutex::new(open));
-        Self { name: name.into(), kind: Kind::Device, open, must_exist: true, reopens: true, speed: None }
+        Self { name: name.into(), kind: Kind::Device, open, must_exist: true, reopens: true, speed: None, live: None }
     }
 
     /// The device's or the file's name.
@@ -104,6 +109,19 @@ impl Input {
         }
     }
 
+    /// The index of the channel that was found alive, if none is named.
+    pub(crate) fn live_channel(&self) -> Option<usize> {
+        self.live.as_ref()?.get().copied()
+    }
+
+    /// Stays with the channel that was `found` under its name before, unless one is named.
+    pub(crate) fn recalling(self, found: &BTreeMap<String, usize>) -> Self {
+        if let Some((live, &index)) = self.live.as_ref().zip(found.get(&self.name)) {
+            live.get_or_init(|| index);
+        }
+        self
+    }
+
     pub(crate) fn kind(&self) -> Kind {
         self.kind
     }
@@ -116,7 +134,7 @@ impl Input {
         Error::Input { name: self.name.clone(), cause: cause.into() }
     }
 
-    fn file(path: PathBuf, settings: &InputSettings, channel: Option<Channel>) -> Result<Self> {
+    fn file(path: PathBuf, settings: &InputSettings, channel: Option<Channel>, live: LiveChannel) -> Result<Self> {
         let (name, is_stdin) = (path.display().to_string(), path == Path::new("-"));
         let options =
             ReadOptions { channel, rate: settings.rate.map(Positive::get), ignore_times: settings.ignore_times };
@@ -128,12 +146,14 @@ impl Input {
         let reopens = is_awaited && (is_pipe || !path.exists());
         let is_pipe = reopens || is_pipe && !(is_stdin && Path::new("/dev/stdin").is_file());
         let open = move |_| match format {
-            None if is_stdin => Recording::from_reader(io::stdin(), &options).map(Signal::from),
-            None => Recording::open(&path, &options).map(Signal::from),
+            None if is_stdin => {
+                Signal::with_header(&options, &live, |options| Recording::from_reader(io::stdin(), options))
+            }
+            None => Signal::with_header(&options, &live, |options| Recording::open(&path, options)),
             Some(format) => {
                 let bytes: Box<dyn Read + Send> =
                     if is_stdin { Box::new(io::stdin()) } else { Box::new(File::open(&path)?) };
-                raw_pcm(bytes, format, &options)
+                raw_pcm(bytes, format, &options, &live)
             }
         };
         let kind = if is_pipe { Kind::Pipe } else { Kind::Replay };
@@ -141,13 +161,13 @@ impl Input {
     }
 
     #[cfg(feature = "alsa")]
-    fn sound_card(name: &str, settings: &InputSettings, channel: Option<Channel>) -> Result<Self> {
+    fn sound_card(name: &str, settings: &InputSettings, channel: Option<Channel>, live: LiveChannel) -> Result<Self> {
         let card = alsa::Card::new(name, settings, channel)?;
-        Ok(Self::device(name, move |rate| card.open(rate)).must_exist(!settings.wait_for_device))
+        Ok(Self::device(name, move |rate| card.open(rate, live.clone())).must_exist(!settings.wait_for_device))
     }
 
     #[cfg(not(feature = "alsa"))]
-    fn sound_card(name: &str, _: &InputSettings, _: Option<Channel>) -> Result<Self> {
+    fn sound_card(name: &str, _: &InputSettings, _: Option<Channel>, _: LiveChannel) -> Result<Self> {
         Err(Error::Invalid(format!(
             "this build cannot open {name:?}, as it has no ALSA; install the .deb, build with `--features alsa`, or \
              pipe `arecord -t raw -f S32_LE -r 48000 -c 2` into `--input - --format S32_LE --rate 48000 --channels 2`"
@@ -156,16 +176,21 @@ impl Input {
 }
 
 /// Reads raw PCM, unless it turns out to have a header, which knows the rate and the channels better.
-fn raw_pcm(bytes: Box<dyn Read + Send>, format: PcmFormat, options: &ReadOptions) -> corehum_recording::Result<Signal> {
+fn raw_pcm(
+    bytes: Box<dyn Read + Send>,
+    format: PcmFormat,
+    options: &ReadOptions,
+    live: &LiveChannel,
+) -> corehum_recording::Result<Signal> {
     // An IIO device refuses a read of less than a frame.
     let (mut bytes, mut magic) = (BufReader::new(bytes), Vec::new());
     bytes.by_ref().take(4).read_to_end(&mut magic)?;
     let has_header = matches!(&magic[..], b"RIFF" | b"RIFX" | b"RF64" | b"BW64" | b"fLaC");
     let bytes = io::Cursor::new(magic).chain(bytes);
     if has_header {
-        Recording::from_reader(bytes, options).map(Signal::from)
+        Signal::with_header(options, live, |options| Recording::from_reader(bytes, options))
     } else {
-        Signal::from_pcm(bytes, format, options.channel.as_ref(), Arc::default())
+        Signal::from_pcm(bytes, format, options.channel.as_ref(), live.clone())
     }
 }
 

@@ -3,16 +3,22 @@
 use std::io::Read;
 use std::sync::{Arc, OnceLock};
 
-use corehum_recording::{Channel, PcmFormat, Quantisation, Recording, Result, live_channels};
+use corehum_recording::{Channel, PcmFormat, Quantisation, ReadOptions, Recording, Result, live_channels};
 
 /// The stretch in which channels are compared. An I2S microphone takes a tenth of a second to wake.
 const TRIAL_SECONDS: f64 = 0.5;
+
+/// The index of the channel that was found alive. It outlasts each opening, so that a sensor which dies is a fault, and
+/// is not replaced by its neighbour.
+pub(super) type LiveChannel = Arc<OnceLock<usize>>;
 
 /// The frames of an input, at the source's own rate.
 pub struct Signal {
     recording: Recording,
     /// If it is set, `recording` gives the frames of all channels.
     search: Option<Search>,
+    /// The channel that the recording has picked by itself, until it has shown a signal.
+    unproven: Option<(usize, LiveChannel)>,
     /// How many of the recording's notes have been passed on.
     noted: usize,
     /// Whether the user has been told which channel is read.
@@ -22,15 +28,14 @@ pub struct Signal {
 /// The search for the live channel. An I2S microphone fills one of two, and which depends on how a pin is wired.
 struct Search {
     channels: usize,
-    /// Once it is found it stays, since a channel that dies is a sensor fault.
-    live: Arc<OnceLock<usize>>,
+    live: LiveChannel,
     /// Frames that have not been passed on.
     held: Vec<f32>,
 }
 
 impl From<Recording> for Signal {
     fn from(recording: Recording) -> Self {
-        Self { recording, search: None, noted: 0, introduced: false }
+        Self { recording, search: None, unproven: None, noted: 0, introduced: false }
     }
 }
 
@@ -40,13 +45,30 @@ impl Signal {
         bytes: impl Read + Send + 'static,
         format: PcmFormat,
         channel: Option<&Channel>,
-        live: Arc<OnceLock<usize>>,
+        live: LiveChannel,
     ) -> Result<Self> {
         if channel.is_some() || format.channels <= 1 {
             return Recording::from_pcm(bytes, format, channel).map(Self::from);
         }
         let search = Some(Search { channels: format.channels, live, held: Vec::new() });
         Ok(Self { search, ..Recording::from_pcm(bytes, format, Some(&Channel::All))?.into() })
+    }
+
+    /// Has `open` read data that describes itself. Without a channel in `options`, it reads `live` or else sets it.
+    pub(super) fn with_header(
+        options: &ReadOptions,
+        live: &LiveChannel,
+        open: impl FnOnce(&ReadOptions) -> Result<Recording>,
+    ) -> Result<Self> {
+        let found = live.get().map(|index| Channel::Learnt(Channel::Number(index.saturating_add(1)).into()));
+        let options = ReadOptions { channel: options.channel.clone().or(found), ..options.clone() };
+        let recording = open(&options)?;
+        let is_picked = options.channel.is_none() && !recording.info().is_only_channel;
+        let unproven = match recording.info().channels[..] {
+            [Channel::Number(number @ 1..)] if is_picked => Some((number - 1, live.clone())),
+            _ => None,
+        };
+        Ok(Self { unproven, ..recording.into() })
     }
 
     /// Frames in a second.
@@ -72,7 +94,14 @@ impl Signal {
     /// Appends what has arrived, waiting for some. It appends nothing at the end.
     pub fn read(&mut self, samples: &mut Vec<f32>) -> Result<()> {
         let (quantisation, rate, before) = (self.quantisation(), self.rate(), samples.len());
-        let Some(search) = &mut self.search else { return self.recording.read(samples).map(drop) };
+        let Some(search) = &mut self.search else {
+            self.recording.read(samples)?;
+            let is_alive = || samples.len() > before && !live_channels(&samples[before..], 1, quantisation).is_empty();
+            if let Some((index, live)) = self.unproven.take_if(|_| is_alive()) {
+                live.get_or_init(|| index);
+            }
+            return Ok(());
+        };
         loop {
             let has_ended = self.recording.read(&mut search.held)? == 0;
             let frames = search.held.len() / search.channels;

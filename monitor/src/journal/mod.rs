@@ -9,6 +9,7 @@
 
 mod file;
 mod ledger;
+mod memory;
 mod spool;
 mod store;
 
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 pub use ledger::Outlet;
 use ledger::{Entry, Ledger};
+pub use memory::Memory;
 pub use store::Place;
 use store::Store;
 
@@ -33,6 +35,7 @@ const CAPACITY: usize = 10_000;
 #[derive(Default)]
 struct Shared {
     ledger: Ledger,
+    memory: Memory,
     /// What the ledger has taken in since the file was last written.
     unwritten: Vec<Entry>,
     /// The serial number of a record that is on its way to the disk, and hidden from the outlets until it is there.
@@ -73,7 +76,8 @@ impl Journal {
     /// Takes up what earlier runs left in `place`. Without one, the journal lives in memory.
     pub fn open(mut place: Option<Place>, notices: &Notices) -> Result<Self> {
         let ledger = place.as_mut().map(|place| place.load(notices)).transpose()?.unwrap_or_default();
-        let shared = Arc::new(Mutex::new(Shared { ledger, ..Shared::default() }));
+        let memory = place.as_ref().map(|place| place.memory.clone()).unwrap_or_default();
+        let shared = Arc::new(Mutex::new(Shared { ledger, memory, ..Shared::default() }));
         let mut store = Worker::start("journal", PATIENCE, Store::new(place, Arc::clone(&shared), notices.clone()))?;
         store.run(Store::save);
         Ok(Self { shared, store, notices: notices.clone(), dropped: 0 })
@@ -99,6 +103,19 @@ impl Journal {
     /// The records that began or acknowledged the active alarms, warnings and silences, oldest first.
     pub fn active(&self) -> Vec<Record> {
         lock(&self.shared).ledger.active().cloned().collect()
+    }
+
+    pub fn memory(&self) -> Memory {
+        lock(&self.shared).memory.clone()
+    }
+
+    /// Changes the memory, and saves it if that has made a difference.
+    pub fn remember(&mut self, change: impl FnOnce(&mut Memory)) {
+        let before = self.memory();
+        change(&mut lock(&self.shared).memory);
+        if self.memory() != before {
+            self.store.run(Store::save);
+        }
     }
 
     pub fn follower(&self, outlet: Outlet) -> Follower {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::file::{Contents, JournalFile, has_commit};
 use super::ledger::{Entry, Ledger};
 use super::spool::Spool;
-use super::{Shared, lock};
+use super::{Memory, Shared, lock};
 use crate::error::ensure;
 use crate::notices::Notices;
 use crate::worker::Tend;
@@ -24,17 +24,24 @@ pub struct Place {
     /// `None` unless it holds every entry that has been taken for writing.
     file: Option<JournalFile>,
     spool: Spool,
+    /// As its file has it.
+    pub(super) memory: Memory,
 }
 
 impl Place {
     /// `None` if the settings leave no folder for a journal.
     pub fn of(settings: &Settings) -> Option<Self> {
         let folder = settings.folder(settings.mqtt.outbox.as_deref(), "journal")?;
-        Some(Self { folder, claim: None, file: None, spool: Spool::of(settings) })
+        Some(Self { folder, claim: None, file: None, spool: Spool::of(settings), memory: Memory::default() })
     }
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// What the last run remembered, which can be read without claiming the place.
+    pub fn recall(&self) -> Memory {
+        Memory::read(&self.folder).unwrap_or_default()
     }
 
     /// Claims the place for a journal that moves in, unless it holds another's alarms.
@@ -57,6 +64,10 @@ impl Place {
                 notices.tell(format!("{}: passed over damaged lines ({damaged_lines})", path.display()));
             }
             self.file = Some(file);
+        }
+        match Memory::read(&self.folder) {
+            Ok(memory) => self.memory = memory,
+            Err(error) => notices.tell(format!("passed over {}: {error}", Memory::path_in(&self.folder).display())),
         }
         self.spool.import(&mut ledger)?;
         self.file.take_if(|_| !self.spool.is_empty());
@@ -100,6 +111,7 @@ pub struct Store {
     place: Option<Place>,
     shared: Arc<Mutex<Shared>>,
     notices: Notices,
+    memory_notices: Notices,
     /// Why the file is behind the ledger, if it is.
     failure: Option<String>,
     /// Whether what the file then lacks is more than notes of what the outlets took.
@@ -108,7 +120,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(place: Option<Place>, shared: Arc<Mutex<Shared>>, notices: Notices) -> Self {
-        Self { place, shared, notices, failure: None, lacks_records: false }
+        Self { place, shared, memory_notices: notices.clone(), notices, failure: None, lacks_records: false }
     }
 
     /// Brings the file up to date if the disk allows.
@@ -135,6 +147,9 @@ impl Store {
         }
         self.lacks_records &= self.failure.is_some();
         self.notices.outcome("the journal", self.failure.as_ref());
+        let memory = lock(&self.shared).memory.clone();
+        let saved = memory.save(&place.folder, &mut place.memory).map_err(Error::at(&Memory::path_in(&place.folder)));
+        self.memory_notices.outcome("the state of the sensors", saved.err());
     }
 
     /// Saves, and gives the folder that has every record, if there is one, or why it lacks some.
@@ -151,7 +166,7 @@ impl Store {
         self.save();
         // Left behind, it would bring back alarms that have cleared since.
         if let Some(old) = old.filter(|_| self.place.is_some() && self.failure.is_none()) {
-            let _ = disk::remove(&old.path());
+            let _ = disk::remove(&old.path()).and(disk::remove(&Memory::path_in(&old.folder)));
         }
     }
 }

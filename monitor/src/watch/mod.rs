@@ -27,6 +27,7 @@ use wiring::Wiring;
 use crate::clock::Clock;
 use crate::error::ensure;
 use crate::input::Kind;
+use crate::journal::Place;
 use crate::record::{Clear, ClearReason, Event, Run, StopReason, rounded};
 use crate::serve::{Ports, Servers};
 use crate::status::{Snapshot, Station};
@@ -47,7 +48,9 @@ pub fn watch(setup: Setup, inputs: Vec<Input>, stop: &AtomicBool, observer: &mut
     let (clock, run) = (clock_of(&setup, &inputs)?, introduce(&setup, &mut sensors, &wirings, &inputs));
     let servers = Servers::default();
     let ports = servers.bind(&setup.settings, clock.is_replay())?;
-    let start = |(wiring, input)| Source::start(wiring, input, &sensors);
+    let place = Place::of(&setup.settings).filter(|_| !clock.is_replay());
+    let memory = place.map(|place| place.recall()).unwrap_or_default();
+    let start = |(wiring, input): (_, Input)| Source::start(wiring, input.recalling(&memory.channels), &sensors);
     let sources = wirings.into_iter().zip(inputs).map(start).collect::<Result<_>>()?;
     let reporter = Reporter::open(&setup, &run, clock, observer)?;
     let (started, deadlines) = (Instant::now(), HashMap::new());
@@ -84,6 +87,11 @@ impl<O: Observer> Watch<'_, O> {
             }
         }
         self.end_orphans()?;
+        self.reporter.outlets.journal.remember(|memory| {
+            let inputs = || self.sources.iter().map(|source| &source.capture.input);
+            memory.channels.retain(|name, _| inputs().any(|it| it.name() == name && it.live_channel().is_some()));
+            memory.tallies.retain(|key, _| self.sensors.iter().any(|sensor| sensor.key() == key));
+        });
         self.servers.start(ports, self.snapshot(), &self.reporter.outlets.notices)
     }
 

@@ -40,7 +40,7 @@ impl<O: Observer> Watch<'_, O> {
     /// Does all of a reload that can be refused. The devices come last, since trying one interrupts the signal.
     fn check(&mut self, setup: &Setup) -> Result<Checked> {
         let (mut sensors, wirings) = (sensors_of(setup)?, Wiring::all(&setup.sensors)?);
-        let (mut inputs, mut kept) = (Vec::new(), Vec::new());
+        let (mut inputs, mut kept, memory) = (Vec::new(), Vec::new(), self.reporter.outlets.journal.memory());
         for wiring in &wirings {
             let old = self.sources.iter().position(|source| source.wiring.reads_like(wiring));
             let input = old.map_or_else(|| wiring.input(), |old| Ok(self.sources[old].capture.input.clone()))?;
@@ -50,7 +50,7 @@ impl<O: Observer> Watch<'_, O> {
                     || self.sources[old].capture.needs.rates() == needs(wiring, &sensors).rates()
             };
             kept.push(old.filter(suits));
-            inputs.push(input);
+            inputs.push(input.recalling(&memory.channels));
         }
         let added = inputs.iter().zip(&kept).filter(|(_, old)| old.is_none()).map(|(input, _)| input);
         let dropped = self.sources.iter().enumerate().filter(|(index, _)| !kept.contains(&Some(*index)));

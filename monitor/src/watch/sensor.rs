@@ -74,12 +74,13 @@ impl Sensor {
     pub fn set_plan(&mut self, plan: Plan, reporter: &mut Reporter<'_, impl Observer>) -> Result<()> {
         self.analysis.set_plan(&plan);
         self.setup.set_plan(plan);
+        self.keep_tally(reporter);
         reporter.fingerprint.iter_mut().for_each(|fingerprint| fingerprint.clone_from(&self.setup.fingerprint));
         let earlier = std::mem::replace(&mut self.alarms, alarms(&self.setup, &self.analysis)?);
         self.take_up_alarms(Some(&earlier), reporter)
     }
 
-    /// Follows the journal's active alarms from here on, and ends those that this plan could never clear.
+    /// Follows the journal's active alarms and counts from here on, and ends alarms that this plan could never clear.
     pub fn take_up_alarms(
         &mut self,
         earlier: Option<&Alarms>,
@@ -103,7 +104,24 @@ impl Sensor {
             }
             end.map(|end| self.send(end, reporter)).transpose()?;
         }
+        let tally = reporter.outlets.journal.memory().tallies.remove(self.key());
+        // Another plan has another idea of what is usual.
+        if let Some((_, tally)) = tally.filter(|(plan, _)| *plan == self.setup.fingerprint) {
+            self.alarms.count_on(&tally, position);
+        }
         Ok(())
+    }
+
+    /// What the journal's memory calls it.
+    pub fn key(&self) -> &str {
+        self.setup.name.as_deref().unwrap_or_default()
+    }
+
+    fn keep_tally(&self, reporter: &mut Reporter<'_, impl Observer>) {
+        reporter.outlets.journal.remember(|memory| match self.alarms.tally(self.timeline.now.position) {
+            Some(tally) => _ = memory.tallies.insert(self.key().into(), (self.setup.fingerprint.clone(), tally)),
+            None => _ = memory.tallies.remove(self.key()),
+        });
     }
 
     pub fn open(&mut self, format: Format) -> std::result::Result<(), corehum_engine::Error> {
@@ -195,6 +213,7 @@ impl Sensor {
         if position <= self.summary.began {
             return Ok(());
         }
+        self.keep_tally(reporter);
         let heartbeat = self.summary.take(position, &self.setup.plan.program().labels, self.alarms.active());
         self.send(Event::Heartbeat(heartbeat), reporter)
     }

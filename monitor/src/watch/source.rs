@@ -22,12 +22,14 @@ pub struct Source {
     pub seconds: f64,
     /// How it ended, if it has.
     pub end: Option<Result<()>>,
+    /// Whether the journal knows its live channel.
+    pub is_remembered: bool,
 }
 
 impl Source {
     pub fn start(wiring: Wiring, input: Input, sensors: &[Sensor]) -> Result<Self> {
         let capture = Capture::start(input, needs(&wiring, sensors))?;
-        Ok(Self { wiring, capture, format: None, seconds: 0.0, end: None })
+        Ok(Self { wiring, capture, format: None, seconds: 0.0, end: None, is_remembered: false })
     }
 
     /// Passes on the next thing in the feed, or else the time without one. Returns whether there was something.
@@ -100,6 +102,11 @@ impl Source {
         reporter: &mut Reporter<'_, impl Observer>,
     ) -> Result<()> {
         let Some(Format { rate, channels, .. }) = self.format else { return Ok(()) };
+        if let Some(live) = self.capture.input.live_channel().filter(|_| !self.is_remembered) {
+            let name = self.capture.input.name().into();
+            reporter.outlets.journal.remember(|memory| _ = memory.channels.insert(name, live));
+            self.is_remembered = true;
+        }
         self.seconds += (frames.len() / channels) as f64 / rate;
         let mut picked = Vec::new();
         for Tap { sensor, columns } in &self.wiring.taps {

@@ -150,3 +150,26 @@ fn a_journal_of_format_1_still_reads() {
     assert_eq!(heard.changes(), ["=abnormal"]);
     assert!(heard.has_notice("the broker has not taken 3") && !heard.has_notice("damaged"));
 }
+
+#[test]
+fn the_count_towards_an_alarm_outlasts_a_restart_but_not_its_plan() {
+    let folder = tempfile::tempdir().unwrap();
+    let settings = settings("log.file = 'log'", folder.path());
+    assert!(listen(faulty(7), &settings).changes().is_empty());
+    assert!(replay(&[faulty(7)], &settings).unwrap().changes().is_empty());
+    let other = setup(&baseline(&hum(40, 0.0, 5)), &settings);
+    let runs = [(); 2].map(|()| crate::listen(faulty(7), other.clone()).0);
+    assert_eq!(runs.each_ref().map(Heard::changes), [&[][..], &["+abnormal 3"]]);
+    assert!(runs[1].records.iter().any(|record| matches!(&record.event, Event::Alarm(alarm) if alarm.onset == -7.0)));
+
+    fs::write(folder.path().join("log-journal/sensors.json"), "{").unwrap();
+    assert!(listen(faulty(1), &settings).has_notice("passed over"));
+}
+
+#[test]
+fn a_drift_is_measured_from_the_lowest_score_of_any_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let settings = settings("log.file = 'log'\nalarms.raise_seconds = 9999", folder.path());
+    listen(healthy(601), &settings);
+    assert!(listen(faulty(601), &settings).records.iter().any(|record| matches!(record.event, Event::Warning(_))));
+}

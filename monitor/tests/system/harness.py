@@ -27,7 +27,7 @@ def faulty(seconds, rate=RATE):
 
 def write_wav(path, samples):
     with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.setparams((samples[0].size, 2, RATE, 0, "NONE", ""))
         file.writeframes(samples.tobytes())
     return path
 
