@@ -31,6 +31,9 @@ pub struct Record {
     /// Whether the system's clock had not been set, so that `time` may be far out.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub clock_unset: bool,
+    /// Whether it comes from a recording, and so says nothing of the machine as it is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replay: bool,
     /// Tells the plan from any other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,

@@ -36,7 +36,7 @@ pub struct Silence {
 /// Teach a running watch's baseline that the sound behind an alarm is normal
 #[derive(clap::Args)]
 #[command(after_help = "That sound never raises an alarm again. The extended baseline is kept beside the log, and \
-    your own plan is left as it is.")]
+    your own plan is left as it is. A replay keeps nothing.")]
 pub struct MarkNormal {
     /// The alarm's id, or its last part
     id: String,

@@ -11,8 +11,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use backlog::Log;
-pub(crate) use reader::read_alarms;
 pub use reader::{files, read};
+pub(crate) use reader::{is_live, read_alarms};
 pub(crate) use writer::Writer;
 
 use crate::disk;

@@ -30,13 +30,29 @@ pub fn read(path: &Path, take: impl FnMut(Record)) -> Result<usize> {
     read_files(&files(path)?, |_| true, take)
 }
 
-/// Passes on what the log's newest file says of alarms, as far as it can be read.
+/// Passes on what the log's newest file says of live alarms.
 pub(crate) fn read_alarms(path: &Path, take: impl FnMut(Record)) {
-    let is_wanted = |line: &str| {
-        let event = line.strip_prefix(r#"{"event":""#).and_then(|rest| rest.split('"').next());
-        matches!(event, Some("alarm" | "clear" | "acknowledge" | "mark_normal"))
-    };
-    let _ = read_files(&Vec::from_iter(path.is_file().then(|| path.to_owned())), is_wanted, take);
+    read_live(path, |line| matches!(event_of(line), Some("alarm" | "clear" | "acknowledge" | "mark_normal")), take);
+}
+
+/// Whether a live run has written to the log's newest file.
+pub(crate) fn is_live(path: &Path) -> bool {
+    let mut is_live = false;
+    read_live(path, |line| matches!(event_of(line), Some("start" | "continue")), |_| is_live = true);
+    is_live
+}
+
+/// Passes on the newest file's records that come from no replay, as far as it can be read.
+fn read_live(path: &Path, is_wanted: fn(&str) -> bool, mut take: impl FnMut(Record)) {
+    let _ = read_files(&Vec::from_iter(path.is_file().then(|| path.to_owned())), is_wanted, |record| {
+        if !record.replay {
+            take(record);
+        }
+    });
+}
+
+fn event_of(line: &str) -> Option<&str> {
+    line.strip_prefix(r#"{"event":""#)?.split('"').next()
 }
 
 pub(super) fn read_files(

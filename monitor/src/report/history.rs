@@ -64,14 +64,14 @@ struct Stretch<T> {
 
 impl History {
     /// Takes the next record. One that is not `wanted` still counts for what reaches into the period.
-    pub fn add(&mut self, wanted: bool, Record { event, sensor, time, clock_unset, .. }: Record) {
+    pub fn add(&mut self, wanted: bool, Record { event, sensor, time, clock_unset, replay, .. }: Record) {
         let (time, is_stop) = (time.seconds(), matches!(event, Event::Stop { .. }));
         let (mut began, whose) = (time, sensor.as_ref().map(|name| format!("{name}: ")).unwrap_or_default());
         let remark = match event {
             Event::Start(run) => {
                 self.end_all(Ending::Stopped);
                 self.started = time;
-                Some(self.adopt("Started", run, wanted))
+                Some(self.adopt(if replay { "Started a replay" } else { "Started" }, run, wanted))
             }
             Event::Reload(run) => Some(self.adopt("Reloaded,", run, wanted)),
             Event::Continue(run) => return drop(self.adopt("", run, wanted)),

@@ -37,7 +37,16 @@ impl Report {
     /// Draws what the log at `path`, with its older files, says about `period`.
     pub fn of(path: &Path, period: impl RangeBounds<Time>) -> Result<Self> {
         let (path, mut history) = (&log::resolve(path), History::default());
-        let mut dates = Dates::new(|record: Record| history.add(period.contains(&record.time), record));
+        let mut is_live = false;
+        let mut dates = Dates::new(|record: Record| {
+            // A rehearsal is no part of the machine's history.
+            if !record.replay && !std::mem::replace(&mut is_live, true) {
+                history = History::default();
+            }
+            if !(record.replay && is_live) {
+                history.add(period.contains(&record.time), record);
+            }
+        });
         let unread_lines = log::read(path, |record| dates.add(record))?;
         dates.finish();
         ensure!(history.records > 0, "{} is not a log that `corehum watch` wrote, or is empty", path.display());

@@ -244,6 +244,18 @@ impl Settings {
         self.folder(self.control.folder.as_deref(), "control")
     }
 
+    /// Gives a replay a log and folders of its own if these are a live monitor's, and then returns that log.
+    ///
+    /// It would otherwise push out the machine's history and evidence, and take the commands that are meant for it.
+    pub(crate) fn step_aside(&mut self) -> Option<PathBuf> {
+        let live = self.log.file.as_deref().filter(|path| log::is_live(path))?;
+        let name = format!("{}-replay", live.file_stem()?.display());
+        self.log.file = Some(live.with_file_name(name).with_added_extension(live.extension().unwrap_or_default()));
+        self.evidence.folder.iter_mut().for_each(|folder| folder.push("replay"));
+        self.control.folder = None;
+        self.log.file.clone()
+    }
+
     /// `chosen`, or else the folder beside the log that is named after it and `purpose`.
     pub(crate) fn folder(&self, chosen: Option<&Path>, purpose: &str) -> Option<PathBuf> {
         // A log that is a device or a pipe has no folder of its own.

@@ -106,7 +106,7 @@ impl<O: Observer> Watch<'_, O> {
         meant.map(|status| self.reporter.dated(status.sensor.clone(), end(&status.silence.id))).collect()
     }
 
-    /// Saves a baseline that knows the sound of the alarm `id`. Returns the alarm, its sensor's index and that.
+    /// Makes a baseline that knows the sound of the alarm `id`. Returns the alarm, its sensor's index and that.
     fn learn(&mut self, id: &str) -> std::result::Result<(AlarmStatus, usize, corehum_engine::Plan), String> {
         let status = self.reporter.board.find(id)?.clone();
         let index = self.sensors.iter().position(|sensor| sensor.setup.name == status.sensor);
@@ -122,7 +122,12 @@ impl<O: Observer> Watch<'_, O> {
             return Err("that alarm's sound is not in memory; give a recording of it to `baseline --extend`".into());
         }
         let plan = self.reporter.observer.learn(&sensor.setup.plan, &windows)?;
-        disk::replace(path, &plan.program().to_bytes()).map_err(|error| format!("{}: {error}", path.display()))?;
+        if self.reporter.clock.is_replay() {
+            let words = "this is a replay, so what is marked normal is not saved; `baseline --extend` would keep it";
+            self.reporter.outlets.notices.tell(words.into());
+        } else {
+            disk::replace(path, &plan.program().to_bytes()).map_err(|error| format!("{}: {error}", path.display()))?;
+        }
         self.sensors[index].takes.close(&status.alarm.id);
         Ok((status, index, plan))
     }

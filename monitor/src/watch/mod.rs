@@ -42,10 +42,11 @@ const REFRESH: Duration = Duration::from_millis(500);
 /// Watches `inputs`, which are those of [`Setup::inputs`], until all have ended or `stop` is set.
 ///
 /// It ends with [`Error::Lost`](crate::Error::Lost) if an alarm or a clear could be neither passed on nor saved.
-pub fn watch(setup: Setup, inputs: Vec<Input>, stop: &AtomicBool, observer: &mut impl Observer) -> Result<()> {
+pub fn watch(mut setup: Setup, inputs: Vec<Input>, stop: &AtomicBool, observer: &mut impl Observer) -> Result<()> {
     let (mut sensors, wirings) = (sensors_of(&setup)?, Wiring::all(&setup.sensors)?);
     ensure!(inputs.len() == wirings.len(), "the sensors have {} inputs, not {}", wirings.len(), inputs.len());
     let (clock, run) = (clock_of(&setup, &inputs)?, introduce(&setup, &mut sensors, &wirings, &inputs));
+    let own_log = clock.is_replay().then(|| setup.settings.step_aside()).flatten();
     let servers = Servers::default();
     let ports = servers.bind(&setup.settings, clock.is_replay())?;
     let place = Place::of(&setup.settings).filter(|_| !clock.is_replay());
@@ -53,6 +54,9 @@ pub fn watch(setup: Setup, inputs: Vec<Input>, stop: &AtomicBool, observer: &mut
     let start = |(wiring, input): (_, Input)| Source::start(wiring, input.recalling(&memory.channels), &sensors);
     let sources = wirings.into_iter().zip(inputs).map(start).collect::<Result<_>>()?;
     let reporter = Reporter::open(&setup, &run, clock, observer)?;
+    if let Some(log) = own_log.as_ref().map(|log| log.display()) {
+        reporter.outlets.notices.tell(format!("the log is a live monitor's, so this replay has --log {log} instead"));
+    }
     let (started, deadlines) = (Instant::now(), HashMap::new());
     let mut watch = Watch { sources, sensors, reporter, servers, started, refreshed: started, deadlines };
     let outcome = watch.start(run, ports).and_then(|()| watch.follow(stop));

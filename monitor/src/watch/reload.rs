@@ -21,7 +21,10 @@ struct Checked {
 }
 
 impl<O: Observer> Watch<'_, O> {
-    pub(super) fn reload(&mut self, setup: std::result::Result<Setup, String>) -> Result<()> {
+    pub(super) fn reload(&mut self, mut setup: std::result::Result<Setup, String>) -> Result<()> {
+        if let Some(setup) = setup.as_mut().ok().filter(|_| self.reporter.clock.is_replay()) {
+            setup.settings.step_aside();
+        }
         let checked = setup.and_then(|setup| Ok((self.check(&setup).map_err(|error| error.to_string())?, setup)));
         let (Checked { sensors, run, outlets, ports }, setup) = match checked {
             Ok(checked) => checked,

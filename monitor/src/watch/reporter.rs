@@ -71,7 +71,15 @@ impl<'a, O: Observer> Reporter<'a, O> {
     pub fn send_from(&mut self, sensor: &SensorSetup, moment: Moment, event: Event) -> Result<()> {
         let ((time, clock_unset), position) = (self.clock.at(moment), rounded(moment.position));
         let (fingerprint, sensor) = (Some(sensor.fingerprint.clone()), sensor.name.clone());
-        self.pass_on(&Record { event, sensor, time, position, clock_unset, fingerprint })
+        self.pass_on(&Record {
+            event,
+            sensor,
+            time,
+            position,
+            clock_unset,
+            replay: self.clock.is_replay(),
+            fingerprint,
+        })
     }
 
     /// The record of an event that comes from no signal.
@@ -79,7 +87,7 @@ impl<'a, O: Observer> Reporter<'a, O> {
         let ((time, clock_unset), fingerprint) = (self.clock.at(self.now), self.fingerprint.clone());
         // Converters drift apart, so no one of several can keep the time for all.
         let position = rounded(if fingerprint.is_some() { self.now.position } else { self.clock.position_of(time) });
-        Record { event, sensor, time, position, clock_unset, fingerprint }
+        Record { event, sensor, time, position, clock_unset, replay: self.clock.is_replay(), fingerprint }
     }
 
     pub fn pass_on(&mut self, record: &Record) -> Result<()> {

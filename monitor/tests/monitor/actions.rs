@@ -169,3 +169,18 @@ fn an_alarm_can_be_marked_normal_after_it_has_cleared_but_not_without_its_sound(
         assert_eq!(station.hear(faulty(12)).sensors[0].alarms_raised, 1);
     });
 }
+
+#[test]
+fn what_is_marked_normal_in_a_replay_is_still_a_fault_of_the_machine() {
+    let folder = tempfile::tempdir().unwrap();
+    let heard = run(folder.path(), "input.began = '2027-03-01'", |station| {
+        let id = station.hear(faulty(12)).alarms[0].alarm.id.clone();
+        station.ask(Request::MarkNormal { id, note: None }).unwrap();
+        assert_eq!(station.hear(faulty(1)).sensors[0].label.as_deref(), Some("normal"));
+    });
+    assert!(heard.has_notice("is not saved"));
+    run(folder.path(), "", |station| {
+        let Snapshot { verdict, recent, .. } = station.hear(faulty(12));
+        assert_eq!((verdict, recent.len()), (Verdict::Fault, 0));
+    });
+}

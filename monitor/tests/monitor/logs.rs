@@ -6,7 +6,7 @@ use std::path::Path;
 use corehum_monitor::record::Event;
 use corehum_monitor::{Record, log};
 
-use crate::{PLAN, faulty, fixture, healthy, listen, replay, settings, setup};
+use crate::{PLAN, faulty, fixture, healthy, listen, replay, reports, settings, setup};
 
 fn read(path: &Path) -> (Vec<Record>, usize) {
     let mut records = Vec::new();
@@ -93,4 +93,20 @@ fn a_log_of_format_1_still_reads_and_a_later_format_is_refused() {
     assert_eq!((read(&path).0.len(), read(&path).1), (records.len() - 1, 1));
     fs::write(&path, text.replace(r#""version":1"#, r#""version":2"#)).unwrap();
     assert!(log::read(&path, drop).unwrap_err().to_string().contains("format version 2"));
+}
+
+#[test]
+fn a_replay_is_marked_and_stays_out_of_a_live_log_and_its_report() {
+    let folder = tempfile::tempdir().unwrap();
+    let (settings, path) = (settings("log.file = 't1.jsonl'", folder.path()), folder.path().join("t1.jsonl"));
+    let alarms = |log: &Path| reports::data(log, ..)["alarms"].as_array().unwrap().len();
+    assert!(replay(&[faulty(12)], &settings).unwrap().records.iter().all(|record| record.replay));
+    assert_eq!(alarms(&path), 1);
+    assert!(listen(healthy(1), setup(&PLAN, &settings)).0.records.iter().all(|record| !record.replay));
+    assert_eq!(alarms(&path), 0);
+
+    let live = fs::read(&path).unwrap();
+    assert!(replay(&[faulty(12)], &settings).unwrap().has_notice("t1-replay.jsonl instead"));
+    assert!(fs::read(&path).unwrap() == live && alarms(&folder.path().join("t1-replay.jsonl")) == 1);
+    assert_eq!(folder.path().join("t1-evidence").read_dir().unwrap().count(), 1);
 }

@@ -85,7 +85,9 @@ fn a_long_log_is_merged_without_losing_a_second_or_bridging_an_outage() {
         let heartbeat = Heartbeat { seconds: 60.0, labels: [(label.into(), 60.0)].into(), ..Heartbeat::default() };
         let time = Time::from_seconds(60.0 * minute as f64);
         let event = Event::Heartbeat(heartbeat);
-        Record { event, sensor: None, time, position: 0.0, clock_unset: false, fingerprint: None }.to_json() + "\n"
+        Record { event, sensor: None, time, position: 0.0, clock_unset: false, replay: false, fingerprint: None }
+            .to_json()
+            + "\n"
     };
     fs::write(folder.path().join("log"), (1..=30_001).chain(40_001..=60_000).map(line).collect::<String>()).unwrap();
     let trends = &data(&folder.path().join("log"), ..)["sensors"][0]["trends"];
