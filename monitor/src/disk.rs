@@ -1,10 +1,14 @@
 //! File operations for a disk that may be full, and that people tidy while the monitor runs.
 
-use std::fs::{self, DirEntry, File};
+use std::fs::{self, DirEntry, File, Permissions};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use same_file::Handle;
+
+/// The mode of a file that only its owner may read.
+const PRIVATE: u32 = 0o600;
 
 /// Makes a folder now, so that a wrong path is found at the start. A full disk must not keep the monitor from starting.
 pub fn make_folder(folder: &Path) -> io::Result<()> {
@@ -24,10 +28,16 @@ pub fn remove(path: &Path) -> io::Result<()> {
     unless_missing(fs::remove_file(path))
 }
 
-/// Writes a file that must not exist yet, and leaves none if it cannot get all of it onto the disk.
+/// Closes a file to all but its owner, if everybody could read it.
+pub fn hide(path: &Path) -> io::Result<()> {
+    let is_public = path.metadata()?.permissions().mode() & 0o004 != 0;
+    if is_public { fs::set_permissions(path, Permissions::from_mode(PRIVATE)) } else { Ok(()) }
+}
+
+/// Writes a private file that must not exist yet, and leaves none if it cannot get all of it onto the disk.
 pub fn write_new(path: &Path, contents: &[u8]) -> io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
-    let mut file = File::create_new(path)?;
+    let mut file = File::options().write(true).create_new(true).mode(PRIVATE).open(path)?;
     file.write_all(contents).and_then(|()| file.sync_data()).or_else(|error| remove(path).and(Err(error)))
 }
 

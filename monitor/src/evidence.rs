@@ -1,11 +1,11 @@
-//! The files that alarms leave behind, within a quota.
+//! The files that alarms leave behind, within a quota. They can show speech, so only their owner may read them.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use crate::disk::{entries, make_folder, remove, write_new};
+use crate::disk::{entries, hide, make_folder, remove, write_new};
 use crate::error::ensure;
 use crate::settings::bytes;
 use crate::worker::{Tend, Worker};
@@ -45,6 +45,8 @@ impl Evidence {
         let folder = std::path::absolute(&folder).map_err(Error::at(&folder))?;
         ensure!(folder.to_str().is_some(), "{}: the evidence folder needs a name in UTF-8", folder.display());
         let files = make_folder(&folder).and_then(|()| list(&folder)).map_err(Error::at(&folder))?;
+        // Release 0.1.0 left them open. Another user's file, or one on a disk without modes, is no reason to stop.
+        files.iter().for_each(|(path, _)| _ = hide(path));
         let log = settings.log.file.as_deref().and_then(|log| std::path::absolute(log).ok());
         let beside_the_log = log.as_deref().and_then(|log| folder.strip_prefix(log.parent()?).ok());
         let logged_as = beside_the_log.unwrap_or(&folder).to_owned();
@@ -133,5 +135,21 @@ mod tests {
         let mut left: Vec<_> = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
         left.sort();
         assert_eq!(left, ["corehum-alarm-4.png", "corehum-alarm-5.png", "holiday.png"]);
+    }
+
+    #[test]
+    fn only_its_owner_can_read_evidence_whichever_release_saved_it() {
+        use std::os::unix::fs::PermissionsExt;
+
+        let folder = tempfile::tempdir().unwrap();
+        let mut settings = Settings::default();
+        settings.evidence.folder = Some(folder.path().into());
+        let [old, other] = ["corehum-alarm-1.png", "holiday.png"].map(|name| folder.path().join(name));
+        for path in [&old, &other] {
+            fs::File::create(path).unwrap().set_permissions(fs::Permissions::from_mode(0o644)).unwrap();
+        }
+        let new = Evidence::open(&settings).unwrap().unwrap().save("2", "wav", vec![0]).unwrap();
+        let modes = [old, new, other].map(|path| path.metadata().unwrap().permissions().mode() & 0o777);
+        assert_eq!(modes, [0o600, 0o600, 0o644]);
     }
 }

@@ -7,6 +7,7 @@ mod console;
 mod events;
 mod known;
 mod printer;
+mod private;
 mod record;
 mod report;
 mod service;

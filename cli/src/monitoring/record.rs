@@ -19,7 +19,10 @@ use corehum_monitor::{
 };
 use hound::{SampleFormat, WavSpec, WavWriter};
 
-use super::source::{InputArgs, read_settings, stop_on_signals};
+use super::{
+    private,
+    source::{InputArgs, read_settings, stop_on_signals},
+};
 use crate::{
     output::{self, tell},
     progress::Progress,
@@ -91,7 +94,7 @@ impl Args {
 
         let (stop, mut take) = (stop_on_signals()?, Take::default());
         let inputs: Vec<_> = [&settings.file, &self.config].into_iter().flatten().map(PathBuf::as_path).collect();
-        output::write_file_with(&self.output, &inputs, |file| take.record(&mut signal, wanted as usize, &stop, file))?;
+        private::write_file_with(&self.output, &inputs, |file| take.record(&mut signal, wanted as usize, &stop, file))?;
 
         let (seconds, name) = (take.level.samples as f64 / rate / channels, printable(self.output.display()));
         output::print(format!("{name}: {seconds:.1} s at {rate} Hz, {}\n", take.level))?;

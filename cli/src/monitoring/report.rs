@@ -1,10 +1,11 @@
 //! `corehum report`.
 
-use std::{ops::Bound, path::PathBuf};
+use std::{io::Write, ops::Bound, path::PathBuf};
 
 use anyhow::Result;
 use corehum_monitor::{Time, log, report::Report};
 
+use super::private;
 use crate::{
     output::{self, tell},
     words::{counted, printable, size},
@@ -31,7 +32,8 @@ impl Args {
         let files = log::files(&self.log)?;
         let since = self.since.map_or(Bound::Unbounded, Bound::Included);
         let report = Report::of(&self.log, (since, self.until.map_or(Bound::Unbounded, Bound::Excluded)))?;
-        output::write_file(&self.output, &files.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &report.html)?;
+        let inputs = Vec::from_iter(files.iter().map(PathBuf::as_path));
+        private::write_file_with(&self.output, &inputs, |file| file.write_all(report.html.as_bytes()))?;
 
         if report.unread_lines > 0 {
             tell(format_args!("warning: passed over {}", counted(report.unread_lines, "unreadable line")));

@@ -139,6 +139,20 @@ def test_nothing_is_opened_or_written_unless_asked(watch, tmp_path):
     assert list(tmp_path.iterdir()) == [one.output]
 
 
+def test_only_the_user_can_read_what_a_microphone_heard(watch, tmp_path):
+    options = {"cwd": tmp_path, "umask": 0o022}
+    write_wav(tmp_path / "day.wav", faulty(12))
+    watch("--log", "log", "--save-audio", source=("--input", "day.wav"), umask=0o022).finish()
+    corehum("record", "--input", "day.wav", "-o", "take.wav", **options)
+    user = os.getuid() or 1234
+    corehum("report", "log", "-o", "page.html", env={**os.environ, "SUDO_UID": str(user)}, **options)
+    files = [*(tmp_path / "log-evidence").iterdir(), tmp_path / "take.wav", page := tmp_path / "page.html"]
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 4 and page.stat().st_uid == user
+
+    page.chmod(0o644)
+    assert corehum("report", "log", "-o", page, **options).returncode == 0 and page.stat().st_mode & 0o777 == 0o644
+
+
 def test_a_terminal_shows_a_live_status_and_a_closed_pipe_ends_quietly(plan, tmp_path):
     command = [COREHUM, "watch", plan, "--input", write_wav(tmp_path / "hum.wav", faulty(600))]
     screen, terminal = pty.openpty()
