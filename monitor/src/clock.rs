@@ -53,11 +53,6 @@ impl Clock {
         (time, is_unset(time, Path::new(TIMESYNC)))
     }
 
-    /// The seconds from the start to `time`, by a clock that was never stepped.
-    pub fn position_of(&self, time: Time) -> f64 {
-        (time.seconds() - self.origin.seconds()).max(0.0)
-    }
-
     /// The seconds from an earlier run's `record` to `moment`, or 0 if only one of the two has a clock that was set.
     pub fn age(&self, record: &Record, moment: Moment) -> f64 {
         let ((now, is_unset), then) = (self.at(moment), record.time.seconds());

@@ -85,8 +85,7 @@ impl<'a, O: Observer> Reporter<'a, O> {
     /// The record of an event that comes from no signal.
     pub fn dated(&self, sensor: Option<String>, event: Event) -> Record {
         let ((time, clock_unset), fingerprint) = (self.clock.at(self.now), self.fingerprint.clone());
-        // Converters drift apart, so no one of several can keep the time for all.
-        let position = rounded(if fingerprint.is_some() { self.now.position } else { self.clock.position_of(time) });
+        let position = rounded(self.now.position);
         Record { event, sensor, time, position, clock_unset, replay: self.clock.is_replay(), fingerprint }
     }
 

@@ -85,6 +85,14 @@ def test_what_is_done_about_an_alarm_shows_in_every_outlet(station: Start, broke
     wait_until(lambda: [alert["labels"]["alertname"] for alert in ask("alerts")["alerts"]] == ["CorehumSensorFault"])
 
 
+def test_the_stop_has_the_position_that_the_signal_reached(station: Start) -> None:
+    one = station()
+    one.hear(hum(6), hum(6))
+    one.watch.finish()
+    [stop] = one.watch.events("stop")
+    assert stop["position"] == max(beat["position"] for beat in one.watch.events("heartbeat")) >= 6
+
+
 def test_promtool_accepts_the_metrics_and_the_slow_rules_fire(station: Start) -> None:
     one = station()
     one.hear(hum(12), faulty(12))
