@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Screening, baselines and the monitor on real recordings: the figures of docs/screening.md and docs/alarms.md.
+# Screening, baselines and the monitor on real recordings: the figures of docs/accuracy.md.
 set -euo pipefail
 . .ci/lib.sh
 [ -d ../shared/data/uav ] || skip "no recordings"

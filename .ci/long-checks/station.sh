@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Four sensors for 24 replayed hours, their cost on a modelled Cortex-A72, and slow clients: docs/station.md's figures.
+# Four sensors for 24 replayed hours, their cost on a modelled Cortex-A72, and slow clients: see docs/performance.md.
 set -euo pipefail
 . .ci/lib.sh
 need_packages qemu-user llvm-19 gcc-aarch64-linux-gnu mbpoll

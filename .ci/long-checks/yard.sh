@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The hum baseline on simulated yards under real outdoor sound: the figures of docs/screening.md.
+# The hum baseline on simulated yards under real outdoor sound: the figures of docs/accuracy.md.
 set -euo pipefail
 . .ci/lib.sh
 [ -x ../shared/tools/yard ] || skip "no outdoor recordings"

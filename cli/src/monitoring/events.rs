@@ -20,7 +20,7 @@ pub fn clock(position: f64) -> String {
 
 pub fn describe_active(active: &[Condition]) -> String {
     let names: Vec<_> = active.iter().map(Condition::to_string).collect();
-    if names.is_empty() { "no alarm".into() } else { format!("ALARM: {}", names.join(", ")) }
+    if names.is_empty() { "no active alarm".into() } else { format!("ALARM: {}", names.join(", ")) }
 }
 
 /// `, words`, if there are any.

@@ -33,6 +33,8 @@ fn healthy_recordings_become_a_baseline_that_is_run_watched_and_reported() {
     let events = column(&scratch.run(&format!("{watch} --json")).succeeds().json_lines(), "event");
     assert_eq!(events[2..], ["window", "window", "window", "window", "alarm", "window", "heartbeat", "stop"]);
 
+    scratch.run("watch hum.plan --input day.wav").succeeds().prints("5 windows; no active alarm; the input ended");
+
     scratch.run("report log -o page.html").succeeds().prints("2 alarms");
     assert_eq!(String::from_utf8(scratch.read("page.html")).unwrap().matches("data:image/png;base64,iVBOR").count(), 2);
     scratch.run("report log -o log").fails("is an input");

@@ -13,7 +13,7 @@ use crate::error::ensure;
 use crate::settings::MqttSettings;
 use crate::{Error, Result};
 
-const RECIPE: &str = "the manual's Monitor page has a recipe";
+const RECIPE: &str = "the manual's Integration page has a recipe";
 
 pub fn configure(settings: &MqttSettings) -> Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
