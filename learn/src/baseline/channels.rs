@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use corehum_engine::screening::Meter;
 use corehum_engine::{Plan, Session, Status};
 use corehum_recording::{Channel, Excerpt, Windowing};
 
+use super::clock::Pace;
 use super::window::Window;
 use crate::corpus::{Corpus, Measured, Observer, Reading, count_of_windows, warn};
 use crate::error::Error;
@@ -19,6 +21,8 @@ pub struct Candidates {
     pub windows: Vec<Window>,
     /// The mean square about the mean.
     pub power: f64,
+    /// `None` unless a hum dominates it.
+    pub pace: Option<Pace>,
 }
 
 /// Why a channel of a window says nothing of the machine.
@@ -77,22 +81,24 @@ impl Tracks {
 }
 
 impl Candidates {
-    /// `None` if the `samples` are too large to measure.
-    fn of(samples: &[f32], sessions: &mut [Session]) -> Result<Option<Self>, corehum_engine::Error> {
+    /// `None` if the `samples` are too large to measure. `rates` are the plan's and the recording's.
+    fn of(samples: &[f32], rates: [f64; 2], sessions: &mut [Session]) -> Result<Option<Self>, corehum_engine::Error> {
         let mut windows = Vec::new();
-        for session in sessions {
+        for session in &mut *sessions {
             let diagnosis = session.diagnose(samples)?;
             if diagnosis.status() == Status::NonFinite {
                 return Ok(None);
             }
             windows.push(Window::of(&diagnosis));
         }
-        Ok(Some(Self { windows, power: power(samples) }))
+        let (power, indicators) = (power(samples), Meter::new(sessions[0].plan(), None)?.measure(samples)?);
+        let pace = indicators.and_then(|found| Pace::of(samples, rates, found.peak_hz.into(), power));
+        Ok(Some(Self { windows, power, pace }))
     }
 }
 
 impl Track {
-    fn window_count(&self) -> usize {
+    pub fn window_count(&self) -> usize {
         self.recordings.iter().map(Vec::len).sum()
     }
 
@@ -118,7 +124,8 @@ fn measure(excerpt: &Excerpt, sessions: &mut [Session]) -> Measured<Measurement>
     for (index, (check, &samples)) in checks.zip(&channels).enumerate() {
         measurement.push(match check.status {
             Status::Ok if channels[..index].contains(&samples) => Err(Useless::Copy),
-            Status::Ok => Candidates::of(samples, sessions)?.ok_or(Useless::Fault(Status::NonFinite.name())),
+            Status::Ok => Candidates::of(samples, [windowing.rate, source_rate], sessions)?
+                .ok_or(Useless::Fault(Status::NonFinite.name())),
             fault => Err(Useless::Fault(fault.name())),
         });
     }

@@ -1,6 +1,7 @@
 //! A detector from one machine's healthy recordings alone.
 
 mod channels;
+mod clock;
 mod extension;
 mod features;
 mod hum;
@@ -87,6 +88,9 @@ pub fn learn_baseline(
     let plans = candidates.iter().map(|features| load(features::program(size, &[features])?));
     let Tracks { tracks, choice } = Tracks::measure(healthy, &plans.collect::<Result<Vec<_>, _>>()?, observer)?;
     count_windows(tracks.first().map_or(&[], |track| &track.recordings))?;
+    if candidates.iter().any(|features| features.lines.is_some()) {
+        clock::check(&tracks)?;
+    }
 
     let chosen = choose(&candidates, &tracks, options.detector);
     let mut program = features::program(size, &Vec::from_iter(chosen.iter().map(|&index| &candidates[index])))?;
@@ -168,7 +172,7 @@ fn candidates(size: WindowSize, detector: Option<Detector>) -> Result<Vec<Featur
     Ok(candidates)
 }
 
-/// The candidate for each track: the hum that is strongest over all of them if it holds that, or else the broadband one.
+/// The candidate for each track: the hum that is strongest over all of them if it holds that, or else broadband.
 fn choose(candidates: &[Features], tracks: &[Track], detector: Option<Detector>) -> Vec<usize> {
     let strength = |index: usize, track: &Track| {
         let lines = &candidates[index].lines.as_ref()?.1;

@@ -1,8 +1,10 @@
 """A hum baseline's findings, from the samples to the broker, the console and the report."""
 
+import re
 import signal
 from collections.abc import Callable
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import numpy as np
 import pytest
@@ -18,9 +20,7 @@ def test_each_fault_raises_its_own_alarm_and_says_what_was_observed(plan: Path, 
     loose = hum(30) + tone(30, 200, 0.15)
     parts = [hum(5), loose, loose + tone(30, 150, 0.05), hum(30)]
     outlets = ("--log", tmp_path / "log", "--mqtt", broker.url, "--name", "t1")
-    printed = corehum(
-        "watch", plan, "--input", write_wav(tmp_path / "day.wav", np.concatenate(parts)), *outlets
-    ).stdout
+    printed = corehum("watch", plan, "--input", write_wav(tmp_path / "day.wav", np.concatenate(parts)), *outlets).stdout
     logged = [record for record in read_log(tmp_path / "log") if record["event"] in ("alarm", "clear")]
     assert [(record["event"], record["kind"]) for record in logged] == [("alarm", "fault")] * 2 + [
         ("clear", "fault")
@@ -104,3 +104,22 @@ def test_the_channel_that_was_learnt_is_watched(watch: Callable[..., Watch], tmp
     for one in (replay, piped):
         one.finish()
         assert {window["label"] for window in one.events("window")} == {"normal"}
+
+
+@pytest.mark.parametrize(("mains", "stated"), [(50, 8160), (50, 7680), (60, 8120)])
+def test_a_clock_that_is_off_is_refused_with_the_rate_that_finds_the_hum(
+    tmp_path: Path, mains: int, stated: int
+) -> None:
+    def learn(rate: object, *flags: str) -> CompletedProcess[str]:
+        corehum("record", "--input", "raw", "--format", "s16le", "--rate", rate, "-o", "take.wav", cwd=tmp_path)
+        return corehum("baseline", "take.wav", "-o", "own.plan", *flags, cwd=tmp_path)
+
+    # Its loudest tone is not its lowest.
+    (hum(20, rate=RATE * 50 / mains)[: 16 * RATE] // 2 + tone(16, 6 * mains, 0.2)).tofile(tmp_path / "raw")
+    refusal = learn(stated).stderr
+    [rate] = re.findall(
+        rf"instead of {2 * mains} Hz, so the sensor's clock .* to (\d+) Hz instead of {stated}", refusal
+    )
+    assert abs(int(rate) - RATE) <= 8 and not (tmp_path / "own.plan").exists()
+    assert f"whole {mains} Hz hum" in learn(rate).stdout
+    assert "whole spectrum" in learn(stated, "--detector", "broadband").stdout
