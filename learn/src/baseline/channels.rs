@@ -8,7 +8,7 @@ use corehum_recording::{Channel, Excerpt, Windowing};
 
 use super::clock::Pace;
 use super::window::Window;
-use crate::corpus::{Corpus, Measured, Observer, Reading, count_of_windows, warn};
+use crate::corpus::{Corpus, Measured, Observer, Reading, Signal, count_of_windows, warn};
 use crate::error::Error;
 
 /// A fault on one channel leaves a whole window without a label. So a channel that nobody asked for is learnt only if
@@ -55,7 +55,9 @@ impl Tracks {
     pub fn measure(corpus: &Corpus<'_>, plans: &[Plan], observer: Observer<'_>) -> Result<Self, Error> {
         let (named, mut all) = (corpus.channel(), corpus.clone());
         all.options.channel.get_or_insert(Channel::All);
-        let mut tracks = gather(all.read(plans, None, measure, observer)?);
+        let readings = all.read(plans, None, measure, observer)?;
+        let read = Vec::from_iter(readings.iter().map(|reading| reading.channels.clone()));
+        let mut tracks = gather(readings);
         let first = tracks.first().map(|track| track.channel.clone());
 
         let most = tracks.iter().map(Track::window_count).max().unwrap_or(0);
@@ -75,7 +77,9 @@ impl Tracks {
             }
         }
         let channels: Vec<_> = tracks.iter().map(|track| track.channel.clone()).collect();
-        let is_the_default = channels == Vec::from_iter(first);
+        let has_twin = !left_out.is_empty() && left_out.iter().all(Track::is_only_a_copy);
+        let is_the_default = channels == Vec::from_iter(first)
+            && (named.is_some() || has_twin || !has_neighbours(&channels, &all, &read)?);
         Ok(Self { choice: named.or_else(|| (!is_the_default).then(|| Channel::List(channels).text())), tracks })
     }
 }
@@ -105,6 +109,22 @@ impl Track {
     fn is_only_a_copy(&self) -> bool {
         self.window_count() == 0 && self.useless.keys().any(|(_, reason)| *reason == Useless::Copy)
     }
+}
+
+/// Whether a reader might pass over the one `learnt` channel for another once it is dead, as it does in sound files.
+///
+/// `read` are the channels that each recording gave, which do not include the dead ones.
+fn has_neighbours(learnt: &[Channel], corpus: &Corpus<'_>, read: &[Vec<Channel>]) -> Result<bool, Error> {
+    if !matches!(learnt, [only @ Channel::Number(_)] if read.iter().all(|channels| channels.contains(only))) {
+        return Ok(false);
+    }
+    for (index, signal) in corpus.signals.iter().enumerate().filter(|(_, signal)| matches!(signal, Signal::File(_))) {
+        let is_alone = || corpus.with_recording(index, |recording| Ok(recording.info().is_only_channel));
+        if read[index].len() > 1 || !signal.is_stream() && !is_alone()? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The words that name a channel in a message, if it is one of several.

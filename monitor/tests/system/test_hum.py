@@ -106,6 +106,15 @@ def test_the_channel_that_was_learnt_is_watched(watch: Callable[..., Watch], tmp
         assert {window["label"] for window in one.events("window")} == {"normal"}
 
 
+@pytest.mark.parametrize("live", [0, 1])
+def test_the_only_live_channel_of_a_file_is_learnt_and_not_swapped(tmp_path: Path, live: int) -> None:
+    frames = np.zeros((20 * RATE, 2), "<i2")
+    frames[:, live] = hum(20)
+    assert corehum("baseline", write_wav(tmp_path / "two.wav", frames), "-o", tmp_path / "two.plan").returncode == 0
+    swapped = write_wav(tmp_path / "swapped.wav", frames[:, ::-1])
+    assert "ALARM  sensor fault" in corehum("watch", tmp_path / "two.plan", "--input", swapped).stdout
+
+
 @pytest.mark.parametrize(("mains", "stated"), [(50, 8160), (50, 7680), (60, 8120)])
 def test_a_clock_that_is_off_is_refused_with_the_rate_that_finds_the_hum(
     tmp_path: Path, mains: int, stated: int
