@@ -37,7 +37,9 @@ def test_a_stalled_pipe_raises_an_alarm_no_window_spans_it_and_sigterm_stops_cle
 
 
 def test_the_log_survives_kill_9(watch, tmp_path):
-    (tmp_path / "fast.toml").write_text("heartbeat_seconds = 1\nlog = { file = 'log', file_megabytes = 0.005 }")
+    # How many files are filled depends on how late each kill falls, so there is room for the whole signal.
+    log = "log = { file = 'log', file_megabytes = 0.005, old_files = 999 }"
+    (tmp_path / "fast.toml").write_text(f"heartbeat_seconds = 1\n{log}")
     printed = []
     for seconds in (11, 23, 37):
         one = watch("--config", "fast.toml")
@@ -135,6 +137,20 @@ def test_nothing_is_opened_or_written_unless_asked(watch, tmp_path):
     folder = f"/proc/{one.process.pid}/fd"
     assert [os.readlink(f"{folder}/{name}") for name in os.listdir(folder) if int(name) > 2] == []
     assert list(tmp_path.iterdir()) == [one.output]
+
+
+def test_only_the_user_can_read_what_a_microphone_heard(watch, tmp_path):
+    options = {"cwd": tmp_path, "umask": 0o022}
+    write_wav(tmp_path / "day.wav", faulty(12))
+    watch("--log", "log", "--save-audio", source=("--input", "day.wav"), umask=0o022).finish()
+    corehum("record", "--input", "day.wav", "-o", "take.wav", **options)
+    user = os.getuid() or 1234
+    corehum("report", "log", "-o", "page.html", env={**os.environ, "SUDO_UID": str(user)}, **options)
+    files = [*(tmp_path / "log-evidence").iterdir(), tmp_path / "take.wav", page := tmp_path / "page.html"]
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 4 and page.stat().st_uid == user
+
+    page.chmod(0o644)
+    assert corehum("report", "log", "-o", page, **options).returncode == 0 and page.stat().st_mode & 0o777 == 0o644
 
 
 def test_a_terminal_shows_a_live_status_and_a_closed_pipe_ends_quietly(plan, tmp_path):

@@ -85,6 +85,14 @@ def test_what_is_done_about_an_alarm_shows_in_every_outlet(station: Start, broke
     wait_until(lambda: [alert["labels"]["alertname"] for alert in ask("alerts")["alerts"]] == ["CorehumSensorFault"])
 
 
+def test_the_stop_has_the_position_that_the_signal_reached(station: Start) -> None:
+    one = station()
+    one.hear(hum(6), hum(6))
+    one.watch.finish()
+    [stop] = one.watch.events("stop")
+    assert stop["position"] == max(beat["position"] for beat in one.watch.events("heartbeat")) >= 6
+
+
 def test_promtool_accepts_the_metrics_and_the_slow_rules_fire(station: Start) -> None:
     one = station()
     one.hear(hum(12), faulty(12))
@@ -123,6 +131,8 @@ def test_evidence_is_served_only_when_asked_and_a_reload_closes_a_port(station: 
         wait_until(holds)
 
     [alarm] = one.hear(hum(12), faulty(12))["alarms"]
+    # An alarm does not wait for a slow disk.
+    wait_until(lambda: len(list((one.folder / "t1-evidence").iterdir())) == 2)
     saved = [f"evidence/{file.name}" for file in sorted((one.folder / "t1-evidence").iterdir())]
     assert not {"picture", "audio"} & alarm.keys() and [refusal(path) for path in saved] == [404, 404]
     assert [refusal("status.json", method) for method in ("POST", "PUT", "DELETE")] == [405] * 3
