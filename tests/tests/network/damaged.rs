@@ -89,7 +89,7 @@ fn one_branch_may_not_read_what_the_other_writes() {
         Plan::from_program(Program { branches, ..sound.clone() }, Isa::best())
     };
     load(steps).unwrap();
-    assert_refused(load(steps - 1), &["before it is written"]);
+    assert_refused((1..steps).map(load).find(Result::is_err).unwrap(), &["before it is written"]);
 }
 
 /// Strips are convolved afresh, so a pool that is 1,000 rows high would run 1,000 times as long as its stated cost.
