@@ -50,6 +50,16 @@ impl ChannelRange {
     pub fn mean(&self) -> f64 {
         self.sum / self.count as f64
     }
+
+    /// The range to allow a recurrent layer's hidden unit that was seen to hold this.
+    ///
+    /// A layer that gives only its final state is seen at a few steps, and a unit that strays does so for many in a
+    /// row. So the range is made even and half as wide again, up to the ±1 that a tanh can give.
+    pub fn for_hidden_unit(&self) -> Self {
+        let seen = self.low.abs().max(self.high.abs());
+        let high = (1.5 * seen).min(1.0).max(seen);
+        Self { low: -high, high, ..*self }
+    }
 }
 
 impl Ranges {

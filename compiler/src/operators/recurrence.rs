@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::conv::Conv;
 use crate::error::Error;
 use crate::exact::{Evaluate, Exact};
-use crate::int8::hidden_state_of;
+use crate::int8::{ChannelRange, hidden_state_of};
 use crate::lower::{Border, Job, Layout, Lower, Lowering, Need, Roles, View};
 
 /// Time steps whose inputs are projected at once: enough to reuse the weights, and a multiple of every tile.
@@ -71,7 +71,8 @@ impl Recurrence {
         let ranges = lowering.store.ranges(&hidden_state_of(lowering.name()), self.units());
         let (weights, quantisation) = match ranges.filter(|_| self.units() >= FEWEST_IN_INT8) {
             Some(ranges) => {
-                let int8 = lowering.store.int8_weights(&self.recurrent, [1, self.projection.bias.len()], ranges)?;
+                let ranges: Vec<_> = ranges.iter().map(ChannelRange::for_hidden_unit).collect();
+                let int8 = lowering.store.int8_weights(&self.recurrent, [1, self.projection.bias.len()], &ranges)?;
                 (int8.weights, Some(int8.quantisation))
             }
             None => (lowering.store.weights(&self.recurrent)?, None),
