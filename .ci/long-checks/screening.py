@@ -55,7 +55,7 @@ def alarms(records: list[Line]) -> list[str]:
 def baselines(scratch: Path) -> None:
     for name, healthy in HEALTHY.items():
         plan, rate = scratch / f"{name}.plan", 8000 if name == "cwru" else 16000
-        corehum("baseline", DATA / name / "train" / healthy, "-o", plan)
+        corehum("baseline", DATA / name / "train" / healthy, "--channel", 1, "-o", plan)
         windows = lines("run", plan, DATA / name / "test")
         well, ill = (
             [w["score"] for w in windows if (Path(w["file"]).parent.name == healthy) == is_well]
