@@ -20,5 +20,5 @@ def hold() -> None:
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "avx2_alone.so")
         subprocess.run(["gcc", "-O2", "-shared", "-fPIC", Path(__file__).with_suffix(".c"), "-o", library], check=True)
-        if ctypes.CDLL(library).hide_wider_instructions():
+        if ctypes.CDLL(str(library)).hide_wider_instructions():
             raise RuntimeError("--avx2 needs a CPU with the flag `cpuid_fault`")
